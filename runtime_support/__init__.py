@@ -1,0 +1,1 @@
+"""The support library that travels inside every generated package."""
