@@ -1,0 +1,1 @@
+"""Names, types, flow and authority: parsed modules to a resolved program."""

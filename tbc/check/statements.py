@@ -1,0 +1,155 @@
+"""Resolved statements. Each has its `span`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from tbc.check.expressions import Argument, Expression, Local
+from tbc.check.types import Ref
+from tbc.diagnostics import Span
+
+CallableKind: TypeAlias = Literal["function", "tool", "skill", "strategy", "agent"]
+DistinctFrom: TypeAlias = Literal["initiator", "previous", "initiator_and_previous"]
+
+
+class Located(Struct, frozen=True):
+    span: Span
+
+
+class Call(Located, frozen=True):
+    """Arguments are in source order.
+
+    `lent` is for an agent with no signature and exactly one capability: the caller's
+    locals (not parameters) whose name and type fit that capability's parameters.
+    """
+
+    target: Ref
+    kind: CallableKind
+    arguments: tuple[Argument, ...]
+    into: Local | None
+    lent: tuple[Argument, ...] = ()
+
+
+class Bind(Located, frozen=True):
+    local: Local
+    value: Expression
+
+
+class Give(Located, frozen=True):
+    """`dropped`: the body has no `gives`, so the value is computed and not returned."""
+
+    value: Expression | None
+    dropped: bool = False
+
+
+class Stop(Located, frozen=True):
+    pass
+
+
+class Branch(Located, frozen=True):
+    """`if condition`, or with `present`, `if present condition as present`."""
+
+    condition: Expression
+    present: Local | None
+    body: Block
+
+
+class If(Located, frozen=True):
+    """The `if` and each `else if`, in order. `otherwise` is empty without an `else`."""
+
+    branches: tuple[Branch, ...]
+    otherwise: Block
+
+
+class Case(Located, frozen=True):
+    member: str
+    body: Block
+
+
+class Match(Located, frozen=True):
+    subject: Expression
+    cases: tuple[Case, ...]
+
+
+class For(Located, frozen=True):
+    local: Local
+    source: Expression
+    body: Block
+
+
+class While(Located, frozen=True):
+    condition: Expression
+    body: Block
+
+
+class Parallel(Located, frozen=True):
+    target: Ref
+    kind: CallableKind
+    local: Local
+    source: Expression
+    arguments: tuple[Argument, ...]
+    max_concurrency: int
+    max_items: int
+    into: Local | None
+
+
+class Show(Located, frozen=True):
+    message: Expression
+
+
+class Ask(Located, frozen=True):
+    prompt: Expression
+    into: Local
+
+
+class Gate(Located, frozen=True):
+    """Who may decide, and by when. On a tool, `role` may read the parameters."""
+
+    role: Expression | None = None
+    timeout_ms: int | None = None
+    distinct_from: DistinctFrom | None = None
+
+
+class Human(Located, frozen=True):
+    """`human.approve` or `human.review`. An absent block is None."""
+
+    kind: Literal["approve", "review"]
+    context: Expression
+    gate: Gate
+    into: Local
+    on_rejected: Block | None
+    on_expired: Block | None
+
+
+Statement: TypeAlias = (
+    Call | Bind | Give | Stop | If | Match | For | While | Parallel | Show | Ask | Human
+)
+Block: TypeAlias = tuple[Statement, ...]
+
+
+def blocks_of(statement: Statement) -> tuple[Block, ...]:
+    """The blocks directly inside a statement."""
+    match statement:
+        case If():
+            return (*(each.body for each in statement.branches), statement.otherwise)
+        case Match():
+            return tuple(case.body for case in statement.cases)
+        case For() | While():
+            return (statement.body,)
+        case Human():
+            return (statement.on_rejected or (), statement.on_expired or ())
+        case _:
+            return ()
+
+
+def walk(block: Block) -> Iterator[Statement]:
+    """Every statement in a block, at any depth, in source order."""
+    pending = list(reversed(block))
+    while pending:
+        statement = pending.pop()
+        yield statement
+        for inner in reversed(blocks_of(statement)):
+            pending.extend(reversed(inner))
