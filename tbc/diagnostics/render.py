@@ -1,0 +1,138 @@
+"""Diagnostics as text for people and as JSON for tools.
+
+error[E010]: Expected `as`, but found `:`
+  ┌─ desk.tb:4:15
+  │
+4 │     takes name: Text
+  │               ^
+  │
+  = hint: Write `as` in place of `:`.
+"""
+
+import json
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from itertools import groupby
+
+from tbc.diagnostics.record import Diagnostic, Label, Span
+
+_SHOWN_COLUMNS = 120
+_COLUMNS_BEFORE_MARK = 40
+_STYLES = {"error": "1;31", "warning": "1;33", "frame": "36", "strong": "1"}
+
+_Paint = Callable[[str, str], str]
+
+
+def render_json(diagnostics: Iterable[Diagnostic]) -> str:
+    """A JSON list, in ASCII."""
+    return json.dumps(
+        [
+            {
+                "severity": diagnostic.severity,
+                "code": diagnostic.code,
+                "message": diagnostic.message,
+                "file": diagnostic.span.path,
+                "line": diagnostic.span.line,
+                "column": diagnostic.span.column,
+            }
+            for diagnostic in diagnostics
+        ],
+        indent=2,
+    )
+
+
+def render_text(
+    diagnostics: Iterable[Diagnostic],
+    sources: Mapping[str, str],
+    *,
+    color: bool = False,
+) -> str:
+    """Each diagnostic with its lines from `sources`, which maps a path to its text."""
+
+    @cache
+    def lines_of(path: str) -> list[str]:
+        return sources[path].split("\n") if path in sources else []
+
+    def paint(style: str, text: str) -> str:
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if color else text
+
+    return "\n".join(
+        "".join(f"{row}\n" for row in _rows(diagnostic, lines_of, paint))
+        for diagnostic in diagnostics
+    )
+
+
+def printable(text: str) -> str:
+    """`text` with what could steer a terminal, or hide in it, written as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _rows(
+    diagnostic: Diagnostic, lines_of: Callable[[str], list[str]], paint: _Paint
+) -> Iterator[str]:
+    title = paint(diagnostic.severity, f"{diagnostic.severity}[{diagnostic.code}]")
+    yield title + paint("strong", f": {printable(diagnostic.message)}")
+
+    primary = Label(diagnostic.span, "")
+    labels = sorted(
+        [primary, *diagnostic.related],
+        key=lambda label: (label.span.path != primary.span.path, label.span),
+    )
+    margin = " " * len(str(max(label.span.line for label in labels)))
+    bar = paint("frame", f"{margin} │")
+    for path, group in groupby(labels, lambda label: label.span.path):
+        in_file, lines = list(group), lines_of(path)
+        place = primary.span if path == primary.span.path else in_file[0].span
+        location = f"{printable(path)}:{place.line}:{place.column}"
+        yield f"{paint('frame', f'{margin} ┌─')} {location}"
+        yield bar
+        previous: tuple[int, str] | None = None
+        for label in in_file:
+            number = label.span.line
+            if not 0 < number <= len(lines):
+                continue
+            shown, start, width = _excerpt(lines[number - 1], label.span)
+            if previous and number > previous[0] + 1:
+                yield paint("frame", f"{margin} ·")
+            if previous != (number, shown):
+                gutter = paint("frame", f"{number:>{len(margin)}} │")
+                yield f"{gutter} {shown}".rstrip()
+            previous = number, shown
+            if label is primary:
+                mark = paint(diagnostic.severity, "^" * width)
+            else:
+                mark = paint("frame", f"{'-' * width} {printable(label.message)}")
+            yield f"{bar} {' ' * start}{mark}"
+    if diagnostic.hint:
+        first, *others = map(printable, diagnostic.hint.split("\n"))
+        yield bar
+        yield f"{paint('frame', f'{margin} =')} {paint('strong', 'hint')}: {first}"
+        yield from (f"{margin}         {line}".rstrip() for line in others)
+
+
+def _excerpt(line: str, span: Span) -> tuple[str, int, int]:
+    """What to show of a span's first line, and the start and width of its mark."""
+    start = span.column - 1
+    left = max(0, start - _COLUMNS_BEFORE_MARK) if len(line) > _SHOWN_COLUMNS else 0
+    right = left + _SHOWN_COLUMNS
+    end = min(span.end_column - 1, right) if span.end_line == span.line else right
+
+    def shown(stop: int) -> str:
+        text = line[left:stop].removesuffix("\r").replace("\t", "    ")
+        return ("…" if left else "") + printable(text)
+
+    offset = _width(shown(start))
+    width = max(1, _width(shown(end).rstrip()) - offset)
+    return shown(right) + ("…" if len(line) > right else ""), offset, width
+
+
+def _width(text: str) -> int:
+    """How many cells of a terminal `text` fills."""
+    return sum(
+        2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+        if not unicodedata.combining(c)
+    )
