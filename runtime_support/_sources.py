@@ -1,0 +1,5 @@
+"""Where each generated line and declaration came from. The build fills this in."""
+
+from typing import Final
+
+TABLE: Final = r"""{}"""

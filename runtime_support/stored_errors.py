@@ -1,0 +1,30 @@
+"""Errors as data, for back ends that store them or send them between processes."""
+
+import msgspec
+
+from . import errors
+from .errors import ProviderError, TbError
+
+
+class StoredError(msgspec.Struct, frozen=True, omit_defaults=True):
+    kind: str
+    message: str
+    source: str | None = None
+    positions: tuple[str, ...] = ()
+    retry_after: float | None = None
+
+    @classmethod
+    def of(cls, error: TbError) -> "StoredError":
+        # A host's own subclass is stored as the nearest class of ours.
+        kind = next(c for c in type(error).__mro__ if c.__module__ == errors.__name__)
+        retry_after = error.retry_after if isinstance(error, ProviderError) else None
+        return cls(
+            kind.__name__, error.message, error.source, error.positions, retry_after
+        )
+
+    def revive(self) -> TbError:
+        error: TbError = getattr(errors, self.kind)(self.message, source=self.source)
+        error.positions = self.positions
+        if isinstance(error, ProviderError):
+            error.retry_after = self.retry_after
+        return error
