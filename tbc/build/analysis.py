@@ -1,0 +1,61 @@
+"""The first two phases in one call: the bytes of source files to a checked program."""
+
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from tbc.check import check
+from tbc.check.program import Program
+from tbc.diagnostics import Diagnostic
+from tbc.syntax import decode, parse
+
+
+class Analysis(Struct, frozen=True):
+    """`texts` maps a path to its text. Once `failed`, the program is only partial."""
+
+    program: Program
+    diagnostics: list[Diagnostic]
+    texts: dict[str, str]
+
+    @property
+    def failed(self) -> bool:
+        return any(diagnostic.severity == "error" for diagnostic in self.diagnostics)
+
+
+def analyse(sources: Mapping[str, bytes]) -> Analysis:
+    """Parse and check files, given by path.
+
+    While any file has a syntax error nothing is checked: what the parser had to skip
+    would be reported again wherever it is used.
+    """
+    texts, modules = {}, []
+    diagnostics: list[Diagnostic] = []
+    with _no_collection():
+        for path, data in sources.items():
+            text = decode(path, data)
+            if isinstance(text, Diagnostic):
+                diagnostics.append(text)
+                continue
+            module, problems = parse(path, text)
+            texts[path] = text
+            modules.append(module)
+            diagnostics += problems
+        broken = any(diagnostic.severity == "error" for diagnostic in diagnostics)
+        checked = check([] if broken else modules)
+    diagnostics += checked.diagnostics
+    diagnostics.sort(key=lambda diagnostic: diagnostic.span)
+    return Analysis(checked.program, diagnostics, texts)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Nearly all that these phases allocate lives on, so a search for cycles is waste."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,31 @@
+"""The optional folders of the support library, and what a package depends on."""
+
+from collections.abc import Iterable
+
+from tbc.build.errors import UsageError
+from tbc.diagnostics import one_of
+
+ALWAYS_REQUIRED = ("aiohttp>=3.12", "msgspec>=0.19")
+
+FEATURES = {
+    "mcp": ("mcp>=2.4",),
+    "otel": ("opentelemetry-api>=1.27",),
+    "server": ("cronsim>=2.6", "starlette>=1.0", "uvicorn>=0.30"),
+    "temporal": ("temporalio>=1.18",),
+}
+
+
+def known_features(names: Iterable[str]) -> tuple[str, ...]:
+    """`names`, sorted and each once."""
+    features = tuple(sorted(set(names)))
+    for name in features:
+        if name not in FEATURES:
+            raise UsageError(
+                f"There is no feature `{name}`", hint=f"Use {one_of(list(FEATURES))}."
+            )
+    return features
+
+
+def requirements(features: Iterable[str]) -> list[str]:
+    """The distributions that a package with these features needs."""
+    return sorted(set(ALWAYS_REQUIRED).union(*(FEATURES[name] for name in features)))

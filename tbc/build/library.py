@@ -1,0 +1,42 @@
+"""The support library, as it is copied into a package."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from tbc.build.features import FEATURES
+from tbc.resources import RUNTIME_SUPPORT
+
+
+def library_paths(features: Collection[str]) -> dict[str, Path]:
+    """Where each file comes from, by its path in the package."""
+    left_out = FEATURES.keys() - features
+    return {
+        f"runtime/{name}": file
+        for name, file in files_under(RUNTIME_SUPPORT).items()
+        if name.partition("/")[0].removesuffix(".py") not in left_out
+    }
+
+
+def library_files(features: Collection[str]) -> dict[str, bytes]:
+    """What a package holds besides generated code, by path."""
+    copied = {name: read_lf(file) for name, file in library_paths(features).items()}
+    return {"py.typed": b"", **copied}
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    """Part of tbc's own installation, by POSIX path, without bytecode or backups."""
+    files = {}
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        name = entry.name
+        if name == "__pycache__" or name.startswith(".") or name.endswith("~"):
+            continue
+        if entry.is_dir():
+            files |= {f"{name}/{rest}": f for rest, f in files_under(entry).items()}
+        else:
+            files[name] = entry
+    return files
+
+
+def read_lf(file: Path) -> bytes:
+    """A file's bytes as they were before any Git checkout turned LF into CRLF."""
+    return file.read_bytes().replace(b"\r\n", b"\n")

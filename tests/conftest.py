@@ -1,0 +1,33 @@
+"""Fixtures for every test folder."""
+
+import os
+import re
+
+import pytest
+
+_VENDOR_SETTING = re.compile(
+    r"(OPENAI|ANTHROPIC|AZURE_OPENAI|GEMINI|OLLAMA|OTEL|TEMPORAL)_.*"
+    r"|.*_API_KEY|(HTTPS?|WSS?|ALL|NO)_PROXY",
+    re.IGNORECASE,
+)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def outside_settings():
+    """Hide real keys, endpoints and proxies, so that no test can reach a vendor.
+
+    Gives what was hidden: a test that installs packages needs its proxies back.
+    """
+    hidden = {k: v for k, v in os.environ.items() if _VENDOR_SETTING.fullmatch(k)}
+    with pytest.MonkeyPatch.context() as patch:
+        for name in hidden:
+            patch.delenv(name)
+        yield hidden
+
+
+@pytest.fixture(scope="session")
+def compile_tb():
+    """See `tests.packages`."""
+    from tests.packages import compile_tb
+
+    return compile_tb
