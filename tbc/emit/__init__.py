@@ -1,4 +1,4 @@
-"""From a resolved program to the text of a Python package. Nothing here touches the disk.
+"""From a resolved program to the text of a Python package, without touching the disk.
 
     emitted = [emit_module(program, name, files[name]) for name in program.modules]
     package = emit_package(emitted)  # {relative POSIX path: text}
@@ -40,7 +40,7 @@ def emit(program: Program, files: Mapping[str, str]) -> dict[str, str]:
 def emit_module(program: Program, name: str, file: str) -> EmittedModule:
     """Compile one module of a program that has no errors.
 
-    `file` is the POSIX path of its source, relative to the folder common to all sources.
+    `file` is the POSIX path of its source, from the folder common to all sources.
     """
     from tbc.emit.module import emit_module
 

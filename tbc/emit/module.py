@@ -1,0 +1,137 @@
+"""One `.tb` module to its Python file and its entry in the source table."""
+
+import json
+
+import libcst as cst
+
+from tbc.check import program as p
+from tbc.check.types import Ref
+from tbc.emit import EmittedModule, literals, types
+from tbc.emit import python as py
+from tbc.emit.digest import Meaning
+from tbc.emit.executables import Executables
+from tbc.emit.linker import Linker
+from tbc.emit.ordering import in_import_order
+from tbc.emit.package import render
+from tbc.emit.printing import finish
+from tbc.emit.python import Line
+from tbc.emit.scope import ModuleScope
+
+
+def emit_module(program: p.Program, name: str, file: str) -> EmittedModule:
+    linker = Linker.of(program)
+    module = program.modules[name]
+    scope = ModuleScope(linker, module)
+    line = module.span.line
+
+    limits = {limit: py.constant(value) for limit, value in module.limits.items()}
+    registry = scope.call("tb.Module", py.constant(name), **limits)
+    opening = py.text_of(py.assign(line, py.text_of(scope.ours("module")), registry))
+    body = _declarations(scope)
+    imports = [[py.simple(line, each) for each in group] for group in scope.imports()]
+    origin = {"file": literals.escaped(file).replace('"', '\\"'), "module": name}
+    text, lines = finish(
+        render(
+            "module.py",
+            imports="\n".join(_text(group) for group in imports),
+            body="\n\n".join([opening, *body]),
+            **origin,
+        )
+    )
+
+    *folders, stem = linker.layout.code(name)
+    path = "/".join([*folders, f"{stem}.py"])
+    files = {path: text}
+    if linker.layout.submodules(name):
+        files["/".join([*folders, "__init__.py"])] = _front(scope, origin)
+    entry = {
+        "module": name,
+        "file": file,
+        "lines": lines,
+        "declarations": {d.ref.name: _listing(scope, d) for d in module.declarations},
+    }
+    return EmittedModule(path, files, json.dumps(entry, separators=(",", ":")))
+
+
+def _declarations(scope: ModuleScope) -> list[str]:
+    """The text of each top-level paragraph."""
+    built: dict[Ref, list[Line]] = {}
+    executables = Executables(scope, defined=built)
+    for node in in_import_order(scope.module):
+        built[node.ref] = _definitions(scope, executables, node)
+
+    paragraphs: list[str] = []
+    previous = None
+    for ref, definitions in built.items():
+        node = scope.program[ref]
+        if ref in scope.aliases and ref.module == scope.module.name:
+            definitions.append(_alias(scope, ref, node.span.line))
+        texts = [py.text_of(each) for each in definitions]
+        if node.kind == "memory":
+            texts = [f"# The memory {ref} has no code: tools and callers name it.\n"]
+        if node.kind == previous and node.kind in ("define", "memory"):
+            paragraphs[-1] += texts.pop()
+        paragraphs += texts
+        previous = node.kind
+    foreign = [ref for ref in scope.aliases if ref not in built]
+    line = scope.module.span.line
+    return [py.text_of(_alias(scope, ref, line)) for ref in foreign] + paragraphs
+
+
+def _definitions(
+    scope: ModuleScope, executables: Executables, node: p.Declaration
+) -> list[Line]:
+    match node:
+        case p.Constant():
+            return [types.constant(scope, node)]
+        case p.Enum():
+            return [types.enum(scope, node)]
+        case p.Record():
+            return [types.record(scope, node)]
+        case p.Function() | p.Skill() | p.Strategy():
+            return [executables.with_body(node)]
+        case p.Tool():
+            return executables.tool(node)
+        case p.Agent():
+            return [executables.agent(node)]
+        case p.Trigger():
+            return [executables.trigger(node)]
+        case p.Memory():
+            return []
+
+
+def _alias(scope: ModuleScope, ref: Ref, line: int) -> Line:
+    note = cst.Comment("# For places where a parameter or attribute hides that name.")
+    alias = py.assign(line, scope.aliases[ref], scope.refer(ref))
+    return alias.with_changes(leading_lines=[cst.EmptyLine(comment=note)])
+
+
+def _front(scope: ModuleScope, origin: dict[str, str]) -> str:
+    """The `__init__.py` of a module that is also a folder: see `layout`."""
+    names = sorted(scope.public.values())
+    if not names:
+        return render("folder.py")
+    aliases = [cst.ImportAlias(py.name(name)) for name in names]
+    imported = cst.ImportFrom(py.name("_module"), aliases, [cst.Dot()])
+    text = render(
+        "front.py",
+        exports=py.text_of(py.assign(1, "__all__", py.list_of(py.strings(names)))),
+        imports=py.text_of(py.simple(1, imported)),
+        **origin,
+    )
+    return finish(text)[0]
+
+
+def _listing(scope: ModuleScope, node: p.Declaration) -> dict[str, object]:
+    meaning = Meaning(node, scope.module.limits)
+    return {
+        "kind": node.kind,
+        "python": scope.public.get(node.ref.name),
+        "line": node.span.line,
+        "digest": meaning.digest,
+        "needs": meaning.needs,
+    }
+
+
+def _text(lines: list[Line]) -> str:
+    return "".join(map(py.text_of, lines))

@@ -1,0 +1,251 @@
+"""Short constructors for libcst nodes, spaced as black spaces them.
+
+They add exactly the parentheses that Python's precedence needs. Each statement carries
+its `.tb` line in a trailing mark, which `printing` takes off again.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Final, TypeAlias
+
+import libcst as cst
+
+from tbc.emit import literals
+from tbc.emit.printing import MARK
+
+Code: TypeAlias = cst.BaseExpression
+Line: TypeAlias = cst.BaseStatement
+
+_CHOICE, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _NEGATION, _AWAIT, _ATOM = range(
+    10
+)
+_LOGICAL: Final = {"or": (cst.Or(), _OR), "and": (cst.And(), _AND)}
+_ARITHMETIC: Final = {
+    "+": (cst.Add(), _SUM),
+    "-": (cst.Subtract(), _SUM),
+    "*": (cst.Multiply(), _PRODUCT),
+    "/": (cst.Divide(), _PRODUCT),
+    "//": (cst.FloorDivide(), _PRODUCT),
+    "%": (cst.Modulo(), _PRODUCT),
+}
+_COMPARISONS: Final = {
+    "==": cst.Equal(),
+    "!=": cst.NotEqual(),
+    "<": cst.LessThan(),
+    "<=": cst.LessThanEqual(),
+    ">": cst.GreaterThan(),
+    ">=": cst.GreaterThanEqual(),
+    "is not": cst.IsNot(),
+}
+_BY_OPERATOR: Final[dict[type, int]] = {
+    cst.Not: _NOT,
+    cst.Minus: _NEGATION,
+    **{type(node): level for node, level in _LOGICAL.values()},
+    **{type(node): level for node, level in _ARITHMETIC.values()},
+}
+_BY_NODE: Final[dict[type, int]] = {
+    cst.IfExp: _CHOICE,
+    cst.Comparison: _COMPARISON,
+    cst.Await: _AWAIT,
+}
+_NO_SPACE: Final = cst.SimpleWhitespace("")
+_TIGHT_EQUAL: Final = cst.AssignEqual(_NO_SPACE, _NO_SPACE)
+_DOT: Final = cst.Dot()
+_LEFT: Final = (cst.LeftParen(),)
+_RIGHT: Final = (cst.RightParen(),)
+_MODULE: Final = cst.Module([])
+BLANK_LINE: Final = (cst.EmptyLine(indent=False),)
+
+
+def text_of(node: cst.CSTNode) -> str:
+    return _MODULE.code_for_node(node)
+
+
+@lru_cache(maxsize=4096)
+def name(dotted: str) -> cst.Name | cst.Attribute:
+    """`x` or `a.b.c`. Nodes are immutable, so every use shares one."""
+    owner, _, last = dotted.rpartition(".")
+    return attribute(name(owner), last) if owner else cst.Name(last)
+
+
+def identifier(word: str) -> cst.Name:
+    return cst.ensure_type(name(word), cst.Name)
+
+
+def attribute(owner: Code, word: str) -> cst.Attribute:
+    return cst.Attribute(_operand(owner, _ATOM), identifier(word), _DOT)
+
+
+def constant(value: str | bool | int | float | None) -> Code:
+    if isinstance(value, str):
+        return cst.SimpleString(literals.string(value))
+    if value is None or isinstance(value, bool):
+        return name(str(value))
+    digits = literals.number(abs(value))
+    node = cst.Integer(digits) if isinstance(value, int) else cst.Float(digits)
+    return unary("-", node) if repr(value).startswith("-") else node
+
+
+def strings(texts: Iterable[str]) -> list[Code]:
+    return [constant(text) for text in texts]
+
+
+def call(
+    function: Code, *arguments: Code, keywords: Mapping[str, Code] | None = None
+) -> cst.Call:
+    passed = [cst.Arg(each) for each in arguments]
+    for word, value in (keywords or {}).items():
+        passed.append(cst.Arg(value, identifier(word), _TIGHT_EQUAL))
+    return cst.Call(function, passed)
+
+
+def subscript(generic: Code, *items: Code) -> Code:
+    return cst.Subscript(generic, [cst.SubscriptElement(cst.Index(i)) for i in items])
+
+
+def list_of(items: Iterable[Code]) -> Code:
+    return cst.List([cst.Element(each) for each in items])
+
+
+def tuple_of(items: Iterable[Code]) -> Code:
+    return cst.Tuple([cst.Element(each) for each in items])
+
+
+def spread(iterables: Iterable[Code]) -> Code:
+    """`(*a, *b)`."""
+    return cst.Tuple([cst.StarredElement(_operand(i, _ATOM)) for i in iterables])
+
+
+def dict_of(items: Iterable[tuple[Code, Code]]) -> Code:
+    return cst.Dict([cst.DictElement(key, value) for key, value in items])
+
+
+def comprehension(
+    element: Code, variable: str, source: Code, condition: Code | None = None
+) -> Code:
+    tests = [cst.CompIf(_operand(condition, _OR))] if condition else []
+    return cst.ListComp(element, cst.CompFor(name(variable), source, tests))
+
+
+def unary(operator: str, operand: Code) -> Code:
+    if operator == "not":
+        return cst.UnaryOperation(cst.Not(), _operand(operand, _SUM))
+    return cst.UnaryOperation(cst.Minus(), _operand(operand, _ATOM))
+
+
+def binary(left: Code, operator: str, right: Code) -> Code:
+    if operator in _COMPARISONS:
+        # Python would read `a < b == c` as a chain.
+        target = cst.ComparisonTarget(_COMPARISONS[operator], _operand(right, _SUM))
+        return cst.Comparison(_operand(left, _SUM), [target])
+    if operator in _LOGICAL:
+        logical, level = _LOGICAL[operator]
+        return cst.BooleanOperation(
+            _operand(left, level), logical, _operand(right, level)
+        )
+    sign, level = _ARITHMETIC[operator]
+    return cst.BinaryOperation(_operand(left, level), sign, _operand(right, level + 1))
+
+
+def or_none(annotation: Code) -> Code:
+    return cst.BinaryOperation(annotation, cst.BitOr(), name("None"))
+
+
+def choice(body: Code, test: Code, otherwise: Code) -> Code:
+    return cst.IfExp(_operand(test, _OR), _operand(body, _OR), otherwise)
+
+
+def walrus(variable: str, value: Code) -> Code:
+    return cst.NamedExpr(name(variable), value, lpar=_LEFT, rpar=_RIGHT)
+
+
+def _operand(node: Code, lowest: int) -> Code:
+    """`node`, in parentheses if it binds more loosely than `lowest`."""
+    operator = getattr(node, "operator", None)
+    level = (
+        _BY_OPERATOR[type(operator)] if operator else _BY_NODE.get(type(node), _ATOM)
+    )
+    return node if level >= lowest else node.with_changes(lpar=_LEFT, rpar=_RIGHT)
+
+
+@lru_cache(maxsize=4096)
+def mark(line: int) -> cst.TrailingWhitespace:
+    return cst.TrailingWhitespace(comment=cst.Comment(f"{MARK}{line}"))
+
+
+def simple(line: int, statement: cst.BaseSmallStatement) -> Line:
+    return cst.SimpleStatementLine([statement], trailing_whitespace=mark(line))
+
+
+def assign(
+    line: int, variable: str | None, value: Code, annotation: Code | None = None
+) -> Line:
+    """`variable: annotation = value`, or without a variable just `value`."""
+    if variable is None:
+        return simple(line, cst.Expr(value))
+    if annotation is None:
+        return simple(line, cst.Assign([cst.AssignTarget(name(variable))], value))
+    return simple(
+        line, cst.AnnAssign(name(variable), cst.Annotation(annotation), value)
+    )
+
+
+def block(line: int, body: Sequence[Line]) -> cst.IndentedBlock:
+    """`line` is that of the header above the block. An empty block prints `pass`."""
+    return cst.IndentedBlock(body, header=mark(line))
+
+
+def docstring(text: str | None) -> list[Line]:
+    """The docstring of a top-level class or function, if there is anything to say."""
+    if not text or text.isspace():
+        return []
+    quoted = cst.SimpleString(literals.docstring(text, "    "))
+    return [cst.SimpleStatementLine([cst.Expr(quoted)])]
+
+
+def paragraphs(*groups: Sequence[Line]) -> list[Line]:
+    """The groups in turn, with a blank line between them."""
+    lines: list[Line] = []
+    for first, *rest in filter(None, groups):
+        lines.append(first.with_changes(leading_lines=BLANK_LINE) if lines else first)
+        lines += rest
+    return lines
+
+
+def class_def(
+    line: int,
+    word: str,
+    base: Code,
+    body: Sequence[Line],
+    decorator: Code | None = None,
+) -> Line:
+    decorators = _decorators(line, decorator)
+    return cst.ClassDef(
+        identifier(word), block(line, body), [cst.Arg(base)], decorators=decorators
+    )
+
+
+def function_def(
+    line: int,
+    word: str,
+    parameters: cst.Parameters,
+    returns: Code,
+    body: Sequence[Line],
+    *,
+    decorator: Code | None = None,
+    is_async: bool = False,
+) -> Line:
+    return cst.FunctionDef(
+        identifier(word),
+        parameters,
+        block(line, body),
+        _decorators(line, decorator),
+        cst.Annotation(returns),
+        cst.Asynchronous() if is_async else None,
+    )
+
+
+def _decorators(line: int, decorator: Code | None) -> list[cst.Decorator]:
+    if decorator is None:
+        return []
+    return [cst.Decorator(decorator, trailing_whitespace=mark(line))]
