@@ -1,4 +1,4 @@
-"""Resolved expressions. Each has its `type` and `span`, and no conversion is implicit."""
+"""Resolved expressions, each with its `type` and `span`. No conversion is implicit."""
 
 from __future__ import annotations
 

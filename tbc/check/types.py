@@ -74,6 +74,7 @@ BOOLEAN: Final = Scalar.BOOLEAN
 INT: Final = Scalar.INT
 FLOAT: Final = Scalar.FLOAT
 DATE: Final = Scalar.DATE
+NUMBERS: Final = (INT, FLOAT)
 UNKNOWN: Final = Unknown()
 APPROVAL: Final = RecordType(Ref("", "Approval"))
 FAILURE: Final = RecordType(Ref("", "Failure"))

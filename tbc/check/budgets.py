@@ -1,0 +1,119 @@
+"""Blocks of limits, and the warning that a `parallel` cannot fit in its budget."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from itertools import takewhile
+from typing import TypeAlias
+
+from tbc.check import program as p
+from tbc.check import statements as s
+from tbc.check.graphs import components
+from tbc.check.report import Report, label, opening
+from tbc.check.types import Ref
+from tbc.diagnostics import Span
+from tbc.diagnostics.check_codes import CheckCode as Code
+from tbc.syntax import nodes
+
+RUN_LIMITS = (
+    "max_run_ms",
+    "max_steps",
+    "max_tool_calls",
+    "max_agent_invocations",
+    "max_provider_calls",
+    "max_tokens",
+)
+DEFAULT_PROVIDER_CALLS = 1000
+# A call tree can double at each level. A floor stays true when it is cut off.
+_HIGHEST_FLOOR = 2**63
+
+Limits: TypeAlias = Mapping[str, nodes.Limit]
+
+
+def read_limits(
+    report: Report, block: nodes.Limits | None, names: Collection[str]
+) -> Limits:
+    """The sound entries of `block`, by name."""
+    seen: dict[str, Span] = {}
+    return {
+        entry.name.text: entry
+        for entry in (block.entries if block else ())
+        if report.is_one_of(entry.name, names, "a limit that can be set here")
+        and report.is_first(seen, entry.name.text, entry.span, f"`{entry.name.text}`")
+        and report.is_positive(entry.value, entry.name.text)
+    }
+
+
+def warn_of_oversized_groups(
+    report: Report,
+    program: p.Program,
+    runs: Mapping[Ref, Collection[Ref]],
+    limits: Mapping[str, Limits],
+) -> None:
+    groups = [
+        (ref, statement)
+        for ref, declaration in program.declarations.items()
+        if isinstance(declaration, p.Skill | p.Strategy)
+        for statement in s.walk(declaration.body)
+        if isinstance(statement, s.Parallel)
+    ]
+    if not groups:
+        return
+    floors: dict[Ref, Counter[str]] = {}
+    lowest: dict[Ref, Limits] = {}
+    for component in components(runs):
+        below = (lowest.get(target, {}) for ref in component for target in runs[ref])
+        tightest = _lowest(limits[component[0].module], *below)
+        for ref in component:
+            floors[ref] = _floor(program[ref], floors)
+            lowest[ref] = tightest
+    for ref, group in groups:
+        _check_group(report, group, floors[group.target], lowest[ref])
+
+
+def _lowest(*blocks: Limits) -> Limits:
+    entries = [entry for block in blocks for entry in block.values()]
+    entries.sort(key=lambda entry: entry.value.value, reverse=True)
+    return {entry.name.text: entry for entry in entries}
+
+
+def _floor(target: p.Declaration, floors: Mapping[Ref, Counter[str]]) -> Counter[str]:
+    """The least of each budget that one successful call of `target` spends."""
+    match target:
+        case p.Tool():
+            return Counter(max_steps=1, max_tool_calls=1)
+        case p.Agent():
+            # With exactly one capability it can run with no provider.
+            turns = int(len(target.uses) != 1)
+            return Counter(
+                max_steps=1, max_agent_invocations=1, max_provider_calls=turns
+            )
+        case p.Skill() | p.Strategy():
+            floor = Counter(max_steps=1)
+            for statement in takewhile(lambda each: not s.blocks_of(each), target.body):
+                if isinstance(statement, s.Call):
+                    floor.update(floors.get(statement.target, {}))
+            return Counter({name: min(n, _HIGHEST_FLOOR) for name, n in floor.items()})
+        case _:
+            return Counter()
+
+
+def _check_group(
+    report: Report, group: s.Parallel, floor: Counter[str], limits: Limits
+) -> None:
+    allowed = {"max_provider_calls": DEFAULT_PROVIDER_CALLS}
+    allowed |= {name: entry.value.value for name, entry in limits.items()}
+    room = [
+        (allowed[n] // cost, n) for n, cost in floor.items() if cost and n in allowed
+    ]
+    most, name = min(room, default=(group.max_items, ""))
+    if most < group.max_items:
+        report.add(
+            Code.OVER_BUDGET,
+            opening(group, "parallel"),
+            f"{group.max_items} items need at least {group.max_items * floor[name]} "
+            f"of `{name}`, which is {allowed[name]}",
+            label(limits[name].span if name in limits else None, "the limit"),
+            hint=f"Raise `{name}`, or lower `max_items`.",
+        )

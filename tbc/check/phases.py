@@ -1,0 +1,128 @@
+"""The order in which a build is checked.
+
+Names come first, then what code can refer to (data, then headers), then the code, and
+last the rules that span declarations. Each phase goes on after an error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tbc.check import data
+from tbc.check import program as p
+from tbc.check.authority import check_authority
+from tbc.check.budgets import RUN_LIMITS, Limits, read_limits, warn_of_oversized_groups
+from tbc.check.executables import executable
+from tbc.check.graphs import tangles
+from tbc.check.headers import Header
+from tbc.check.index import Occurrence
+from tbc.check.modules import Modules, Namespace
+from tbc.check.report import Report
+from tbc.check.scope import Definitions, Scope
+from tbc.check.triggers import Triggers
+from tbc.check.types import Ref
+from tbc.diagnostics import Diagnostic
+from tbc.syntax import nodes
+
+Kind = TypeVar("Kind", bound=nodes.Declaration)
+
+
+class Checked(Struct, frozen=True):
+    """Diagnostics and the index are in order of place."""
+
+    program: p.Program
+    diagnostics: tuple[Diagnostic, ...]
+    index: tuple[Occurrence, ...]
+
+
+def check(parsed: Iterable[nodes.Module], *, index: bool = False) -> Checked:
+    """Check the modules of one build. The result does not depend on their order.
+
+    The program is whole only if neither this nor the parser reported an error.
+    """
+    report = Report(index=index)
+    modules = Modules(parsed, report)
+    definitions = Definitions(modules)
+    resolved: dict[Ref, p.Declaration] = {}
+
+    def each(kind: type[Kind]) -> Iterator[tuple[Scope, Ref, Kind]]:
+        for name, namespace in modules.by_name.items():
+            for node in namespace.node.declarations:
+                if isinstance(node, kind):
+                    yield Scope(namespace, definitions), Ref(name, node.name.text), node
+
+    def keep(declarations: Iterable[p.Declaration | None]) -> None:
+        for declaration in filter(None, declarations):
+            resolved.setdefault(declaration.ref, declaration)
+
+    keep(data.enum(*found) for found in each(nodes.Enum))
+    keep(data.memory(*found) for found in each(nodes.Memory))
+    keep(data.constant(*found) for found in each(nodes.Define))
+    records = [data.record(*found) for found in each(nodes.Record)]
+    data.refuse_endless_records(report, records)
+    keep(records)
+
+    all_headers = [Header(*found) for found in each(nodes.Runnable)]
+    headers: dict[Ref, Header] = {}
+    for header in all_headers:
+        headers.setdefault(header.ref, header)
+    keep(executable(header, headers) for header in all_headers)
+    triggers = Triggers(report, headers)
+    keep(triggers.check(*found) for found in each(nodes.Trigger))
+
+    runs = {ref: header.runs for ref, header in headers.items()}
+    _mark_recursive_functions(resolved, headers)
+    limits = {
+        name: read_limits(report, namespace.node.limits, RUN_LIMITS)
+        for name, namespace in modules.by_name.items()
+    }
+    program = _program(modules, resolved, limits)
+    check_authority(report, headers)
+    warn_of_oversized_groups(report, program, runs, limits)
+    modules.warn_of_unused_imports()
+    return Checked(
+        program,
+        tuple(sorted(report.diagnostics, key=lambda each: each.span)),
+        tuple(sorted(report.occurrences, key=lambda each: each.span)),
+    )
+
+
+def _mark_recursive_functions(
+    resolved: dict[Ref, p.Declaration], headers: dict[Ref, Header]
+) -> None:
+    calls = {
+        ref: h.runs for ref, h in headers.items() if h.runs and h.kind == "function"
+    }
+    for tangle in tangles(calls):
+        for ref in tangle:
+            if isinstance(function := resolved[ref], p.Function):
+                resolved[ref] = replace(function, recursive=True)
+
+
+def _program(
+    modules: Modules, resolved: dict[Ref, p.Declaration], limits: dict[str, Limits]
+) -> p.Program:
+    by_name = {
+        name: _module(namespace, resolved, limits[name])
+        for name, namespace in modules.by_name.items()
+    }
+    ordered = (each for module in by_name.values() for each in module.declarations)
+    return p.Program(by_name, {each.ref: each for each in ordered})
+
+
+def _module(
+    namespace: Namespace, resolved: dict[Ref, p.Declaration], limits: Limits
+) -> p.Module:
+    imported = (namespace.visible[line.name.text] for line in namespace.node.imports)
+    refs = (Ref(namespace.name, name) for name in namespace.declared)
+    return p.Module(
+        name=namespace.name,
+        span=namespace.span,
+        imports=tuple(symbol.ref for symbol in imported if symbol),
+        limits={name: entry.value.value for name, entry in limits.items()},
+        declarations=tuple(resolved[ref] for ref in refs if ref in resolved),
+    )

@@ -1,0 +1,246 @@
+"""What a name means inside one declaration: a declaration, a type or a local."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from tbc.check.expressions import Local
+from tbc.check.index import NameKind
+from tbc.check.modules import SCALARS, Modules, Namespace, Symbol
+from tbc.check.program import Constant, Field
+from tbc.check.report import label
+from tbc.check.types import (
+    BUILT_IN_FIELDS,
+    UNKNOWN,
+    EnumType,
+    ListOf,
+    OptionalOf,
+    RecordType,
+    Ref,
+    Type,
+)
+from tbc.diagnostics import Label, Span
+from tbc.diagnostics.check_codes import CheckCode as Code
+from tbc.syntax import nodes
+
+_BUILT_IN_RECORDS = {record.ref.name: record for record in BUILT_IN_FIELDS}
+_FAMILIAR_TYPES = {
+    "String": "Text",
+    "Str": "Text",
+    "Bool": "Boolean",
+    "Integer": "Int",
+    "Number": "Float",
+    "Double": "Float",
+}
+
+
+class Slot(Struct, frozen=True):
+    """A parameter or field. One that is built in has no span."""
+
+    type: Type
+    span: Span | None = None
+    field: Field | None = None
+
+
+class Shape(Struct, frozen=True):
+    """The parameters of something that is called, or the fields of a record."""
+
+    owner: str
+    slots: Mapping[str, Slot]
+    required: tuple[str, ...]
+    is_record: bool = False
+
+    @property
+    def noun(self) -> NameKind:
+        return "field" if self.is_record else "parameter"
+
+
+class Definitions:
+    """The data declarations of the whole build, for looking things up by name."""
+
+    def __init__(self, modules: Modules) -> None:
+        self.modules = modules
+        self.members: dict[Ref, dict[str, Span]] = {}
+        self.constants: dict[Ref, Constant] = {}
+        self.records = {
+            record.ref: Shape(
+                record.ref.name,
+                {name: Slot(type) for name, type in fields.items()},
+                tuple(fields),
+                is_record=True,
+            )
+            for record, fields in BUILT_IN_FIELDS.items()
+        }
+
+
+class Scope:
+    """Lookups that fail give None or UNKNOWN, and are reported once a declaration."""
+
+    def __init__(self, namespace: Namespace, definitions: Definitions) -> None:
+        self.namespace = namespace
+        self.definitions = definitions
+        self.report = definitions.modules.report
+        self.locals: dict[str, Local] = {}
+        self._bindings: list[tuple[str, Local | None]] = []  # With what each one hid.
+        self._ended: dict[str, Local] = {}
+        self._reported: set[str] = set()
+
+    def find(
+        self, name: nodes.Name, kinds: tuple[str, ...], wanted: str
+    ) -> Symbol | None:
+        """The declaration `name`, which must have one of `kinds`."""
+        namespace = self.namespace
+        symbol = namespace.visible.get(name.text)
+        if symbol is None:
+            if name.text not in namespace.visible and self._is_news(name):
+                self._unknown_declaration(name, kinds, wanted)
+            return None
+        namespace.used.add(name.text)
+        self.report.refer(name.span, symbol.span, "declaration", ref=symbol.ref)
+        if symbol.kind in kinds:
+            return symbol
+        if self._is_news(name):
+            self.report.add(
+                Code.WRONG_KIND,
+                name.span,
+                f"`{name.text}` is {symbol.noun}, not {wanted}",
+                symbol.label,
+                hint=_how_to_get_a_value(symbol) if "define" in kinds else None,
+            )
+        return None
+
+    def type(self, node: nodes.Type) -> Type:
+        match node:
+            case nodes.NamedType():
+                return self.named_type(node.name)
+            case nodes.ListType():
+                return ListOf(self.type(node.item))
+            case nodes.OptionalType():
+                return OptionalOf(self.type(node.item))
+
+    def named_type(self, name: nodes.Name) -> Type:
+        if name.text in SCALARS:
+            return SCALARS[name.text]
+        if name.text in _BUILT_IN_RECORDS and name.text not in self.namespace.visible:
+            return _BUILT_IN_RECORDS[name.text]
+        symbol = self.find(name, ("type", "enum"), "a type")
+        if symbol is None:
+            return UNKNOWN
+        return EnumType(symbol.ref) if symbol.kind == "enum" else RecordType(symbol.ref)
+
+    def read(self, name: nodes.Name) -> Local | None:
+        local = self.locals.get(name.text)
+        if local is None:
+            if self._is_news(name):
+                self._unknown_value(name)
+            return None
+        local.is_read = True
+        kind: NameKind = "parameter" if local.is_parameter else "local"
+        self.report.refer(name.span, local.span, kind, local.type)
+        return local
+
+    def bind(self, name: nodes.Name, type: Type, *, may_shadow: bool = False) -> Local:
+        hidden = self.locals.get(name.text)
+        if hidden and not may_shadow:
+            self.report.add(
+                Code.REBOUND,
+                name.span,
+                f"`{name.text}` already has a value",
+                Label(hidden.span, "bound here"),
+                hint="A value never changes. Choose another name.",
+            )
+            # Later uses may mean either of the two.
+            type = type if type == hidden.type else UNKNOWN
+        local = self.locals[name.text] = Local(name.text, type, name.span)
+        self._bindings.append((name.text, hidden))
+        self.report.refer(name.span, name.span, "local", type)
+        return local
+
+    def enter(self) -> int:
+        """Open a block; `leave` takes the result."""
+        return len(self._bindings)
+
+    def leave(self, mark: int) -> None:
+        while len(self._bindings) > mark:
+            name, hidden = self._bindings.pop()
+            self._ended[name] = self.locals.pop(name)
+            if hidden:
+                self.locals[name] = hidden
+
+    def _is_news(self, name: nodes.Name) -> bool:
+        is_news = name.text not in self._reported
+        self._reported.add(name.text)
+        return is_news
+
+    def _unknown_value(self, name: nodes.Name) -> None:
+        ended = self._ended.get(name.text)
+        self.report.misspelt(
+            Code.UNKNOWN_VALUE,
+            name,
+            f"There is no value named `{name.text}` here",
+            None if ended else self.report.closest(name.text, self.locals),
+            label(ended.span if ended else None, "this one ended with its block"),
+            otherwise=(
+                "A name lives to the end of the block that binds it."
+                if ended
+                else "A value gets its name from `takes`, `bind` or `into`."
+            ),
+        )
+
+    def _unknown_declaration(
+        self, name: nodes.Name, kinds: tuple[str, ...], wanted: str
+    ) -> None:
+        report, namespace = self.report, self.namespace
+        message = f"`{name.text}` is neither declared nor imported"
+        if symbol := self.elsewhere(name, kinds):
+            report.add(
+                Code.UNKNOWN_NAME,
+                name.span,
+                message,
+                symbol.label,
+                hint=f"Add `{symbol.import_line}`.",
+                edit=namespace.add_import(symbol.import_line),
+            )
+            return
+        is_type = "type" in kinds
+        if is_type and name.text in ("List", "Optional"):
+            message = f"`{name.text}` needs the type of what it holds"
+            hint = f"For example, `{name.text} of Text`."
+            report.add(Code.UNKNOWN_NAME, name.span, message, hint=hint)
+            return
+
+        def candidates() -> Iterator[str]:
+            yield from (*SCALARS, *_BUILT_IN_RECORDS) if is_type else ()
+            for text, symbol in namespace.visible.items():
+                if symbol and symbol.kind in kinds:
+                    yield text
+
+        meant = _FAMILIAR_TYPES.get(name.text) if is_type else None
+        among = len(namespace.visible)
+        meant = meant or report.closest(name.text, candidates(), among)
+        if meant:
+            namespace.used.add(meant)
+        otherwise = f"Expected {wanted} here."
+        report.misspelt(Code.UNKNOWN_NAME, name, message, meant, otherwise=otherwise)
+
+    def elsewhere(self, name: nodes.Name, kinds: tuple[str, ...]) -> Symbol | None:
+        """A declaration of another module that `name` could mean."""
+        namesakes = self.definitions.modules.namesakes.get(name.text, [])
+        if not self.report.can_search(len(namesakes)):
+            return None
+        return next((symbol for symbol in namesakes if symbol.kind in kinds), None)
+
+
+def _how_to_get_a_value(symbol: Symbol) -> str | None:
+    name = symbol.ref.name
+    match symbol.kind:
+        case "type":
+            return f"Make one with `record {name} {{ field as value }}`."
+        case "enum":
+            return f"Choose a member, as in `{name}.member`."
+        case "memory" | "trigger":
+            return None
+        case _:
+            return "Call it on a line of its own, and name the result with `into`."
