@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 
-import libcst as cst
-
 from tbc.check import expressions as e
 from tbc.check.expressions import Expression
 from tbc.check.program import Record
@@ -230,11 +228,11 @@ class Expressions:
                 parts.append(hole)
                 continue
             if parts:
-                pieces.append(cst.SimpleString(literals.f_string(parts)))
+                pieces.append(py.f_string(parts))
             pieces.append(code if inner.type == TEXT else self._scope.call("str", code))
             parts = []
         if parts or not pieces:
-            pieces.append(cst.SimpleString(literals.f_string(parts)))
+            pieces.append(py.f_string(parts))
         if len(pieces) > 3:  # A long sum would nest too deeply for Python's compiler.
             return py.call(py.attribute(py.constant(""), "join"), py.list_of(pieces))
         return reduce(lambda left, right: py.binary(left, "+", right), pieces)

@@ -83,10 +83,10 @@ class Numbers:
                 return not known or min(known) > 1e290
 
     def is_small(self, integer: Expression) -> bool:
-        """Whether an Int can surely be widened and printed. Literals are that short."""
+        """Whether an Int can surely be widened and printed."""
         if isinstance(integer, e.BuiltIn) and integer.name == "size":
             return True
-        return None not in self._bounds(integer)
+        return all(n is not None and abs(n) < 1e308 for n in self._bounds(integer))
 
     def _operand(self, node: Expression, beside: Expression) -> Code:
         # Next to a Float, Python does the widening itself.

@@ -86,6 +86,16 @@ def constant(value: str | bool | int | float | None) -> Code:
     return unary("-", node) if repr(value).startswith("-") else node
 
 
+def f_string(parts: Sequence[str | literals.Hole]) -> Code:
+    quoted = literals.f_string(parts)
+    if not quoted.startswith("f"):
+        return cst.SimpleString(quoted)
+    inside = cst.FormattedStringText(quoted[2:-1])
+    if quoted.endswith("'"):
+        return cst.FormattedString([inside], "f'", "'")
+    return cst.FormattedString([inside])
+
+
 def strings(texts: Iterable[str]) -> list[Code]:
     return [constant(text) for text in texts]
 
