@@ -1,0 +1,77 @@
+"""Reports a Text answer while it is still arriving, as prose or inside JSON."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from ..provider import Reply
+
+# What comes before the answer's first character in the arguments of `give`.
+GIVE_OPENING = r'\s*\{\s*"result"\s*:\s*"'
+LONGEST_OPENING = 200
+
+# As much of a JSON string as can be decoded alone: half a surrogate pair cannot.
+_DECODABLE = (
+    r'(?:[^"\\]+|\\[^u]|\\u[dD][89abAB]\w\w\\u\w{4}|\\u(?![dD][89abAB])\w{4})*+'
+)
+_LONGEST_ESCAPE = len(r"\ud83d\ude00")
+
+
+class Answer:
+    """Follows one reply, and passes its answer to `on_text` piece by piece."""
+
+    def __init__(self, on_text: Callable[[str], None], opening: str) -> None:
+        self._on_text = on_text
+        self._opening = opening
+        self._pending = ""
+        self._inside = self._ended = False
+        self._blank: list[str] = []
+        self.begun = False
+
+    def prose(self, piece: str) -> None:
+        """Take the next piece of plain text."""
+        # Many models put blank lines before a tool call, so those wait for a word.
+        self._blank.append(piece)
+        if not self._inside and (self.begun or piece.strip()):
+            self._report("".join(self._blank))
+            self._blank.clear()
+
+    def json(self, piece: str) -> None:
+        """Take the next piece of the JSON text that may hold the answer."""
+        if self._ended:
+            return
+        text = self._pending + piece
+        if not self._inside:
+            opening = re.match(self._opening, text)
+            if opening is None:
+                self._pending, self._ended = text, len(text) > LONGEST_OPENING
+                return
+            self._inside, text = True, text[opening.end() :]
+        decodable = re.match(_DECODABLE, text)
+        end = decodable.end() if decodable else 0
+        rest = self._pending = text[end:]
+        self._ended = rest.startswith('"') or len(rest) > _LONGEST_ESCAPE
+        try:
+            self._report(msgspec.json.decode(f'"{text[:end]}"', type=str))
+        except ValueError:
+            self._ended = True  # The loop refuses these arguments, and asks again.
+
+    def finish(self, reply: Reply) -> None:
+        """Report an answer that could not be followed as it came."""
+        if self._inside or reply.get("finish") != "done":
+            return
+        calls = reply.get("calls", [])
+        if not calls and not self.begun:
+            self._report(reply.get("text", ""))
+        if give := next((call for call in calls if call["name"] == "give"), None):
+            with suppress(ValueError, RecursionError):
+                match msgspec.json.decode(give["arguments"]):
+                    case {"result": str(result)}:
+                        self._report(result)
+
+    def _report(self, piece: str) -> None:
+        if piece:
+            self.begun = True
+            self._on_text(piece)

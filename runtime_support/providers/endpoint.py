@@ -1,0 +1,205 @@
+"""The HTTP layer: one POST to one address, bounded in time and in size."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from io import BytesIO
+from typing import TYPE_CHECKING, Protocol
+from urllib.parse import SplitResult, unquote, urlsplit
+
+import msgspec
+
+from ..errors import SetupError
+from . import faults, sessions
+from .faults import Fault
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse, ClientTimeout
+    from yarl import URL
+
+CONNECT_TIMEOUT = 15.0
+# aiohttp warns about a larger body, unless it can write it a piece at a time.
+LARGE_BODY = 2**20
+MAX_ERROR_BYTES = 65_536
+MAX_ERROR_LENGTH = 700
+# The end of a stream follows its last event at once. Seeing it saves the connection.
+LINGER = 0.2
+# Shorter values, like the "x" that a local server takes as a key, occur in any text.
+SHORTEST_SECRET = 6
+
+
+class Reader(Protocol):
+    """Takes a reply in either of the forms that a server may send."""
+
+    def whole(self, body: bytes) -> None: ...
+
+    def event(self, data: bytes) -> bool:
+        """Take one server-sent event, and say whether it was the last."""
+
+
+def parse_url(base_url: str) -> SplitResult:
+    """Errors do not quote the address, since it may hold a credential."""
+    url = None
+    with suppress(ValueError):
+        parts = urlsplit(base_url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            url = parts
+    if url is None:
+        raise SetupError("base_url must look like http://HOST:PORT/PATH, or https://")
+    if url.username is not None:
+        raise SetupError("base_url may not hold a user name: use api_key or headers")
+    return url
+
+
+class Endpoint:
+    def __init__(
+        self,
+        url: SplitResult,
+        headers: Mapping[str, str],
+        secrets: list[str],
+        timeout: float,
+        max_reply_bytes: int,
+    ) -> None:
+        for name, value in headers.items():
+            if not re.fullmatch(r"[!-9;-~]+", name) or not value.isprintable():
+                raise SetupError(
+                    "api_key or a header holds a character that HTTP does not allow, "
+                    "such as a line break"
+                )
+        # Without the query, where some gateways want their key.
+        self.name = f"{url.scheme}://{url.netloc}{url.path}"
+        self._url = url
+        self._headers = headers
+        self._secrets = [*secrets, *re.findall(r"=([^&]+)", url.query)]
+        self._timeout = timeout
+        self._max_reply_bytes = max_reply_bytes
+
+    async def post(self, body: bytes, reader: Reader) -> None:
+        """Send `body` and give the reply to `reader`, or raise a Fault."""
+        url, proxy, timeout = self._route
+        pool = await sessions.join(self)
+        pool.in_flight += 1
+        try:
+            async with pool.session.post(
+                url,
+                data=body if len(body) < LARGE_BODY else BytesIO(body),
+                headers=self._headers,
+                proxy=proxy,
+                timeout=timeout,
+                allow_redirects=False,  # Headers and data go to the named host only.
+            ) as response:
+                await self._receive(response, reader)
+        except Exception as error:
+            raise self._fault(error) from None
+        finally:
+            pool.in_flight -= 1
+
+    async def aclose(self) -> None:
+        await sessions.leave(self)
+
+    def quote(self, text: str) -> str:
+        """A server's words made fit for an error: one short line with no credential."""
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            if len(secret) >= SHORTEST_SECRET:
+                text = text.replace(secret, "[hidden]")
+        shown = (c if c.isprintable() else " " for c in text[:MAX_ERROR_LENGTH])
+        return " ".join("".join(shown).split())
+
+    @cached_property
+    def _route(self) -> "tuple[URL, URL | None, ClientTimeout]":
+        # aiohttp's `trust_env` would look the proxy up, in a thread, on every request.
+        from urllib.request import getproxies, proxy_bypass
+
+        from aiohttp import ClientTimeout
+        from yarl import URL
+
+        proxies = getproxies()
+        address = proxies.get(self._url.scheme) or proxies.get("all")
+        proxy = None
+        if address and not proxy_bypass(self._url.netloc):
+            with suppress(ValueError):
+                proxy = URL(address if "://" in address else f"http://{address}")
+            if proxy is None or proxy.scheme not in ("http", "https"):
+                raise Fault("setup", "needs an http:// or https:// proxy, or NO_PROXY")
+            if password := proxy.raw_password:
+                self._secrets += [password, unquote(password)]
+        timeout = ClientTimeout(total=self._timeout, sock_connect=CONNECT_TIMEOUT)
+        return URL(self._url.geturl()), proxy, timeout
+
+    async def _receive(self, response: "ClientResponse", reader: Reader) -> None:
+        chunks: list[bytes] = []
+        if not 200 <= response.status < 300:
+            await _read(response, MAX_ERROR_BYTES, chunks.append)
+            body = b"".join(chunks)
+            raise faults.from_response(response.status, response.headers, body)
+        streamed = "event-stream" in response.headers.get("content-type", "")
+        take = _Events(reader).feed if streamed else chunks.append
+        if not await _read(response, self._max_reply_bytes, take):
+            limit = f"max_reply_bytes ({self._max_reply_bytes:,})"
+            raise Fault("final", f"sent a reply larger than {limit}")
+        if not streamed:
+            reader.whole(b"".join(chunks))
+
+    def _fault(self, error: Exception) -> Exception:
+        import aiohttp
+
+        match error:
+            case aiohttp.ConnectionTimeoutError():
+                return Fault("transient", "did not accept a connection in time")
+            case TimeoutError():
+                return Fault("transient", f"took over {self._timeout:g} s (timeout)")
+            case aiohttp.ClientSSLError():
+                return Fault("final", f"could not be reached securely: {error}")
+            case aiohttp.ClientHttpProxyError(status=status):
+                kind: faults.Kind = "setup" if status in (403, 407) else "transient"
+                return Fault(kind, f"could not be reached: the proxy answered {status}")
+            case aiohttp.ClientConnectorError():
+                return Fault("transient", f"could not be reached: {error}")
+            case aiohttp.ClientError() | aiohttp.http.HttpProcessingError():
+                return Fault("transient", f"broke off its reply: {error}")
+            case msgspec.DecodeError() | UnicodeDecodeError() | RecursionError():
+                return Fault("transient", f"sent a reply that is not valid: {error}")
+        return error
+
+
+async def _read(
+    response: "ClientResponse", limit: int, take: Callable[[bytes], bool | None]
+) -> bool:
+    """Pass the body to `take` until it ends or `take` is done. False past `limit`."""
+    content = response.content
+    while chunk := await content.readany():
+        limit -= len(chunk)
+        if limit < 0:
+            return False
+        if take(chunk):
+            with suppress(Exception):  # The reply is complete, whatever comes next.
+                async with asyncio.timeout(LINGER):
+                    await content.wait_eof()
+            break
+    return True
+
+
+class _Events:
+    """Cuts a byte stream into server-sent events. Only their `data` matters here."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._unfinished = bytearray()
+        self._data: list[bytearray] = []
+
+    def feed(self, chunk: bytes) -> bool:
+        self._unfinished += chunk
+        if b"\n" not in chunk:
+            return False
+        *lines, self._unfinished = self._unfinished.split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._data.append(line[5:])
+            elif not line.strip():
+                data = b"\n".join(self._data).strip()
+                self._data.clear()
+                if data and self._reader.event(data):
+                    return True
+        return False

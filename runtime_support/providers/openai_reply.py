@@ -1,0 +1,241 @@
+"""Reads a chat completion. A whole one is read as a stream of a single chunk.
+
+Compatible servers leave out or null almost any field, so every field is optional.
+"""
+
+from itertools import groupby
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ..provider import Json, Reply, Tokens, ToolCall
+from . import constrained, faults
+from .answer import Answer
+from .base import cut_off, encode
+from .faults import Fault
+
+# Finish reasons are an open set. These add the ones that Gemini and Mistral pass on.
+_CUT_OFF = {"length", "max_tokens", "model_length"}
+_REFUSED = ("content_filter", "safety", "recitation", "prohibited", "blocklist", "spii")
+_FAILED = {"error", "abort", "insufficient_system_resource"}
+
+
+class _Function(Struct):
+    name: str | None = None
+    arguments: object = None
+
+
+class _Call(Struct):
+    index: int | None = None
+    id: str | None = None
+    function: _Function | None = None
+    extra_content: Any = None  # Gemini's thought signature
+
+
+class _Part(Struct):
+    text: str | None = None
+
+
+class _Message(Struct):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    tool_calls: list[_Call] | None = None
+    reasoning: str | None = None  # Ollama, vLLM, OpenRouter
+    reasoning_content: str | None = None  # llama.cpp, DeepSeek
+    reasoning_details: list[dict[str, Any]] | None = None  # OpenRouter
+    extra_content: Any = None
+
+
+class _Choice(Struct):
+    message: _Message | None = None
+    delta: _Message | None = None
+    finish_reason: str | None = None
+    error: object = None
+
+
+class _PromptDetails(Struct):
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+
+
+class _Usage(Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+    prompt_tokens_details: _PromptDetails | None = None
+
+
+class _Chunk(Struct):
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    model: str | None = None
+    error: object = None
+
+
+_decode = msgspec.json.Decoder(_Chunk).decode
+
+
+class _CallDraft(Struct):
+    id: str
+    name: str = ""
+    arguments: list[str] = []
+    signature: Json = None
+
+
+class ChatDraft:
+    def __init__(self, origin: str, answer: Answer | None, constrained: bool) -> None:
+        self._origin = origin
+        self._answer = answer
+        self._constrained = constrained
+        self._messages: list[_Message] = []
+        self._text: list[str] = []
+        self._calls: list[_CallDraft] = []
+        self._by_index: dict[int | None, _CallDraft] = {}
+        self._give: _CallDraft | None = None
+        self._reason = self._model = ""
+        self._usage: _Usage | None = None
+        self._complete = False
+
+    def whole(self, body: bytes) -> None:
+        self._answer = None  # All is known at once, so only a real answer is reported.
+        self._complete = True
+        self._add(_decode(body), streamed=False)
+
+    def event(self, data: bytes) -> bool:
+        if data == b"[DONE]":
+            self._complete = True
+            return True
+        self._add(_decode(data), streamed=True)
+        return False
+
+    def reply(self) -> Reply:
+        reason = self._reason.lower()
+        if reason in _FAILED or not (reason or self._complete):
+            raise Fault("transient", "broke off its reply")
+        refusal = "".join([message.refusal or "" for message in self._messages])
+        reply: Reply
+        if reason in _CUT_OFF:
+            reply = cut_off()
+        elif refusal or reason.startswith(_REFUSED):
+            reply = {"finish": "refused", "text": refusal or reason}
+        elif self._messages:
+            reply = self._decision()
+        else:
+            raise Fault("transient", "sent a reply with no message in it")
+        if self._usage:
+            reply["tokens"] = _tokens(self._usage)
+        if self._model:
+            reply["model"] = self._model
+        return reply
+
+    def _add(self, chunk: _Chunk, streamed: bool) -> None:
+        choice = chunk.choices[0] if chunk.choices else _Choice()
+        if error := chunk.error or choice.error:
+            raise faults.from_event(error)
+        self._usage = chunk.usage or self._usage
+        self._model = chunk.model or self._model
+        self._reason = choice.finish_reason or self._reason
+        message = choice.delta or choice.message
+        if message is None:
+            return
+        self._messages.append(message)
+        if text := message.content:
+            if not isinstance(text, str):
+                text = "".join(part.text or "" for part in text)
+            self._text.append(text)
+            if self._answer and self._constrained:
+                self._answer.json(text)
+            elif self._answer and not self._calls and not message.tool_calls:
+                self._answer.prose(text)
+        for piece in message.tool_calls or ():
+            self._add_call(piece, streamed)
+
+    def _add_call(self, piece: _Call, streamed: bool) -> None:
+        function = piece.function or _Function()
+        call = self._by_index.get(piece.index) if streamed else None
+        # Gemini gives every call the same index, or none, and sometimes an empty id.
+        if call is None or (function.name and call.name and _is_another(piece, call)):
+            call = self._by_index[piece.index] = _CallDraft(piece.id or "")
+            self._calls.append(call)
+        call.name = call.name or function.name or ""
+        call.signature = piece.extra_content or call.signature
+        if self._give is None and call.name == "give":
+            self._give = call
+        if (arguments := function.arguments) is not None:
+            text = (
+                arguments if isinstance(arguments, str) else encode(arguments).decode()
+            )
+            call.arguments.append(text)
+            if self._answer and call is self._give:
+                self._answer.json(text)
+
+    def _decision(self) -> Reply:
+        text = "".join(self._text)
+        calls: list[ToolCall] = [
+            {"id": c.id, "name": c.name, "arguments": "".join(c.arguments) or "{}"}
+            for c in self._calls
+        ]
+        if self._constrained and not calls and (call := constrained.decision(text)):
+            text, calls = "", [call]
+        reply: Reply = {"finish": "done", "text": text, "calls": calls}
+        reasoning = _reasoning(self._messages)
+        signatures = [call.signature for call in self._calls]
+        if reasoning or any(signatures):
+            reply["opaque"] = {
+                "origin": self._origin,
+                "message": reasoning,
+                "calls": signatures,
+            }
+        return reply
+
+
+def _is_another(piece: _Call, call: _CallDraft) -> bool:
+    """Whether a named piece starts a call. Some servers name a call in every piece."""
+    return piece.id != call.id if piece.id else not call.id
+
+
+def _tokens(usage: _Usage) -> Tokens:
+    details = usage.prompt_tokens_details or _PromptDetails()
+    prompt = usage.prompt_tokens or 0
+    read, written = details.cached_tokens or 0, details.cache_write_tokens or 0
+    # Gemini bills its thinking as output, but counts it only in the total.
+    output = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - prompt, 0)
+    return {
+        "input": max(prompt - read - written, 0),
+        "output": output,
+        "cache_read": max(read, 0),
+        "cache_write": max(written, 0),
+    }
+
+
+def _reasoning(messages: list[_Message]) -> dict[str, Json]:
+    """The fields that a server wants back unchanged, joined from their pieces."""
+    fields: dict[str, Json] = {}
+    for name in ("reasoning", "reasoning_content"):
+        if text := "".join([getattr(message, name) or "" for message in messages]):
+            fields[name] = text
+    details: list[dict[str, Any]] = []
+    for message in messages:
+        details += message.reasoning_details or ()
+        if message.extra_content:
+            fields["extra_content"] = message.extra_content
+    if details:
+        fields["reasoning_details"] = _joined(details) if messages[1:] else [*details]
+    return fields
+
+
+def _joined(details: list[dict[str, Any]]) -> list[Json]:
+    """OpenRouter streams one block of reasoning as many, with its signature last."""
+    joined: list[Json] = []
+    for (kind, _), group in groupby(details, lambda d: (d.get("type"), d.get("index"))):
+        pieces = list(group)
+        if kind not in ("reasoning.text", "reasoning.summary"):
+            joined += pieces
+            continue
+        field = kind.removeprefix("reasoning.")
+        block = {
+            k: v for piece in pieces for k, v in piece.items() if v not in (None, "")
+        }
+        joined.append(block | {field: "".join(str(p.get(field) or "") for p in pieces)})
+    return joined

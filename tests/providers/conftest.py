@@ -1,0 +1,27 @@
+import pytest
+
+from tests.providers.server import Server
+from tests.providers.vendors import Chat, Messages
+
+
+@pytest.fixture(params=[Chat, Messages], ids=["openai", "anthropic"])
+def server(request):
+    with Server(request.param()) as server:
+        yield server
+
+
+@pytest.fixture
+def chat():
+    with Server(Chat()) as server:
+        yield server
+
+
+@pytest.fixture
+def claude():
+    with Server(Messages()) as server:
+        yield server
+
+
+@pytest.fixture(params=[None, lambda piece: None], ids=["whole", "streamed"])
+def on_text(request):
+    return request.param

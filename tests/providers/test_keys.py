@@ -1,0 +1,140 @@
+"""Where a key goes, and where it never does. Every host here is a local mock."""
+
+import base64
+import traceback
+
+import pytest
+
+from runtime_support.errors import ProviderError, SetupError, TbError
+from tests.providers.seam import Ask
+from tests.providers.server import Http, Says, Server
+
+KEY = "sk-marker-4f9a1c"
+
+
+@pytest.fixture
+def vendor(server, monkeypatch):
+    """The provider's class, with the mock standing in for the vendor's own host."""
+    monkeypatch.setattr(server.vendor.provider, "default_url", server.url)
+    monkeypatch.setenv(server.vendor.provider.key_variable, f"{KEY}\n")
+    return server.vendor.provider
+
+
+@pytest.fixture
+def other(server):
+    with Server(type(server.vendor)()) as other:
+        yield other
+
+
+async def test_the_key_in_the_environment_goes_to_the_vendor(server, vendor):
+    server.play(Says("Hi."), Says("Hi."))
+    for provider in (vendor("m"), vendor("m", base_url=server.url + "/")):
+        assert provider.problems() == []
+        await provider.complete(Ask())
+        sent = server.received[-1].headers[server.vendor.key_header]
+        assert sent.removeprefix("Bearer ") == KEY
+
+
+@pytest.mark.parametrize("how", ["argument", "variable"])
+async def test_it_goes_nowhere_else(vendor, other, how, monkeypatch):
+    if how == "variable":
+        monkeypatch.setenv(vendor.url_variable, other.url)
+    provider = vendor("m", base_url=other.url if how == "argument" else None)
+    assert provider.problems() == []
+    other.play(Http(401))
+    with pytest.raises(SetupError, match=f"{vendor.key_variable} goes only to"):
+        await provider.complete(Ask())
+    assert KEY not in repr(other.received)
+    assert other.vendor.key_header not in other.received[0].headers
+
+
+async def test_an_explicit_key_goes_to_its_own_host_only(vendor, other):
+    other.play(Http(body=other.vendor.whole(Says()), headers={"set-cookie": "a=b"}))
+    other.play(Says("Hi."))
+    await other.provider(api_key="mine").complete(Ask())
+    await other.provider().complete(Ask())
+    with_key, without = (sent.headers for sent in other.received)
+    assert with_key[other.vendor.key_header].endswith("mine")
+    assert not {other.vendor.key_header, "cookie"} & without.keys()
+
+
+async def test_a_redirect_is_not_followed(server, vendor, other):
+    server.play(Http(307, headers={"location": other.url}))
+    with pytest.raises(SetupError, match="redirects are not followed"):
+        await vendor("m").complete(Ask())
+    assert other.received == []
+
+
+async def test_a_missing_key_is_reported_before_any_request(
+    server, vendor, monkeypatch
+):
+    monkeypatch.delenv(vendor.key_variable)
+    [problem] = vendor("m").problems()
+    assert f"set {vendor.key_variable}" in problem
+    with pytest.raises(SetupError, match="has no key"):
+        await vendor("m").complete(Ask())
+    assert server.received == []
+    assert vendor("m", headers={"Authorization": "Bearer token"}).problems() == []
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        Http(401, {"error": {"message": f"Incorrect key: {KEY}"}}),
+        Http(500, ("x" * 680 + KEY).encode()),
+        Http(body={"error": KEY}),
+        Http(headers={f"bad {KEY}": "header"}),
+        lambda: None,
+    ],
+    ids=["quoted", "at the cut", "in a 200", "bad header", "hung up"],
+)
+@pytest.mark.parametrize("place", ["api_key", "header", "query"])
+async def test_no_error_or_repr_holds_a_key(server, response, place):
+    options = {
+        "api_key": {"api_key": KEY},
+        "header": {"headers": {"api-key": f"Token {KEY}"}},
+        "query": {"base_url": f"{server.url}?key={KEY}"},
+    }
+    provider = server.provider(**options[place])
+    server.play(response)
+    with pytest.raises(TbError) as caught:
+        await provider.complete(Ask())
+    error = caught.value
+    assert error.__cause__ is None and error.__context__ is None
+    # Error reporters also record each frame's local variables.
+    frames = traceback.TracebackException(
+        type(error), error, error.__traceback__.tb_next, capture_locals=True
+    )
+    shown = "".join(frames.format()) + repr([error, vars(error), vars(provider)])
+    assert KEY[:6] not in shown
+
+
+async def test_proxy_variables_are_honoured(server, other, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"me:hunter2@127.0.0.1:{other.server_port}")
+    other.play(Says("By proxy."), Http(502, b"me:hunter2"))
+    provider = server.provider()
+    assert (await provider.complete(Ask()))["text"] == "By proxy."
+    [sent] = other.received
+    assert sent.path.startswith(server.url)
+    assert base64.b64decode(sent.headers["proxy-authorization"][6:]) == b"me:hunter2"
+    with pytest.raises(ProviderError, match=r"me:\[hidden\]"):
+        await provider.complete(Ask())
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server.play(Says("Direct."))
+    assert (await server.provider().complete(Ask()))["text"] == "Direct."
+
+
+async def test_a_proxy_that_cannot_be_used_is_not_bypassed(server, other, monkeypatch):
+    monkeypatch.setenv("all_proxy", f"socks5://127.0.0.1:{other.server_port}")
+    with pytest.raises(SetupError, match="needs an http:// or https:// proxy"):
+        await server.provider().complete(Ask())
+    assert server.received == []
+
+
+async def test_openai_gets_the_new_name_of_the_token_cap(chat, monkeypatch):
+    monkeypatch.setattr(chat.vendor.provider, "default_url", chat.url)
+    chat.play(Says("Hi."))
+    await chat.provider(api_key=KEY, max_tokens=7).complete(Ask())
+    body = chat.received[0].body
+    assert body["max_completion_tokens"] == 7 and "max_tokens" not in body
