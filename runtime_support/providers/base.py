@@ -134,11 +134,12 @@ class HttpProvider(ABC):
         if problems := self.problems():
             raise SetupError(*problems)
         answer = Answer(request.on_text, self._opening) if request.on_text else None
-        toolset = self._toolset(request.tools, answer is not None)
+        streaming = answer is not None
+        toolset = self._toolset(request.tools, streaming)
         body = self._body(request, toolset.offer, self._transcript(request))
         draft = self._draft(answer)
         try:
-            await self._endpoint.post(encode(self._fields | body), draft)
+            await self._endpoint.post(encode(self._fields | body), draft, streaming)
             reply = draft.reply()
         except Fault as fault:
             error = self._error(fault, request.attempt, answer)

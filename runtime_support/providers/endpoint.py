@@ -71,12 +71,16 @@ class Endpoint:
         # Without the query, where some gateways want their key.
         self.name = f"{url.scheme}://{url.netloc}{url.path}"
         self._url = url
-        self._headers = headers
+        self._headers = self._stream_headers = headers
+        if url.scheme == "http":
+            # llama.cpp hangs up after a stream without saying so, which would fail the
+            # next turn. Without TLS a new connection costs next to nothing.
+            self._stream_headers = {**headers, "connection": "close"}
         self._secrets = [*secrets, *re.findall(r"=([^&]+)", url.query)]
         self._timeout = timeout
         self._max_reply_bytes = max_reply_bytes
 
-    async def post(self, body: bytes, reader: Reader) -> None:
+    async def post(self, body: bytes, reader: Reader, streaming: bool) -> None:
         """Send `body` and give the reply to `reader`, or raise a Fault."""
         url, proxy, timeout = self._route
         pool = await sessions.join(self)
@@ -85,7 +89,7 @@ class Endpoint:
             async with pool.session.post(
                 url,
                 data=body if len(body) < LARGE_BODY else BytesIO(body),
-                headers=self._headers,
+                headers=self._stream_headers if streaming else self._headers,
                 proxy=proxy,
                 timeout=timeout,
                 allow_redirects=False,  # Headers and data go to the named host only.
@@ -170,9 +174,10 @@ async def _read(
     """Pass the body to `take` until it ends or `take` is done. False past `limit`."""
     content = response.content
     while chunk := await content.readany():
-        limit -= len(chunk)
-        if limit < 0:
+        if len(chunk) > limit:
+            take(chunk[:limit])
             return False
+        limit -= len(chunk)
         if take(chunk):
             with suppress(Exception):  # The reply is complete, whatever comes next.
                 async with asyncio.timeout(LINGER):

@@ -57,10 +57,12 @@ class Received(NamedTuple):
 class Server(ThreadingHTTPServer):
     request_queue_size = 512
 
-    def __init__(self, vendor):
+    def __init__(self, vendor, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.vendor = vendor
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/v1"
         self.script = []
         self.received = []
         self.violations = []
@@ -110,7 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
-        with suppress(ConnectionError):
+        with suppress(OSError):
             super().handle()
         self.server.hung_up.set()
 
@@ -119,11 +121,14 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(headers["content-length"])))
         request = Received(self.path, headers, body, self.client_address[1])
         response = self.server.respond(request)
-        self.close_connection = response is None or not self.send(response)
+        if response is None or not self.send(response):
+            self.close_connection = True
 
     def send(self, response):
         self.send_response(response.status)
         headers = {"content-type": "application/json", "transfer-encoding": "chunked"}
+        if self.close_connection:
+            headers["connection"] = "close"
         for name, value in (headers | response.headers).items():
             self.send_header(name, value)
         self.end_headers()

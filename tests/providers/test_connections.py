@@ -1,6 +1,8 @@
 """One provider serves any number of loops and threads, and cleans up after itself."""
 
 import asyncio
+import os
+import ssl
 import subprocess
 import sys
 import threading
@@ -8,9 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import trustme
 
+from runtime_support.errors import ProviderError
 from tests.providers.seam import Ask
-from tests.providers.server import PATIENCE, Says
+from tests.providers.server import PATIENCE, Says, Server
+from tests.providers.vendors import Chat
 
 
 def together(count):
@@ -34,13 +39,13 @@ async def test_more_than_a_hundred_requests_are_in_flight_at_once(chat):
     assert len({reply["text"] for reply in replies}) == 110
 
 
-async def test_a_connection_is_kept_until_its_last_user_closes(server, on_text):
+async def test_a_connection_is_kept_until_its_last_user_closes(server):
     server.play(*[Says("Hi.")] * 4)
     first, second = server.provider(), server.provider()
     for provider in (first, second):
-        await provider.complete(Ask(on_text=on_text))
+        await provider.complete(Ask())
     await first.aclose()
-    await second.complete(Ask(on_text=on_text))
+    await second.complete(Ask())
     assert len({sent.port for sent in server.received}) == 1
     await second.aclose()
     assert await asyncio.to_thread(server.hung_up.wait, PATIENCE)
@@ -63,9 +68,9 @@ import asyncio, gc, sys, threading
 from runtime_support.providers import OpenAI
 from tests.providers.seam import Ask
 
-async def ask(provider=None):
+async def ask(provider=None, on_text=None):
     provider = provider or OpenAI("m", base_url=sys.argv[1])
-    print((await provider.complete(Ask()))["text"], end="")
+    print((await provider.complete(Ask(on_text=on_text)))["text"], end="")
 
 shared = OpenAI("m", base_url=sys.argv[1])
 assert "aiohttp" not in sys.modules
@@ -96,14 +101,49 @@ for _ in range(2):
 }
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
-def test_a_script_that_closes_nothing_exits_without_warnings(chat, ending):
-    chat.play(Says("a"), Says("b"))
+def run_script(ending, server, **variables):
+    server.play(Says("a"), Says("b"))
     warnings = ["-W", "error", "-W", "ignore:unclosed event loop"]
     done = subprocess.run(
-        [sys.executable, *warnings, "-c", SCRIPT + ENDINGS[ending], chat.url],
+        [sys.executable, *warnings, "-c", SCRIPT + ending, server.url],
         cwd=Path(__file__).parents[2],
+        env=os.environ | variables,
         capture_output=True,
         timeout=PATIENCE,
     )
-    assert (done.stdout, done.stderr, done.returncode) == (b"ab", b"", 0)
+    return done.stdout, done.stderr, done.returncode
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_script_that_closes_nothing_exits_without_warnings(chat, ending):
+    assert run_script(ENDINGS[ending], chat) == (b"ab", b"", 0)
+
+
+@pytest.fixture
+def secure(tmp_path):
+    """A server under a private authority, whose certificate is in `authority.pem`."""
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    with Server(Chat(), tls) as server:
+        yield server
+
+
+async def test_an_untrusted_certificate_is_refused(secure):
+    with pytest.raises(ProviderError, match="certificate verify failed") as caught:
+        await secure.provider().complete(Ask())
+    assert caught.value.retry_after is None and secure.received == []
+
+
+def test_streams_over_tls_share_a_connection_and_exit_cleanly(secure, tmp_path):
+    ending = """
+import runtime_support.providers.endpoint as endpoint
+endpoint.LINGER = 30  # The test machine may be busy.
+async def main():
+    for _ in range(2):
+        await ask(shared, on_text=len)
+asyncio.run(main())
+"""
+    trust = str(tmp_path / "authority.pem")
+    assert run_script(ending, secure, SSL_CERT_FILE=trust) == (b"ab", b"", 0)
+    assert len({sent.port for sent in secure.received}) == 1
