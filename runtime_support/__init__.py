@@ -1,1 +1,74 @@
-"""The support library that travels inside every generated package."""
+"""The support library that travels inside every generated package.
+
+This module is the host's interface. Generated code uses `tb` instead.
+"""
+
+from .codecs import Some
+from .errors import (
+    AuthorityError,
+    BudgetExceeded,
+    BusinessError,
+    CallerNotAllowed,
+    CapabilityNotAllowed,
+    DecisionRefused,
+    HandlerError,
+    InvalidValue,
+    OutcomeUnknown,
+    Paused,
+    ProviderError,
+    RunBudgetSpent,
+    RunConflict,
+    RunFailed,
+    SecretNotAllowed,
+    SetupError,
+    Stopped,
+    StoreError,
+    TbError,
+)
+from .events import Event
+from .handling import CurrentCall, current_call
+from .host import Run, Runtime
+from .humans import Answer, Approve, HumanRequest, Reject
+from .json_form import from_json, to_json
+from .limits import Limits, Usage
+from .records import Approval, Failure
+from .tools import Handler
+
+__all__ = [
+    "Answer",
+    "Approval",
+    "Approve",
+    "AuthorityError",
+    "BudgetExceeded",
+    "BusinessError",
+    "CallerNotAllowed",
+    "CapabilityNotAllowed",
+    "CurrentCall",
+    "DecisionRefused",
+    "Event",
+    "Failure",
+    "Handler",
+    "HandlerError",
+    "HumanRequest",
+    "InvalidValue",
+    "Limits",
+    "OutcomeUnknown",
+    "Paused",
+    "ProviderError",
+    "Reject",
+    "Run",
+    "RunBudgetSpent",
+    "RunConflict",
+    "RunFailed",
+    "Runtime",
+    "SecretNotAllowed",
+    "SetupError",
+    "Some",
+    "Stopped",
+    "StoreError",
+    "TbError",
+    "Usage",
+    "current_call",
+    "from_json",
+    "to_json",
+]

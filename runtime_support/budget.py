@@ -79,9 +79,13 @@ class Budget:
         # The alarm cannot ring in a loop that never awaits.
         return "max_run_ms" if self.seconds_left() <= 0 else None
 
-    def spent(self, limit: str, detail: str = "") -> RunBudgetSpent:
+    def spent(
+        self, limit: str, detail: str = "", source: str | None = None
+    ) -> RunBudgetSpent:
         value = getattr(self.limits, limit) or DEFAULT_PROVIDER_CALLS
-        return RunBudgetSpent(f"the run has spent its {limit} of {value}{detail}")
+        return RunBudgetSpent(
+            f"the run has spent its {limit} of {value}{detail}", source=source
+        )
 
     def run_ms(self) -> float:
         if self._running_since is None:

@@ -86,6 +86,10 @@ class Request(Protocol):
     def instructions(self) -> str: ...
 
     @property
+    def inputs(self) -> dict[str, Json]:
+        """The agent's inputs. They are also in `messages`, as JSON text."""
+
+    @property
     def messages(self) -> Sequence[Message]:
         """The conversation. Within one invocation it only ever grows at the end."""
 
@@ -107,7 +111,10 @@ class Request(Protocol):
 
 
 class Provider(Protocol):
-    """Makes one attempt at one turn. It may also have `prices` and `aclose()`.
+    """Makes one attempt at one turn.
+
+    It may also have `prices`, `aclose()`, and `problems()`, which lists what it lacks
+    before a run's first effect.
 
     An exception is a `provider` failure, except a `SetupError`, which ends the run. If
     the exception has a `retry_after` in seconds, the loop waits that long and asks

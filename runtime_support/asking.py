@@ -1,0 +1,65 @@
+"""Settles a request inline, through the host's `human=` callable."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from . import events
+from .callables import as_async
+from .errors import AuthorityError, DecisionRefused, SetupError
+from .humans import HumanRequest, Settlement, expiry, judge
+from .lanes import was_cancelled
+
+if TYPE_CHECKING:
+    from .frames import Frame
+
+_MOST_REFUSALS = 3
+
+
+async def ask_inline(frame: Frame, request: HumanRequest) -> Settlement:
+    clock = frame.run.effects.clock
+    for attempt in range(1, _MOST_REFUSALS + 1):
+        response = None if request.overdue(clock.now()) else await _ask(frame, request)
+        try:
+            return judge(request, response, clock.now())
+        except DecisionRefused as refused:
+            if response is _TOO_LATE or request.overdue(clock.now()):
+                return expiry(request)
+            request = replace(request, refusal=refused.message)
+            if tracer := frame.run.tracer:
+                tracer.emit(
+                    events.Refusal,
+                    frame,
+                    f"{request.position}.{attempt}",
+                    request.source,
+                    target=f"human.{request.kind}",
+                    reason="the response does not settle this request",
+                    detail=refused.message,
+                )
+    error = AuthorityError(
+        f"{_MOST_REFUSALS} responses in a row were refused: {request.refusal}"
+    )
+    error.positions = (request.position,)
+    raise error
+
+
+_TOO_LATE = object()
+
+
+async def _ask(frame: Frame, request: HumanRequest) -> object:
+    human, deadline = frame.run.settings.human, request.deadline
+    assert human is not None, "checked before the run's first effect"
+    now = frame.run.effects.clock.now()
+    alarm = asyncio.timeout(deadline.timestamp() - now if deadline else None)
+    try:
+        async with alarm:
+            return await as_async(human)(request)
+    except (Exception, asyncio.CancelledError) as error:
+        if isinstance(error, asyncio.CancelledError) and was_cancelled():
+            raise
+        if alarm.expired():
+            return _TOO_LATE
+        raise SetupError(f"the `human` callable raised {error!r}") from error

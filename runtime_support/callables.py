@@ -1,0 +1,42 @@
+"""Runs the host's callables, plain or async, without blocking the event loop."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor
+from contextvars import copy_context
+from functools import cache, partial
+from typing import TypeGuard
+
+# asyncio's own pool has a few threads a core, which would undercut `max_concurrency`.
+_MOST_THREADS = 1024
+
+
+@cache
+def _pool() -> Executor:
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(_MOST_THREADS, "tb-handler")
+
+
+def is_async(function: object) -> TypeGuard[Callable[..., Awaitable[object]]]:
+    candidates = (function, type(function).__call__)
+    return any(map(inspect.iscoroutinefunction, candidates))
+
+
+def as_async(function: Callable[..., object]) -> Callable[..., Awaitable[object]]:
+    return function if is_async(function) else partial(_in_thread, function)
+
+
+async def _in_thread(
+    function: Callable[..., object], /, *arguments: object, **keywords: object
+) -> object:
+    def work() -> object:
+        try:
+            return function(*arguments, **keywords)
+        except StopIteration as error:  # a future cannot carry one, and would hang
+            raise RuntimeError("StopIteration") from error
+
+    loop = asyncio.get_running_loop()
+    result = await loop.run_in_executor(_pool(), copy_context().run, work)
+    return await result if inspect.isawaitable(result) else result

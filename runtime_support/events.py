@@ -1,0 +1,136 @@
+"""What a trace sink receives.
+
+Fields marked as payloads are `None` unless the host passes `trace_payloads=True`.
+"""
+
+from typing import ClassVar, Literal, TypeAlias
+
+import msgspec
+
+Outcome: TypeAlias = Literal[
+    "done", "failed", "paused", "stopped", "unknown", "cancelled"
+]
+
+
+class Event(
+    msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind"
+):
+    kind: ClassVar[str]
+    payloads: ClassVar[tuple[str, ...]] = ()
+
+    run_id: str
+    sequence: int  # from 1, in the order of emission
+    time: float  # seconds since the epoch
+    position: str  # in the call tree: "0.2" is inside "0"
+    name: str  # the qualified declaration that it is about, or happened in
+    source: str | None  # "file.tb:line"
+
+
+class Call(Event, frozen=True, kw_only=True, tag="call"):
+    kind = "call"
+    payloads = ("arguments",)
+    declared_as: str  # "tool", "skill", "strategy", "agent" or "function"
+    arguments: object = None
+
+
+class Return(Event, frozen=True, kw_only=True, tag="return"):
+    kind = "return"
+    payloads = ("result", "message")
+    declared_as: str
+    outcome: Outcome
+    seconds: float
+    error: str | None = None  # the exception's class
+    result: object = None
+    message: str | None = None
+
+
+class Turn(Event, frozen=True, kw_only=True, tag="turn"):
+    """One attempt to get a reply from the model."""
+
+    kind = "turn"
+    payloads = ("message",)
+    seconds: float
+    model: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+    error: str | None = None
+    message: str | None = None
+
+
+class Decision(Event, frozen=True, kw_only=True, tag="decision"):
+    kind = "decision"
+    payloads = ("arguments",)
+    target: str  # a capability, "give" or "give_up"
+    automatic: bool = False
+    arguments: object = None
+
+
+class Refusal(Event, frozen=True, kw_only=True, tag="refusal"):
+    kind = "refusal"
+    payloads = ("detail",)
+    target: str
+    reason: str
+    detail: str | None = None  # may quote the refused values
+
+
+class Wait(Event, frozen=True, kw_only=True, tag="wait"):
+    kind = "wait"
+    payloads = ("context",)
+    request_id: str
+    waits_for: str  # "approve", "review" or "ask"
+    role: str | None = None
+    context: object = None
+
+
+class Settled(Event, frozen=True, kw_only=True, tag="settled"):
+    kind = "settled"
+    request_id: str
+    decision: str  # "approved", "rejected", "expired" or "answered"
+    by: str | None = None
+
+
+class BudgetSpent(Event, frozen=True, kw_only=True, tag="budget"):
+    kind = "budget"
+    limit: str
+
+
+class Caught(Event, frozen=True, kw_only=True, tag="caught"):
+    """An `on failure` took over."""
+
+    kind = "caught"
+    payloads = ("message",)
+    family: str
+    message: str | None = None
+
+
+class Show(Event, frozen=True, kw_only=True, tag="show"):
+    """A `show`. Its text is no payload: the program wrote it to be seen."""
+
+    kind = "show"
+    text: str
+
+
+class Text(Event, frozen=True, kw_only=True, tag="text"):
+    """A piece of an agent's Text answer, for a host that passes `stream=True`.
+
+    Pieces are provisional: when the position changes, the model has started again.
+    """
+
+    kind = "text"
+    text: str
+
+
+AnyEvent: TypeAlias = (
+    Call
+    | Return
+    | Turn
+    | Decision
+    | Refusal
+    | Wait
+    | Settled
+    | BudgetSpent
+    | Caught
+    | Show
+    | Text
+)

@@ -1,0 +1,264 @@
+"""`Runtime`: what the host provides to runs, and its way in."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
+from typing import Any, Self, TypeVar
+
+from msgspec.structs import replace
+
+from . import options
+from .agents import Agent, AgentDeclaration
+from .clock import SYSTEM_CLOCK, Clock
+from .declarations import Arguments, Declaration
+from .effects import Effects
+from .errors import CallerNotAllowed, SetupError
+from .events import Event
+from .frames import NOTHING_LENT, Caller
+from .history import checked_history
+from .humans import HumanRequest, Response
+from .json_form import to_json
+from .limits import NO_LIMITS, Limits, Usage
+from .options import ByAgent
+from .provider import Message, Provider
+from .runs import Launch, RunState
+from .scalars import Mismatch
+from .settings import Settings
+from .stores import Store
+from .tools import Handler
+
+R = TypeVar("R")
+
+
+def _new_run_id() -> str:
+    return os.urandom(12).hex()
+
+
+class Runtime(Caller):
+    """Serves any number of runs, from any thread or event loop.
+
+    Nothing is allowed by default: a tool needs its handler, its `requires` in `grants`,
+    and under an agent its secrets in `agent_secrets`.
+    """
+
+    def __init__(
+        self,
+        *,
+        handlers: Iterable[Handler] = (),
+        provider: Provider | None = None,
+        providers: ByAgent[Provider | None] | None = None,
+        grants: Iterable[str] = (),
+        secrets: Mapping[str, str] | None = None,
+        agent_secrets: ByAgent[Iterable[str]] | None = None,
+        limits: Limits | None = None,
+        human: Callable[[HumanRequest], Response | Awaitable[Response]] | None = None,
+        show: Callable[[str], object] | None = None,
+        store: Store | None = None,
+        trace: Callable[[Event], object] | None = None,
+        trace_payloads: bool = False,
+        host_may_call: Iterable[type[Agent[object]]] = (),
+        clock: Clock = SYSTEM_CLOCK,
+    ) -> None:
+        own = options.by_agent("providers", providers)
+        scoped = options.by_agent("agent_secrets", agent_secrets)
+        self._settings = Settings(
+            handlers=options.handlers(handlers),
+            provider=options.provider(provider),
+            providers={agent: options.provider(own[agent]) for agent in own},
+            grants=options.grants(grants),
+            secrets=os.environ if secrets is None else secrets,
+            agent_secrets={
+                a: options.names("agent_secrets", scoped[a]) for a in scoped
+            },
+            limits=limits or NO_LIMITS,
+            human=human,
+            show=show,
+            store=store,
+            sinks=options.sinks(trace),
+            trace_payloads=trace_payloads,
+            stream=False,
+            host_may_call=frozenset(
+                options.declared("host_may_call", a, "agent") for a in host_may_call
+            ),
+            clock=clock,
+        )
+
+    def for_run(
+        self,
+        *,
+        id: str | None = None,
+        limits: Limits | None = None,
+        trace: Callable[[Event], object] | None = None,
+        stream: bool = False,
+        initiator: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        inputs: Mapping[str, object] | None = None,
+        history: ByAgent[Sequence[Mapping[str, object]]] | None = None,
+        context: object = None,
+    ) -> Run:
+        """The runtime to pass for one particular run.
+
+        `limits` can only lower this runtime's, and `trace` is a sink beside its own.
+        `stream` adds each piece of a Text answer to the trace.
+        """
+        base = self._settings
+        changes: dict[str, object] = {
+            "sinks": base.sinks + options.sinks(trace),
+            "stream": base.stream or stream,
+        }
+        if limits is not None:
+            changes["run_limits"] = base.run_limits.lowest(limits)
+        if initiator is not None:
+            changes["initiator"] = options.text("initiator", initiator)
+        if labels:
+            changes["labels"] = {**base.labels, **options.labels(labels)}
+        if inputs:
+            changes["inputs"] = to_json(inputs)
+        if history is not None:
+            changes["history"] = {
+                agent.qualified: checked_history(agent.name, messages)
+                for agent, messages in options.by_agent("history", history).items()
+            }
+        if context is not None:
+            changes["context"] = context
+        return Run(replace(base, **changes), id)
+
+    def _next_run_id(self) -> str:
+        return _new_run_id()
+
+    def _call(
+        self,
+        target: Declaration,
+        arguments: Arguments,
+        lent: Mapping[str, object] = NOTHING_LENT,
+    ) -> Awaitable[object]:
+        settings = self._settings
+        launch = self._launch(target, arguments)
+        if settings.store is not None:
+            return settings.store.start(settings, launch)
+        return RunState(settings, launch, Effects(settings.clock)).equip().drive()
+
+    def _launch(self, target: Declaration, arguments: Arguments) -> Launch:
+        """A run of `target`, if Python may call it with these arguments."""
+        self._admit(target)
+        try:
+            arguments = target.parameters.check(arguments)
+        except Mismatch as mismatch:
+            raise mismatch.invalid(target.name, target.source) from None
+        return Launch.of(self._settings, self._next_run_id(), target, arguments)
+
+    def _admit(self, target: Declaration) -> None:
+        if target.kind == "tool":
+            raise CallerNotAllowed(
+                f"Python cannot call {target!r}: call a skill or strategy that uses it",
+                source=target.source,
+            )
+        if (
+            isinstance(target, AgentDeclaration)
+            and target.callable_by
+            and target not in self._settings.host_may_call
+        ):
+            raise CallerNotAllowed(
+                f"Python is not in the `callable_by` of {target!r}: go through "
+                f"{' or '.join(target.callable_by)}, or pass "
+                f"Runtime(host_may_call=[{target.python}])",
+                source=target.source,
+            )
+
+    def _store(self) -> Store:
+        if self._settings.store is None:
+            raise SetupError("this runtime keeps no runs: pass Runtime(store=...)")
+        return self._settings.store
+
+    async def resume(
+        self,
+        entry: Callable[..., Awaitable[R]] | type[Agent[R]],
+        run_id: str,
+        *,
+        retry: bool = False,
+        accept_changes: bool = False,
+    ) -> R:
+        """Continue a stored run, or repeat its outcome.
+
+        `retry` runs again the tool call that failed it, or whose outcome is unknown.
+        `accept_changes` continues on changed code, if the journal replays the same.
+        """
+        target = options.declared("resume", entry, "strategy", "skill", "agent")
+        self._admit(target)
+        # A store checks that the run began at this entry, so the type is the entry's.
+        outcome: Awaitable[Any] = self._store().resume(
+            self._settings, target, run_id, retry=retry, accept_changes=accept_changes
+        )
+        result: R = await outcome
+        return result
+
+    async def decide(self, request_id: str, response: Response) -> None:
+        """Settle one open request, or raise `DecisionRefused` and change nothing."""
+        await self._store().decide(self._settings, request_id, response)
+
+    async def requests(
+        self, *, labels: Mapping[str, str] | None = None, run_id: str | None = None
+    ) -> Sequence[HumanRequest]:
+        """The open requests, oldest first, of the runs that have all these labels."""
+        wanted = options.labels(labels or {})
+        return await self._store().requests(self._settings, wanted, run_id)
+
+    async def request(self, request_id: str) -> HumanRequest:
+        return await self._store().request(self._settings, request_id)
+
+    async def supply(self, run_id: str, position: str, result: object) -> None:
+        """Say what a tool call returned, when `OutcomeUnknown` names its position."""
+        await self._store().supply(self._settings, run_id, position, to_json(result))
+
+    async def cancel(self, run_id: str) -> None:
+        """End a stored run for good, and withdraw its open requests."""
+        await self._store().cancel(self._settings, run_id)
+
+    async def aclose(self) -> None:
+        settings = self._settings
+        for part in (settings.provider, *settings.providers.values(), settings.store):
+            if aclose := getattr(part, "aclose", None):
+                await aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+
+class Run(Runtime):
+    """The runtime for one run, which can be asked about it afterwards."""
+
+    def __init__(self, settings: Settings, run_id: str | None) -> None:
+        self._settings = replace(settings, watch=self._watch)
+        self._named = run_id is not None
+        self.id = _new_run_id() if run_id is None else options.run_id(run_id)
+        self._state: RunState | None = None
+        self._used = False
+
+    def _watch(self, state: RunState) -> None:
+        self._state, self.id = state, state.launch.id
+
+    def _next_run_id(self) -> str:
+        # With no store to continue it, a second call is a second run. Sharing an id
+        # would share idempotency keys, and a payment service would drop the second.
+        if self._used and not self._named and self._settings.store is None:
+            self.id = _new_run_id()
+        self._used = True
+        return self.id
+
+    @property
+    def usage(self) -> Usage:
+        """What the run has used so far, also when it failed."""
+        return self._state.budget.usage() if self._state else Usage()
+
+    def messages(self, agent: type[Agent[object]]) -> list[Message]:
+        """The agent's conversation up to its last answer, as JSON, for `history`."""
+        target = options.declared("messages", agent, "agent")
+        answered = self._state.conversations.get(target) if self._state else None
+        return deepcopy(
+            list(answered or self._settings.history.get(target.qualified, ()))
+        )

@@ -1,0 +1,120 @@
+"""What a person is asked, what they can say, and whether it counts."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+
+from .errors import DecisionRefused
+from .scalars import TEXT, Mismatch, describe
+
+
+class Approve(msgspec.Struct, frozen=True, kw_only=True):
+    """The host vouches for `by` and `roles`: take them from its authentication."""
+
+    by: str
+    roles: Sequence[str] = ()
+    comment: str | None = None
+
+
+class Reject(msgspec.Struct, frozen=True, kw_only=True):
+    by: str
+    roles: Sequence[str] = ()
+    comment: str | None = None
+
+
+class Answer(msgspec.Struct, frozen=True):
+    text: str
+    by: str | None = None
+
+
+Response: TypeAlias = Approve | Reject | Answer
+RequestKind: TypeAlias = Literal["approve", "review", "ask"]
+
+
+class HumanRequest(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    run_id: str
+    position: str
+    kind: RequestKind
+    # JSON-shaped: the step's context, the prompt of an `ask`, or a tool's arguments.
+    context: Any
+    tool: str | None = None  # the gated tool, qualified
+    role: str | None = None
+    excluded: tuple[str, ...] = ()  # those whom `distinct_from` rules out
+    deadline: datetime | None = None
+    labels: dict[str, str] = {}
+    source: str | None = None
+    # Why the last response of a `human=` callable to this request was refused.
+    refusal: str | None = None
+
+    def overdue(self, now: float) -> bool:
+        return self.deadline is not None and now >= self.deadline.timestamp()
+
+
+class Settlement(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    decision: Literal["approved", "rejected", "expired", "answered"]
+    at: str  # ISO 8601, in UTC
+    by: str | None = None
+    roles: tuple[str, ...] = ()
+    text: str | None = None  # a decision's comment, or the answer
+
+
+def _timestamp(moment: datetime) -> str:
+    return moment.isoformat(timespec="milliseconds")
+
+
+def expiry(request: HumanRequest) -> Settlement:
+    assert request.deadline is not None
+    return Settlement(decision="expired", at=_timestamp(request.deadline))
+
+
+def _same_person(one: str, other: str) -> bool:
+    return one.strip().casefold() == other.strip().casefold()
+
+
+def _text(value: object, what: str) -> str:
+    try:
+        return TEXT.check(value)
+    except Mismatch as mismatch:
+        raise DecisionRefused(mismatch.invalid(what).message) from None
+
+
+def judge(request: HumanRequest, response: object, now: float) -> Settlement:
+    """The settlement that a response makes at this moment, or `DecisionRefused`."""
+    if request.overdue(now):
+        raise DecisionRefused(f"request {request.id} expired at {expiry(request).at}")
+    at = _timestamp(datetime.fromtimestamp(now, UTC))
+    if request.kind == "ask":
+        if not isinstance(response, Answer):
+            raise DecisionRefused(
+                f"an `ask` takes Answer(...), not {describe(response)}"
+            )
+        who = None if response.by is None else _text(response.by, "by")
+        return Settlement(
+            decision="answered", at=at, by=who, text=_text(response.text, "text")
+        )
+    if not isinstance(response, Approve | Reject):
+        raise DecisionRefused(
+            f"`human.{request.kind}` takes Approve(...) or Reject(...), "
+            f"not {describe(response)}"
+        )
+    if not (by := _text(response.by, "by")).strip():
+        raise DecisionRefused("a decision must say who made it")
+    if not isinstance(response.roles, list | tuple | set | frozenset):
+        raise DecisionRefused(f"roles must be a list, not {describe(response.roles)}")
+    roles = tuple(_text(role, "roles") for role in response.roles)
+    if request.role is not None and request.role not in roles:
+        raise DecisionRefused(f"{by!r} does not have the role {request.role!r}")
+    if any(_same_person(by, other) for other in request.excluded):
+        raise DecisionRefused(
+            f"{by!r} started this run or approved earlier: someone else must decide"
+        )
+    return Settlement(
+        decision="approved" if isinstance(response, Approve) else "rejected",
+        at=at,
+        by=by,
+        roles=roles,
+        text=None if response.comment is None else _text(response.comment, "comment"),
+    )

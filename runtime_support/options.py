@@ -1,0 +1,115 @@
+"""Checks what the host passes to `Runtime` and `for_run`, and names each slip."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Protocol, TypeVar
+
+from .agents import Agent
+from .callables import is_async
+from .declarations import Declaration, declaration_of
+from .errors import SetupError
+from .events import Event
+from .provider import Provider
+from .scalars import TEXT, Mismatch
+from .sources import PACKAGE
+from .tools import Handler
+
+V = TypeVar("V")
+V_co = TypeVar("V_co", covariant=True)
+
+_GRANTS = (
+    "network",
+    "network_local",
+    "filesystem_read",
+    "filesystem_write",
+    "process",
+    "external_api",
+    "secret_read",
+    "human_approval",
+    "memory_read",
+    "memory_write",
+)
+_LONGEST_RUN_ID = 200
+
+
+class ByAgent(Protocol[V_co]):
+    """A mapping from agent classes. `Mapping` is invariant in its key, and this is not."""
+
+    def items(self) -> Iterable[tuple[type[Agent[object]], V_co]]: ...
+
+
+def declared(option: str, target: object, *kinds: str) -> Declaration:
+    try:
+        if (declaration := declaration_of(target)).kind in kinds:
+            return declaration
+    except TypeError:
+        pass
+    wanted = " or ".join(kinds)
+    raise SetupError(f"{option}: {target!r} is no {wanted} of the package {PACKAGE}")
+
+
+def by_agent(option: str, mapping: ByAgent[V] | None) -> dict[Declaration, V]:
+    pairs = () if mapping is None else mapping.items()
+    return {declared(option, agent, "agent"): value for agent, value in pairs}
+
+
+def handlers(given: Iterable[Handler]) -> dict[Declaration, Handler]:
+    bound: dict[Declaration, Handler] = {}
+    for handler in given:
+        if not isinstance(handler, Handler):
+            raise SetupError(
+                f"handlers: {handler!r} is not bound to a tool of the package "
+                f"{PACKAGE}; decorate it with @ItsTool.handler"
+            )
+        if bound.setdefault(handler.tool, handler) is not handler:
+            raise SetupError(f"handlers: {handler.tool!r} has two")
+    return bound
+
+
+def names(option: str, given: Iterable[str]) -> frozenset[str]:
+    if isinstance(given, str):
+        raise SetupError(f"{option} takes a list of names: write [{given!r}]")
+    return frozenset(given)
+
+
+def grants(given: Iterable[str]) -> frozenset[str]:
+    labels = names("grants", given)
+    if unknown := sorted(labels.difference(_GRANTS)):
+        raise SetupError(f"grants: {unknown[0]!r} is not one of {', '.join(_GRANTS)}")
+    return labels
+
+
+def provider(given: Provider | None) -> Provider | None:
+    if given is not None and not callable(getattr(given, "complete", None)):
+        kind = type(given).__name__
+        raise SetupError(
+            f"a provider has `async complete(request)`, and {kind} has not"
+        )
+    return given
+
+
+def sinks(
+    trace: Callable[[Event], object] | None,
+) -> tuple[Callable[[Event], object], ...]:
+    if trace is not None and (not callable(trace) or is_async(trace)):
+        raise SetupError(
+            "trace takes a plain callable; to handle events asynchronously, pass a "
+            "queue's put_nowait"
+        )
+    return () if trace is None else (trace,)
+
+
+def text(option: str, value: object) -> str:
+    try:
+        return TEXT.check(value)
+    except Mismatch as mismatch:
+        raise SetupError(mismatch.invalid(option).message) from None
+
+
+def labels(given: Mapping[str, str]) -> dict[str, str]:
+    return {text("labels", key): text(f"labels.{key}", given[key]) for key in given}
+
+
+def run_id(given: str) -> str:
+    if not (0 < len(text("id", given)) <= _LONGEST_RUN_ID and given.isprintable()):
+        raise SetupError(f"a run's id is 1 to {_LONGEST_RUN_ID} printable characters")
+    return given
