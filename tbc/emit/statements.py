@@ -7,8 +7,8 @@ import libcst as cst
 
 from tbc.check import statements as s
 from tbc.check.expressions import Expression, Local
-from tbc.check.program import Agent, Function, Recovery, Skill, Strategy
-from tbc.check.types import EnumType, ListOf, OptionalOf, Ref
+from tbc.check.program import Agent, Function, Recovery, Signed, Skill, Strategy
+from tbc.check.types import FLOAT, EnumType, ListOf, OptionalOf, Ref
 from tbc.emit import python as py
 from tbc.emit.analysis import (
     can_fail,
@@ -109,7 +109,11 @@ class Body:
                 parameter = self._scope.linker.inner_name(fallback.target, name)
                 given[parameter] = py.name(failure)
             call = self._call(fallback.target, given)
-            last = cst.Return(call) if self._owner.gives else cst.Expr(call)
+            target, gives = self._scope.program[fallback.target], self._owner.gives
+            if gives and isinstance(target, Signed) and target.gives != gives:
+                widen = "tb.widen" if gives == FLOAT else "tb.widen_inside"
+                call = self._scope.call(widen, call)
+            last = cst.Return(call) if gives else cst.Expr(call)
             lines.append(py.simple(fallback.span.line, last))
         family = self._scope.ours(_FAMILIES[node.family])
         as_error = cst.AsName(py.identifier(error))

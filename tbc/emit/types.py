@@ -29,17 +29,18 @@ def enum(scope: ModuleScope, node: Enum) -> Line:
 def record(scope: ModuleScope, node: Record) -> Line:
     names = scope.linker.inner_names(node.ref)
     described = [
-        f"{names[each.name]}: {each.description.strip()}".replace("\n", "\n    ")
+        f"{names[each.name]}: {each.description.strip()}".replace("\n", "\n        ")
         for each in node.fields
         if each.description and not each.description.isspace()
     ]
+    attributes = "\n    ".join(["Attributes:", *described]) if described else None
     fields = [_field(scope, each, names[each.name]) for each in node.fields]
     yes = py.constant(True)
     return py.class_def(
         node.span.line,
         scope.name_of(node.ref),
         scope.ours("tb.Record"),
-        py.paragraphs(py.docstring("\n".join(described)), fields),
+        py.paragraphs(py.docstring(attributes), fields),
         scope.call("dataclass", frozen=yes, slots=yes, kw_only=yes),
     )
 
