@@ -146,12 +146,14 @@ def is_inferable(expression: Expression) -> bool:
         expression, e.LocalValue | e.FieldAccess
     ):
         return True
+    if isinstance(expression, e.Comprehension):
+        return is_inferable(expression.element)
     if not is_plain(item_of(expression.type)):
-        return isinstance(expression, e.Comprehension) and is_path(expression.element)
+        return False
     match expression:
         case e.ListLiteral():
             return bool(expression.items)
-        case e.Comprehension() | e.BuiltIn(name="sort" | "concat"):
+        case e.BuiltIn(name="sort" | "concat"):
             return True
         case _:
             return False

@@ -94,22 +94,12 @@ class Expressions:
             case e.ListLiteral():
                 return py.tuple_of(map(self.stored, node.items))
             case e.Comprehension():
-                return scope.call("tuple", self.items(node))
+                return scope.call("tuple", self._sequence(node))
         raise AssertionError(f"{node} was not resolved")
 
     def items(self, node: Expression) -> Code:
         """A list that is only read through: any sequence that mypy can type will do."""
-        match node:
-            case e.LocalValue() if not holds_list(item_of(node.type)):
-                return py.name(self.frame.name_of(node.local))
-            case e.Comprehension():
-                code = self._comprehension(node)
-                if self._numbers.may_be_infinite(node.element):
-                    code = self._scope.call("tb.all_finite", code)
-            case e.BuiltIn(name="sort"):
-                code = self._scope.call("sorted", self.items(node.arguments[0]))
-            case _:
-                code = self.value(node)
+        code = self._sequence(node)
         if is_inferable(node):
             return code
         item = self._scope.annotation(item_of(node.type))
@@ -133,6 +123,18 @@ class Expressions:
         yield
         self.in_comprehension, self.may_assign = before
 
+    def _sequence(self, node: Expression) -> Code:
+        match node:
+            case e.LocalValue() if not holds_list(item_of(node.type)):
+                return py.name(self.frame.name_of(node.local))
+            case e.Comprehension() if self._numbers.may_be_infinite(node.element):
+                return self._scope.call("tb.all_finite", self._comprehension(node))
+            case e.Comprehension():
+                return self._comprehension(node)
+            case e.BuiltIn(name="sort"):
+                return self._scope.call("sorted", self.items(node.arguments[0]))
+        return self.value(node)
+
     def _comprehension(self, node: e.Comprehension) -> Code:
         source = self.source(node.source)
         with self._setting(True, self.may_assign):
@@ -144,9 +146,10 @@ class Expressions:
     def _binary(self, node: e.Binary) -> Code:
         if node.type in (INT, FLOAT):
             return self._numbers.arithmetic(node)
-        operator = "+" if node.operator == "++" else node.operator
+        if node.operator == "++":
+            return self._interpolation(node)
         return self._numbers.divisibility(node) or py.binary(
-            self.value(node.left), operator, self.value(node.right)
+            self.value(node.left), node.operator, self.value(node.right)
         )
 
     def _fields(self, node: e.NewRecord | e.Copy) -> dict[str, Code]:
@@ -188,7 +191,7 @@ class Expressions:
             case "sum":
                 return call("tb.total", self.items(first))
             case "sort":
-                return call("tuple", self.items(node))
+                return call("tuple", self._sequence(node))
             case "size" if isinstance(first.type, ListOf):
                 return call("len", self.items(first))
             case "size":
@@ -212,11 +215,11 @@ class Expressions:
             return self.is_hot and self.frame.try_guard("ValueError")
         return node.type in (TEXT, INT, DATE) or isinstance(node.type, EnumType)
 
-    def _interpolation(self, node: e.Interpolation) -> Code:
+    def _interpolation(self, node: e.Interpolation | e.Binary) -> Code:
         """One f-string, or a sum of several around a hole that Python 3.11 refuses."""
         pieces: list[Code] = []
         parts: list[str | literals.Hole] = []
-        for part in node.parts:
+        for part in _pieces_of(node):
             if isinstance(part, str):
                 parts.append(part)
                 continue
@@ -236,6 +239,21 @@ class Expressions:
         if len(pieces) > 3:  # A long sum would nest too deeply for Python's compiler.
             return py.call(py.attribute(py.constant(""), "join"), py.list_of(pieces))
         return reduce(lambda left, right: py.binary(left, "+", right), pieces)
+
+
+def _pieces_of(node: str | Expression) -> Iterator[str | Expression]:
+    """The plain text and the computed Texts that f-strings and `++` put together."""
+    match node:
+        case e.Interpolation():
+            for part in node.parts:
+                yield from _pieces_of(part)
+        case e.Binary():
+            yield from _pieces_of(node.left)
+            yield from _pieces_of(node.right)
+        case e.Literal(value=str() as text):
+            yield text
+        case _:
+            yield node
 
 
 def _record_of(node: Expression) -> Ref:

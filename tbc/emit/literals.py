@@ -65,12 +65,13 @@ def docstring(text: str, indent: str) -> str:
 
     Tabs are the exception, because `cleandoc` expands them.
     """
-    lines = [_docstring_line(line) for line in text.strip().split("\n")]
-    following = [line for line in lines[1:] if line]
+    written = text.strip().split("\n")
+    lines = [_docstring_line(line) for line in written]
+    indented = [line[0].isspace() for line in written[1:] if line.strip()]
     # Beside the opening quotes, black would pad a quote with a space, and `cleandoc`
     # would take away an indentation that all following lines share.
     is_quoted = lines[0].startswith('"') or lines[-1].endswith('"')
-    if is_quoted or (following and all(line[0] == " " for line in following)):
+    if is_quoted or (indented and all(indented)):
         lines.insert(0, "")
     if len(lines) == 1:
         return f'"""{lines[0]}"""'

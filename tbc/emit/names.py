@@ -47,7 +47,7 @@ def snake_case(symbol: str) -> str:
 
 def unmangled(name: str) -> str:
     """`__x` gives `_x_`: Python rewrites or reserves names that start with `__`."""
-    return f"_{name.lstrip('_') or 'x'}_" if name.startswith("__") else name
+    return f"_{name.lstrip('_') or 'blank'}_" if name.startswith("__") else name
 
 
 def declaration_names(module: Module, submodules: Iterable[str]) -> dict[str, str]:

@@ -228,7 +228,9 @@ class Body:
             if not is_path(node.condition):
                 # Python warns of `1 is not None`, and mypy needs the type. The value
                 # is computed in its own turn, since it may fail.
-                name = self._frame.temporary("optional")
+                name = self._frame.temporary(
+                    "optional" if local in self._live else "_optional"
+                )
                 annotation = cst.Annotation(self._scope.annotation(node.condition.type))
                 before.append(py.simple(line, cst.AnnAssign(py.name(name), annotation)))
                 test, optional = py.walrus(name, test), py.name(name)
