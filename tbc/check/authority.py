@@ -43,12 +43,10 @@ def _check_caller(caller: Header, agent: Header, span: Span) -> None:
             )
         return
     is_local = caller.ref.module == agent.ref.module
-    if caller.ref in agent.callers:
-        return
-    if agent.may_have_meant(caller.ref.name):
+    if caller.ref in agent.callers or agent.may_have_meant(caller.ref.name):
         return
     if not is_local and caller.scope.namespace.is_misnamed:
-        return
+        return  # The name that the agent would have to write is not known.
     line = f"callable_by {caller.kind} {caller.ref.name if is_local else caller.ref}"
     caller.report.add(
         Code.NOT_A_CALLER,
@@ -125,8 +123,9 @@ class _MemoryRule:
         message = f"The {caller.title} has no {access} access to `{memory.name}`"
         cause = None
         if path:
-            names = trail([ref.name for ref in path])
-            message += f", which {f'`{names}`' if is_direct else names} needs"
+            message += f", which `{path[-1].name}` needs"
+            if not is_direct:
+                message += f": {trail([ref.name for ref in (caller.ref, *path)])}"
             need = self._headers[path[-1]].memory[memory, access]
             cause = Label(need.span, "needed here")
         line = f"memory {memory.name} {access}"
@@ -136,6 +135,11 @@ class _MemoryRule:
             import_line = f"import memory {memory.name} from {memory.module}"
             hint += f", and `{import_line}` to its module"
             edits.append(namespace.add_import(import_line))
+        elif (namesake := namespace.visible[memory.name]) and namesake.ref != memory:
+            hint = (
+                f"Here `{memory.name}` is `{namesake.ref}`. Import `{memory}` instead"
+            )
+            edits = []
         code = Code.CALLER_SCOPE if is_direct else Code.AGENT_SCOPE
         self._report.add(code, span, message, cause, hint=f"{hint}.", edits=edits)
 

@@ -226,7 +226,7 @@ class Header:
             symbol = self._nearby_caller(name)
         elif module.text in modules.by_name:
             symbol = modules.member(module, name)
-        elif modules.may_be_nameless(name):
+        elif modules.has_nameless:
             return None
         else:
             report.misspelt(

@@ -88,7 +88,8 @@ class Modules:
         self.namesakes: defaultdict[str, list[Symbol]] = defaultdict(list)
         # Names that a misnamed file declares: whoever misses one may have meant that.
         self.strays: set[str] = set()
-        self._has_nameless = False
+        # A file with no `module` line could be any module that seems to be missing.
+        self.has_nameless = False
         for node in sorted(parsed, key=lambda module: module.span.path):
             self._declare_all(self._add(node))
         self.by_name = dict(sorted(self.by_name.items()))
@@ -96,10 +97,6 @@ class Modules:
             for line in namespace.node.imports:
                 self._import(namespace, line)
         self._refuse_cycles()
-
-    def may_be_nameless(self, name: nodes.Name) -> bool:
-        """Whether a file with no `module` line could be where `name` is declared."""
-        return self._has_nameless and name.text in self.strays
 
     def member(self, module: nodes.Name, name: nodes.Name) -> Symbol | None:
         """What `module`, which is in the build, declares as `name`."""
@@ -156,7 +153,7 @@ class Modules:
     def _add(self, node: nodes.Module) -> Namespace:
         name = node.name.text if node.name else ""
         if node.name is None:
-            self._has_nameless = True
+            self.has_nameless = True
         elif name in self.by_name:
             self.report.add(
                 Code.MODULE_TAKEN,
@@ -212,6 +209,12 @@ class Modules:
             namespace.used.add(name)
             return  # Reported as a cycle.
         symbol = self._imported(line)
+        source = self.by_name.get(line.module.text)
+        if source and name not in source.declared:
+            # The code below may spell the name correctly.
+            meant = self.report.closest(name, source.declared)
+            if meant and meant not in namespace.imports:
+                namespace.visible.setdefault(meant, None)
         if namespace.imports[name] is not line:
             self._clash(line.name, namespace.imports[name].name.span, "imported")
         elif local := namespace.declared.get(name):
@@ -222,7 +225,7 @@ class Modules:
     def _imported(self, line: nodes.Import) -> Symbol | None:
         module, name = line.module, line.name
         if module.text not in self.by_name:
-            if not self.may_be_nameless(name):
+            if not self.has_nameless:
                 self.report.misspelt(
                     Code.UNKNOWN_MODULE,
                     module,

@@ -93,7 +93,7 @@ class Parallel(Located, frozen=True):
     arguments: tuple[Argument, ...]
     max_concurrency: int
     max_items: int
-    into: Local | None
+    into: Local
 
 
 class Show(Located, frozen=True):

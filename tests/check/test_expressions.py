@@ -1,0 +1,154 @@
+"""The type of each form of expression, or the one error that it gets."""
+
+import pytest
+
+from tests.check.sources import checked
+
+PRELUDE = """
+enum Size
+    small
+type Box
+    n is Int
+define Zero as Int = 0
+skill S
+    takes i as Int, x as Float, t as Text, b as Boolean, d as Date, s as Size
+    takes box as Box, ints as List of Int, floats as List of Float
+    takes maybe as Optional of Int
+    do
+"""
+
+TYPES = {
+    "Int": [
+        "i + 1 * -i",
+        "i // 2 % 3",
+        "i // Zero",
+        "sum(ints)",
+        "sum([]) + 1",
+        "size(t) + size(ints)",
+        "box.n",
+    ],
+    "Float": ["i / 2", "i + x", "-x", "sum([1, 2.5])"],
+    "Text": [
+        't ++ "x"',
+        "text(i) ++ text(x) ++ text(b) ++ text(d) ++ text(s) ++ text(t)",
+        'f"{t} {text(i)}"',
+        'join([], ",")',
+    ],
+    "Boolean": [
+        "not b and b or i == x",
+        "i < x",
+        "d >= d",
+        "box != box",
+        "s == Size.small",
+        "[] == ints",
+        "floats == [1, 2]",
+        "[maybe] == [none(Int)]",
+    ],
+    "Date": ["date(t)", 'date("2024-02-29")'],
+    "List of Int": ["concat([], ints)", "sort(ints)", "[size(t) for t in [t] if b]"],
+    "List of Float": ["[1, 2.5]", "concat(ints, floats)"],
+    "List of List of Float": ["[[], ints, [0.5]]"],
+    "List of Optional of List of Int": ["[some([]), none(List of Int)]"],
+    "Optional of Optional of Int": ["some(maybe)", "none(Optional of Int)"],
+}
+
+ERRORS = {
+    "E103": ["nope + 1 + nope"],
+    "E104": ["Box", "Size", "S", "Box.n", "none(Zero)"],
+    "E113": ["len([])"],
+    "E201": [
+        "-t",
+        "i and b",
+        'f"{i}"',
+        "text(box)",
+        "text(ints)",
+        "text(maybe)",
+        "date(d)",
+        "[1, t]",
+        "concat(ints, [t])",
+        "concat(t, ints)",
+        "join(ints, t)",
+        "sum([t])",
+        "sort([b])",
+        "sort([s])",
+        "size(i)",
+        "maybe.n",
+        "[n for n in i]",
+        "[n for n in ints if n]",
+    ],
+    "E202": [
+        "not 1 == 2",
+        "t + t",
+        "ints + ints",
+        "d - d",
+        "x // 2",
+        "i % x",
+        "t ++ i",
+        "t < t",
+        "s < s",
+        "d < i",
+        "t == i",
+        "b == 1",
+        "maybe == maybe",
+        "maybe != none(Int)",
+        "ints == floats",
+        "(t + 1) * 2 > 3",
+    ],
+    "E206": ["text()", "concat(ints)", "sum(ints, ints)"],
+    "E207": ["[]", "some([])", "size([])", "[[], []]", "[] == []"],
+    "E208": ["i / 0", "x / 0.0", "i // (0)", "i % -0"],
+    "E209": ['date("2024-1-1")', 'date("2024-W05-3")', 'date("2024-01-01\\n")'],
+    "E214": ["[" * 17 + "1" + "]" * 17],
+}
+
+
+def rows(table):
+    return [(source, key) for key, sources in table.items() for source in sources]
+
+
+def errors(result):
+    return [each.code for each in result.diagnostics if each.severity == "error"]
+
+
+@pytest.mark.parametrize(("source", "expected"), rows(TYPES))
+def test_type(source, expected):
+    result = checked(f"{PRELUDE}        give {source}")
+    assert errors(result) == []
+    (give,) = result.program.modules["m"].declarations[-1].body
+    assert str(give.value.type) == expected
+
+
+@pytest.mark.parametrize(("source", "code"), rows(ERRORS))
+def test_error(source, code):
+    assert errors(checked(f"{PRELUDE}        give {source}")) == [code]
+
+
+@pytest.mark.parametrize(
+    ("type", "source", "fits"),
+    [
+        ("Int", "sum([])", True),
+        ("Float", "sum([]) * 2", True),
+        ("List of Date", "sort(concat([], []))", True),
+        ("Optional of List of Text", "some([])", True),
+        ("List of List of Int", "[[] for n in ints]", True),
+        ("List of Float", "ints", True),
+        ("Optional of Float", "maybe", True),
+        ("Int", "x", False),
+        ("Int", "4 / 2", False),
+        ("List of Int", "floats", False),
+        ("Optional of Int", "i", False),
+        ("Optional of List of Int", "[]", False),
+        ("Text", "sum([])", False),
+        ("List of Boolean", "sort([])", False),
+        ("Text", "s", False),
+    ],
+)
+def test_what_fits_a_declared_type(type, source, fits):
+    result = checked(f"{PRELUDE}        bind v as {type} = {source}")
+    assert errors(result) == ([] if fits else ["E201"])
+
+
+def test_an_int_too_large_for_a_float_fails_the_build_only_where_no_run_can_fail():
+    huge = "9" * 400
+    assert errors(checked(f"{PRELUDE}        bind v as Float = {huge}")) == []
+    assert errors(checked(f"define Huge as Float = {huge}")) == ["E114"]
