@@ -1,0 +1,104 @@
+"""The package's own command line: `python -m PACKAGE COMMAND`.
+
+A command is a line in `_COMMANDS` and a module with `configure(parser)` and
+`run(options) -> int`, imported only when it is used. `run` may be async, and may raise
+any `TbError` for a clean message and the matching exit status.
+"""
+
+import asyncio
+import sys
+from argparse import REMAINDER, ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from inspect import iscoroutine
+from typing import NamedTuple
+
+from ..errors import SetupError, TbError
+from ..sources import PACKAGE
+from .output import INTERRUPTED, USAGE, report, say
+
+__all__ = ["main"]
+
+
+class _Command(NamedTuple):
+    module: str
+    summary: str
+    feature: str | None = None  # the optional folder that holds it
+
+
+_COMMANDS = {
+    "run": _Command(".run", "run a strategy, skill, agent or function"),
+    "runs": _Command(".runs", "list the stored runs"),
+    "show": _Command(".show", "describe one run, with its open requests"),
+    "approve": _Command(".decide", "approve an open request"),
+    "reject": _Command(".decide", "reject an open request"),
+    "answer": _Command(".answer", "answer an open question"),
+    "resume": _Command(".resume", "continue a stored run"),
+    "supply": _Command(".supply", "give the result of a call that was cut short"),
+    "cancel": _Command(".cancel", "end a stored run for good"),
+    "export": _Command(".export", "print a run's journal, for `replay`"),
+    "replay": _Command(".replay", "run a recorded run again on this code, offline"),
+    "prune": _Command(".prune", "delete old runs that have ended"),
+    "serve": _Command("..server.command", "serve the triggers", "server"),
+    "mcp": _Command("..mcp.command", "serve strategies as MCP tools", "mcp"),
+    "worker": _Command("..temporal.command", "start a Temporal worker", "temporal"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except TbError as error:
+        return report(error)
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    except SystemExit as leaving:  # argparse has said why
+        if not isinstance(leaving.code, int):
+            raise
+        return leaving.code
+
+
+def _dispatch(arguments: list[str]) -> int:
+    overview = _overview()
+    if not arguments:
+        overview.print_help(sys.stderr)
+        return USAGE
+    name = overview.parse_args(arguments[:1]).command
+    command = _COMMANDS[name]
+    if not _is_built(command):
+        raise SetupError(
+            f"`{name}` is not in this package: build it with --feature {command.feature}"
+        )
+    module = import_module(command.module, __name__)
+    parser = ArgumentParser(
+        f"{overview.prog} {name}", description=command.summary, allow_abbrev=False
+    )
+    parser.set_defaults(command=name)
+    module.configure(parser)
+    outcome = module.run(parser.parse_args(arguments[1:]))
+    status: int = asyncio.run(outcome) if iscoroutine(outcome) else outcome
+    return status
+
+
+def _is_built(command: _Command) -> bool:
+    return not command.feature or bool(find_spec(f"..{command.feature}", __name__))
+
+
+def _overview() -> ArgumentParser:
+    listed = "".join(
+        f"\n  {name:9}{command.summary}"
+        for name, command in _COMMANDS.items()
+        if _is_built(command)
+    )
+    parser = ArgumentParser(
+        f"python -m {PACKAGE}",
+        description=f"commands:{listed}",
+        epilog="exit status: 0 done, 1 failed, 2 usage or set-up, 3 paused, 4 stopped",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", metavar="COMMAND", choices=_COMMANDS)
+    parser.add_argument("rest", nargs=REMAINDER, help="see COMMAND --help")
+    return parser

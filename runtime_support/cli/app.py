@@ -1,0 +1,124 @@
+"""Makes a command's `Runtime` from `--app`, `--model` and `--store`."""
+
+import os
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from copy import copy
+from functools import reduce
+from importlib import import_module
+from inspect import iscoroutine
+from pathlib import Path
+from traceback import extract_tb
+
+from msgspec.structs import replace
+
+from ..errors import SetupError, TbError
+from ..host import Runtime
+from ..provider import Provider
+from ..sources import PACKAGE
+from ..stores import Store
+from .output import prints_to_stderr
+
+DEFAULT_STORE = os.path.join(".tbc", "runs.sqlite")
+_VENDORS = {"openai": "OpenAI", "anthropic": "Anthropic"}
+
+
+def add_runtime_options(parser: ArgumentParser, *, model: bool = True) -> None:
+    group = parser.add_argument_group("set-up")
+    add = group.add_argument
+    add("--app", metavar="MODULE:NAME", help="a Runtime, or a function that gives one")
+    add("--app-dir", metavar="DIR", help="where MODULE is, if not in this folder")
+    add(
+        "--store",
+        metavar="FILE",
+        help=f"where runs are kept (default: the app's store, or {DEFAULT_STORE})",
+    )
+    # `tbc run` keeps every run in its project, unless the app has a store of its own.
+    add("--default-store", help=SUPPRESS)
+    parser.set_defaults(model=None, base_url=None)
+    if model:
+        add("--model", metavar="VENDOR:NAME", help="openai:NAME or anthropic:NAME")
+        add("--base-url", metavar="URL", help="a server that speaks VENDOR's protocol")
+
+
+def load_runtime(options: Namespace, *, need_store: bool = False) -> Runtime:
+    """The app's runtime, or an empty one, with the model and the store of the options.
+
+    With `need_store` it has the default store if no other. Afterwards `options.store`
+    is the file in use, or None if there is none or it is the app's.
+    """
+    rt = _app(options.app, options.app_dir) if options.app else Runtime()
+    if options.model:
+        rt = changed(rt, provider=_provider(options.model, options.base_url))
+    elif options.base_url:
+        raise SetupError("--base-url goes with --model")
+    if options.store is None and rt._settings.store is None:
+        options.store = options.default_store or (DEFAULT_STORE if need_store else None)
+    if options.store is not None:
+        rt = changed(rt, store=_store(options.store))
+    return rt
+
+
+def changed(rt: Runtime, **settings: object) -> Runtime:
+    """A runtime like `rt`, but for these fields of `Settings`."""
+    other = copy(rt)
+    other._settings = replace(rt._settings, plans={}, **settings)
+    return other
+
+
+def _store(path: str) -> Store:
+    from ..sqlite import SqliteStore
+
+    return SqliteStore(path)
+
+
+def _provider(model: str, base_url: str | None) -> Provider:
+    vendor, _, name = model.partition(":")
+    if vendor.lower() not in _VENDORS or not name:
+        raise SetupError(f"--model takes openai:NAME or anthropic:NAME, not {model!r}")
+    kind = getattr(import_module("..providers", __package__), _VENDORS[vendor.lower()])
+    provider: Provider = kind(name, base_url=base_url)
+    return provider
+
+
+def _app(reference: str, folder: str | None) -> Runtime:
+    module, _, name = reference.rpartition(":")
+    if not all(part.isidentifier() for part in f"{module}.{name}".split(".")):
+        raise SetupError(f"--app takes MODULE:NAME, such as app:rt, not {reference!r}")
+    if module.endswith(".py"):
+        raise SetupError(f"--app takes a module, not a file: {module[:-3]}:{name}")
+    if (root := os.path.abspath(folder or ".")) not in sys.path:
+        sys.path.insert(0, root)
+    try:
+        with prints_to_stderr():
+            found = _made(reduce(getattr, name.split("."), import_module(module)))
+    except TbError:
+        raise
+    except Exception as error:
+        raise SetupError(f"--app {reference}: {_explained(error)}") from None
+    if not isinstance(found, Runtime):
+        kind = f"{type(found).__module__}.{type(found).__qualname__}"
+        raise SetupError(
+            f"--app {reference} gives a {kind.removeprefix('builtins.')}, and must "
+            f"give a Runtime from {PACKAGE}.runtime"
+        )
+    return found
+
+
+def _made(found: object) -> object:
+    made = found() if callable(found) else found
+    if iscoroutine(made):
+        made.close()
+        raise TypeError("the function must be a plain `def`, not `async def`")
+    return made
+
+
+def _explained(error: Exception) -> str:
+    """The exception, and the innermost line of the app's own code that it passed."""
+    library = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]), "<")
+    own = [
+        f"{frame.filename}:{frame.lineno}: "
+        for frame in extract_tb(error.__traceback__)
+        if not frame.filename.startswith(library)
+    ]
+    return f"{own[-1] if own else ''}{type(error).__name__}: {error}"

@@ -1,0 +1,69 @@
+"""Results go to standard output as JSON, and all else to standard error."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+
+import msgspec
+
+from ..errors import Paused, SetupError, Stopped, TbError
+from ..terminal import plain
+
+DONE, FAILED, USAGE, PAUSED, STOPPED = range(5)
+INTERRUPTED = 130
+
+_STATUSES = (
+    (SetupError, USAGE, "error"),
+    (Paused, PAUSED, "paused"),
+    (Stopped, STOPPED, "stopped"),
+)
+
+
+def say(text: str = "") -> None:
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def report(error: TbError) -> int:
+    """Say what went wrong, and return the exit status for it."""
+    for kind, status, label in _STATUSES:
+        if isinstance(error, kind):
+            say(f"{label}: {error}")
+            return status
+    say(f"error: {error} ({type(error).__name__})")
+    return FAILED
+
+
+def readable_json(data: object) -> str:
+    """Indented JSON, with nothing in it that could act on a terminal."""
+    text = json.dumps(msgspec.to_builtins(data), indent=2, ensure_ascii=False)
+    active = {c: json.dumps(c)[1:-1] for c in set(text) if plain(c) != c}
+    return text.translate(str.maketrans(active))
+
+
+def print_result(data: object) -> None:
+    text = readable_json(data)
+    if (sys.stdout.encoding or "").lower() != "utf-8":
+        text = json.dumps(msgspec.to_builtins(data), indent=2)
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as under `| head`; Python would complain again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def prints_to_stderr() -> Iterator[None]:
+    """Keep what the host's code prints out of the result, its child processes too."""
+    stdout = sys.stdout
+    stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        with suppress(OSError):
+            stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
