@@ -1,12 +1,12 @@
-"""Reports a Text answer while it is still arriving, as prose or inside JSON."""
+"""Reports a Text answer while it is still arriving, as prose or inside JSON.
+
+What cannot be followed here, the decision loop reports once it has the whole answer.
+"""
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 
 import msgspec
-
-from ..provider import Reply
 
 # What comes before the answer's first character in the arguments of `give`.
 GIVE_OPENING = r'\s*\{\s*"result"\s*:\s*"'
@@ -28,13 +28,13 @@ class Answer:
         self._pending = ""
         self._inside = self._ended = False
         self._blank: list[str] = []
-        self.begun = False
+        self._begun = False
 
     def prose(self, piece: str) -> None:
         """Take the next piece of plain text."""
         # Many models put blank lines before a tool call, so those wait for a word.
         self._blank.append(piece)
-        if not self._inside and (self.begun or piece.strip()):
+        if not self._inside and (self._begun or piece.strip()):
             self._report("".join(self._blank))
             self._blank.clear()
 
@@ -58,20 +58,7 @@ class Answer:
         except ValueError:
             self._ended = True  # The loop refuses these arguments, and asks again.
 
-    def finish(self, reply: Reply) -> None:
-        """Report an answer that could not be followed as it came."""
-        if self._inside or reply.get("finish") != "done":
-            return
-        calls = reply.get("calls", [])
-        if not calls and not self.begun:
-            self._report(reply.get("text", ""))
-        if give := next((call for call in calls if call["name"] == "give"), None):
-            with suppress(ValueError, RecursionError):
-                match msgspec.json.decode(give["arguments"]):
-                    case {"result": str(result)}:
-                        self._report(result)
-
     def _report(self, piece: str) -> None:
         if piece:
-            self.begun = True
+            self._begun = True
             self._on_text(piece)

@@ -55,7 +55,7 @@ class Anthropic(HttpProvider):
         tools = []
         for spec in specs:
             tool: dict[str, object] = {
-                "name": wire_name(spec["name"]),
+                "name": spec["name"],
                 "description": spec["description"],
                 "input_schema": spec["parameters"],
             }

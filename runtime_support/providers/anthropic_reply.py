@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from ..provider import Json, Reply, Tokens, ToolCall
 from . import faults
 from .answer import Answer
-from .base import cut_off
+from .base import RAISE_MAX_TOKENS
 from .faults import Fault
 
 
@@ -116,9 +116,10 @@ class MessageDraft:
         reply: Reply
         match self._message.stop_reason:
             case "max_tokens" | "pause_turn":
-                reply = cut_off("max_tokens")
+                reply = {"finish": "cut_off", "text": RAISE_MAX_TOKENS}
             case "model_context_window_exceeded":
-                reply = cut_off("the context window: the conversation has filled it")
+                advice = "shorten the history, or use a larger context window"
+                reply = {"finish": "cut_off", "text": advice}
             case "refusal":
                 why = self._message.stop_details or _StopDetails()
                 text = why.explanation or why.category or "refusal"

@@ -11,12 +11,13 @@ from msgspec import Raw
 
 from ..errors import ProviderError, SetupError
 from ..provider import Message, Prices, Reply, Request, ToolSpec
-from . import faults, history
+from . import faults
 from .answer import GIVE_OPENING, Answer
 from .endpoint import Endpoint, Reader, parse_url
 from .faults import Fault
 
-MAX_CACHED_TOOLSETS = 512
+MAX_CACHED_OFFERS = 512
+RAISE_MAX_TOKENS = "raise the provider's max_tokens"
 
 encode = msgspec.json.Encoder().encode
 
@@ -46,12 +47,6 @@ class Offer(NamedTuple):
 
     fields: dict[str, object]
     instructions: str = ""
-
-
-class _Toolset(NamedTuple):
-    specs: Sequence[ToolSpec]  # Held so that no other list can take its id.
-    offer: Offer
-    declared_names: dict[str, str]
 
 
 class _Transcript:
@@ -111,7 +106,7 @@ class HttpProvider(ABC):
             max_reply_bytes,
         )
         self._fields = _merge({"model": model, **self._defaults(max_tokens)}, settings)
-        self._toolsets: dict[tuple[int, bool], _Toolset] = {}
+        self._offers: dict[tuple[int, bool], tuple[Offer, object]] = {}
         self._memo_key = f"transcript {id(self)}"
         self._has_aiohttp = find_spec("aiohttp") is not None
 
@@ -135,21 +130,14 @@ class HttpProvider(ABC):
             raise SetupError(*problems)
         answer = Answer(request.on_text, self._opening) if request.on_text else None
         streaming = answer is not None
-        toolset = self._toolset(request.tools, streaming)
-        body = self._body(request, toolset.offer, self._transcript(request))
+        offer = self._cached_offer(request.tools, streaming)
+        body = self._body(request, offer, self._transcript(request))
         draft = self._draft(answer)
         try:
             await self._endpoint.post(encode(self._fields | body), draft, streaming)
-            reply = draft.reply()
+            return draft.reply()
         except Fault as fault:
-            error = self._error(fault, request.attempt, answer)
-        else:
-            for index, call in enumerate(reply.get("calls", ())):
-                call["id"] = call["id"] or f"call_{len(request.messages)}_{index}"
-                call["name"] = toolset.declared_names.get(call["name"], call["name"])
-            if answer:
-                answer.finish(reply)
-            return reply
+            error = self._error(fault, request.attempt)
         # Raised out here, it has no `__context__` through which a key could be reached.
         raise error
 
@@ -157,37 +145,36 @@ class HttpProvider(ABC):
         """Release this event loop's connections. The provider can still be used."""
         await self._endpoint.aclose()
 
-    def _toolset(self, specs: Sequence[ToolSpec], streaming: bool) -> _Toolset:
-        toolset = self._toolsets.get((id(specs), streaming))
-        if toolset is None:
-            if len(self._toolsets) >= MAX_CACHED_TOOLSETS:
-                self._toolsets.clear()
-            names = {history.wire_name(spec["name"]): spec["name"] for spec in specs}
-            toolset = _Toolset(specs, self._offer(specs, streaming), names)
-            self._toolsets[id(specs), streaming] = toolset
-        return toolset
+    def _cached_offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer:
+        cached = self._offers.get((id(specs), streaming))
+        if cached is None:
+            if len(self._offers) >= MAX_CACHED_OFFERS:
+                self._offers.clear()
+            # Holding `specs` keeps any other list from taking its id.
+            cached = self._offer(specs, streaming), specs
+            self._offers[id(specs), streaming] = cached
+        return cached[0]
 
     def _transcript(self, request: Request) -> list[Raw]:
         transcript = request.memo.get(self._memo_key)
         if not isinstance(transcript, _Transcript):
             transcript = request.memo[self._memo_key] = _Transcript()
         messages = request.messages
-        new = list(history.paired(messages[transcript.count :]))
+        new = list(messages[transcript.count :])
         if not transcript.encoded and (not new or new[0]["role"] != "user"):
             new.insert(0, {"role": "user", "text": "Begin."})  # The user speaks first.
         transcript.encoded += [Raw(encode(wire)) for wire in self._messages(new)]
         transcript.count = len(messages)
         return transcript.encoded
 
-    def _error(self, fault: Fault, attempt: int, answer: Answer | None) -> Exception:
+    def _error(self, fault: Fault, attempt: int) -> Exception:
         said = self._endpoint.quote(str(fault)).rstrip(".: ")
         text = f"{self!r} at {self._endpoint.name} {said}"
         if fault.kind == "key":
             return SetupError(f"{text}. {self._key_advice()}")
         if fault.kind == "setup":
             return SetupError(text)
-        # A second attempt would repeat text that the host has already shown.
-        if fault.kind == "final" or (answer and answer.begun):
+        if fault.kind == "final":
             return ProviderError(text)
         if attempt >= self._max_retries:
             return ProviderError(f"{text} (attempt {attempt + 1}, the last)")
@@ -225,10 +212,6 @@ class HttpProvider(ABC):
 
     @abstractmethod
     def _draft(self, answer: Answer | None) -> Draft: ...
-
-
-def cut_off(limit: str = "max_tokens, or the model's context size") -> Reply:
-    return {"finish": "cut_off", "text": f"raise {limit}"}
 
 
 def _merge(

@@ -1,38 +1,17 @@
-"""Makes any conversation one that a vendor accepts, whoever wrote or trimmed it."""
+"""Makes any conversation one that a vendor accepts, whichever model wrote it."""
 
 import re
-from collections.abc import Iterator, Sequence
 from zlib import crc32
 
 import msgspec
 
-from ..provider import AssistantMessage, Json, Message, ToolCall
+from ..provider import AssistantMessage, Json, ToolCall
 
 # Vendors refuse a message with nothing in it.
 EMPTY = "(empty)"
 
-_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _decode_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-
-
-def paired(messages: Sequence[Message]) -> Iterator[Message]:
-    """The messages, with exactly one result for each call, straight after it."""
-    waiting: dict[str, None] = {}
-    for message in messages:
-        if message["role"] != "tool":
-            if waiting:
-                yield from _not_run(waiting)
-            calls = message["calls"] if message["role"] == "assistant" else ()
-            waiting = {call["id"]: None for call in calls}
-            yield message
-        elif message["id"] in waiting:
-            del waiting[message["id"]]
-            yield message
-    yield from _not_run(waiting)
-
-
-def _not_run(ids: dict[str, None]) -> list[Message]:
-    return [{"role": "tool", "id": id, "text": "Not run.", "error": True} for id in ids]
 
 
 def filled(text: str) -> str:
@@ -49,7 +28,7 @@ def arguments_of(call: ToolCall) -> str:
 
 
 def wire_name(name: str) -> str:
-    """A tool's name as every vendor allows it. Models also invent names."""
+    """A called name as every vendor allows it. A model may have made up anything."""
     return name if _PLAIN_NAME.fullmatch(name) else stand_in(name, 64)
 
 

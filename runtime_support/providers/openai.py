@@ -64,10 +64,7 @@ class OpenAI(HttpProvider):
     def _offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer:
         if self._constrained:
             return constrained.offer(specs)
-        tools = [
-            {"type": "function", "function": {**spec, "name": wire_name(spec["name"])}}
-            for spec in specs
-        ]
+        tools = [{"type": "function", "function": spec} for spec in specs]
         return Offer({"tools": Raw(encode(tools))})
 
     def _messages(self, messages: Sequence[Message]) -> Iterable[object]:
@@ -80,9 +77,7 @@ class OpenAI(HttpProvider):
         text = filled(message["text"])
         if message["role"] == "user":
             return {"role": "user", "content": text}
-        # The format has no flag for a failed call.
-        content = f"Error: {text}" if message["error"] else text
-        return {"role": "tool", "tool_call_id": _id(message["id"]), "content": content}
+        return {"role": "tool", "tool_call_id": _id(message["id"]), "content": text}
 
     def _assistant(self, message: AssistantMessage) -> object:
         text, state = message["text"], own_state(message, self._origin)

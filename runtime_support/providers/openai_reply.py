@@ -12,7 +12,7 @@ from msgspec import Struct
 from ..provider import Json, Reply, Tokens, ToolCall
 from . import constrained, faults
 from .answer import Answer
-from .base import cut_off, encode
+from .base import RAISE_MAX_TOKENS, encode
 from .faults import Fault
 
 # Finish reasons are an open set. These add the ones that Gemini and Mistral pass on.
@@ -98,7 +98,7 @@ class ChatDraft:
         self._complete = False
 
     def whole(self, body: bytes) -> None:
-        self._answer = None  # All is known at once, so only a real answer is reported.
+        self._answer = None  # Nothing to follow: the loop reports the answer whole.
         self._complete = True
         self._add(_decode(body), streamed=False)
 
@@ -116,7 +116,8 @@ class ChatDraft:
         refusal = "".join([message.refusal or "" for message in self._messages])
         reply: Reply
         if reason in _CUT_OFF:
-            reply = cut_off()
+            advice = f"{RAISE_MAX_TOKENS}, or the server's context size"
+            reply = {"finish": "cut_off", "text": advice}
         elif refusal or reason.startswith(_REFUSED):
             reply = {"finish": "refused", "text": refusal or reason}
         elif self._messages:

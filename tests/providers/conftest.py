@@ -1,5 +1,6 @@
 import pytest
 
+from tests.providers.orders import Orders
 from tests.providers.server import Server
 from tests.providers.vendors import Chat, Messages
 
@@ -25,3 +26,8 @@ def claude():
 @pytest.fixture(params=[None, lambda piece: None], ids=["whole", "streamed"])
 def on_text(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def orders():
+    return Orders()

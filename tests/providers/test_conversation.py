@@ -67,10 +67,8 @@ async def test_a_history_moves_between_vendors(chat, claude):
         ],
         [user("Go."), assistant("", ("", "", "{}")), result("")],
         [user("Go."), assistant("", ("é" * 99, "N" * 99, "{}")), result("é" * 99)],
-        [user("Go."), assistant("", LOOK_UP, ("b", "give", "{}")), user("More.")],
-        [user("Go."), assistant("", LOOK_UP), result("c1"), result("c1"), user("Now.")],
-        [result("trimmed"), user("Go.")],
         [user("Go."), assistant("Hi.") | {"opaque": [1]}, user("Go.")],
+        [user("Go."), assistant("", LOOK_UP), result("c1"), user("Now.")],
         [user("x" * 2**21)],
     ],
     ids=lambda messages: "",
@@ -109,24 +107,12 @@ async def test_the_last_turn_offers_fewer_tools(server):
     assert [len(sent.body["tools"]) for sent in server.received] == [3, 2]
 
 
-async def test_long_names_are_shortened_apart_and_restored(server):
-    names = ["Long" * 20 + "A", "Long" * 20 + "B"]
-
-    def call_the_second():
-        offered = server.received[0].body["tools"][1]
-        return Says(calls=[("c", offered.get("function", offered)["name"], "{}")])
-
-    server.play(call_the_second)
-    reply = await server.provider().complete(Ask(tools=[*map(tool, names)]))
-    assert reply["calls"][0]["name"] == names[1]
-
-
 async def test_a_cut_off_reply_has_no_calls_and_names_the_limit(server, on_text):
     half = ("c", "LookUp", '{"code": "1')
     server.play(Says("Text", [LOOK_UP, half], finish=server.vendor.cut_off))
     reply = await server.provider().complete(Ask(on_text=on_text))
     assert (reply["finish"], reply["tokens"]) == ("cut_off", TOKENS)
-    assert "raise max_tokens" in reply["text"] and "calls" not in reply
+    assert "max_tokens" in reply["text"] and "calls" not in reply
 
 
 async def test_a_refused_reply_has_no_calls(server, on_text):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from runtime_support.errors import ProviderError
 from runtime_support.providers.answer import GIVE_OPENING, Answer
 from tests.providers.seam import Ask
-from tests.providers.server import PATIENCE, Http, Says, event_bytes, stream
+from tests.providers.server import PATIENCE, Says, event_bytes, stream
 
 ANSWER = 'Line "one"\n\\ 世界 😀 end'
 STREAMED = {"stream_options": {"include_usage": True}}
@@ -37,11 +37,10 @@ async def test_pieces_of_a_json_decision(chat):
     decision = {"name": "give", "arguments": {"result": ANSWER}}
     chat.play(Says(json.dumps(decision, indent=2)))
     chat.play(Says(json.dumps(decision | {"name": "LookUp"})))
-    chat.play(Says(json.dumps(decision, sort_keys=True)), Says("Words."))
     provider = chat.provider(decisions="json")
     pieces = await heard(provider)
     assert "".join(pieces) == ANSWER and len(pieces) > 5
-    assert [await heard(provider) for _ in range(3)] == [[], [ANSWER], ["Words."]]
+    assert await heard(provider) == []
 
 
 async def test_a_piece_arrives_before_the_reply_ends(server):
@@ -67,12 +66,6 @@ async def test_nothing_else_is_reported(server, calls):
     assert await heard(server.provider()) == []
 
 
-@pytest.mark.parametrize("says", [Says(ANSWER), gives(ANSWER, text="Preamble.")])
-async def test_a_server_that_does_not_stream_gives_one_piece(server, says):
-    server.play(Http(body=server.vendor.whole(says)))
-    assert await heard(server.provider()) == [ANSWER]
-
-
 async def test_events_survive_comments_crlf_and_any_cut(server):
     events = server.vendor.events(Says(ANSWER, piece=9), STREAMED)
     wire = b": keep-alive\n\n".join(map(event_bytes, events))
@@ -87,18 +80,12 @@ async def test_a_stream_left_open_after_its_last_event_still_ends(server):
 
 
 @pytest.mark.parametrize("ending", [[], [None]], ids=["clean", "hung up"])
-async def test_a_broken_stream_is_retried_only_if_nothing_was_shown(server, ending):
-    for says, retried in [
-        (Says(calls=[("c", "A", "{}")]), True),
-        (Says(ANSWER), False),
-    ]:
-        events = server.vendor.events(says, STREAMED)[:-3]
-        seen = threading.Event()
-        wait = [] if retried else [lambda seen=seen: seen.wait(PATIENCE)]
-        server.play(stream(*events, *wait, *ending))
-        with pytest.raises(ProviderError) as caught:
-            await server.provider().complete(Ask(on_text=lambda _, s=seen: s.set()))
-        assert (caught.value.retry_after is not None) == retried
+async def test_half_a_stream_is_no_reply(server, ending):
+    events = server.vendor.events(Says(calls=[("c", "LookUp", "{}")]), STREAMED)
+    server.play(stream(*events[:-3], *ending))
+    with pytest.raises(ProviderError) as caught:
+        await heard(server.provider())
+    assert caught.value.retry_after
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
