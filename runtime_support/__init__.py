@@ -10,7 +10,9 @@ from .errors import (
     BusinessError,
     CallerNotAllowed,
     CapabilityNotAllowed,
+    CodeChanged,
     DecisionRefused,
+    Diverged,
     HandlerError,
     InvalidValue,
     OutcomeUnknown,
@@ -24,6 +26,7 @@ from .errors import (
     Stopped,
     StoreError,
     TbError,
+    UnknownRun,
 )
 from .events import Event
 from .handling import CurrentCall, current_call
@@ -43,8 +46,10 @@ __all__ = [
     "BusinessError",
     "CallerNotAllowed",
     "CapabilityNotAllowed",
+    "CodeChanged",
     "CurrentCall",
     "DecisionRefused",
+    "Diverged",
     "Event",
     "Failure",
     "Handler",
@@ -67,6 +72,7 @@ __all__ = [
     "Stopped",
     "StoreError",
     "TbError",
+    "UnknownRun",
     "Usage",
     "current_call",
     "from_json",

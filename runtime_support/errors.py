@@ -1,7 +1,9 @@
 """Everything that a run can raise.
 
 TbError
-├── SetupError, RunConflict, DecisionRefused, StoreError
+├── SetupError ── UnknownRun
+├── RunConflict ── CodeChanged ── Diverged
+├── DecisionRefused, StoreError
 ├── Paused, Stopped, OutcomeUnknown
 └── RunFailed
     ├── BusinessError ── InvalidValue (also a ValueError)
@@ -56,8 +58,20 @@ class SetupError(TbError):
         self.problems = problems
 
 
+class UnknownRun(SetupError):
+    """The store has no run with this id."""
+
+
 class RunConflict(TbError):
     """The run id belongs to a different run, or to one that is running now."""
+
+
+class CodeChanged(RunConflict):
+    """A stored run began on other code. Nothing was run."""
+
+
+class Diverged(CodeChanged):
+    """The code does not do what the run's journal says that it did."""
 
 
 class DecisionRefused(TbError):
