@@ -77,9 +77,7 @@ def broken_by(value: e.Expression, field: Field) -> str | None:
 
 def _suits(report: Report, constraint: nodes.Constraint, type: Type) -> bool:
     # On an Optional, a constraint is about the value when it is present.
-    held = type
-    while isinstance(held, OptionalOf):
-        held = held.item
+    held = type.item if isinstance(type, OptionalOf) else type
     match constraint:
         case nodes.Description():
             suits = True
