@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tbc.build.errors import UsageError
 from tbc.diagnostics import one_of
 
-ALWAYS_REQUIRED = ("aiohttp>=3.12", "msgspec>=0.19")
+ALWAYS_REQUIRED = ("aiohttp>=3.13.3", "msgspec>=0.21")
 
 FEATURES = {
     "mcp": ("mcp>=2.4",),
