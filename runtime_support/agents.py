@@ -90,7 +90,8 @@ class AgentDeclaration(Declaration):
             tracer.emit(
                 events.Decision,
                 frame,
-                source=self.source,
+                None,
+                self.source,
                 target=target.name,
                 automatic=True,
                 arguments=target.named(arguments),

@@ -25,7 +25,7 @@ def each(rt: Caller, items: Iterable[T]) -> Iterator[T]:
 
 
 class Loop:
-    """Counts the passes of one `while`. In a function, which has no `rt`, they are free."""
+    """Counts the passes of one `while`. Those in a function, with no `rt`, are free."""
 
     def __init__(self, rt: Caller | None = None) -> None:
         self._frame = None if rt is None else running(rt)

@@ -94,9 +94,10 @@ class Conversation:
 
     def _trace_turn(self, started: float, /, **fields: object) -> None:
         if tracer := self.frame.run.tracer:
-            seconds = tracer.clock.monotonic() - started
-            place = self.frame, self.position, self.agent.source
-            tracer.emit(events.Turn, *place, seconds=seconds, **fields)
+            fields["seconds"] = tracer.clock.monotonic() - started
+            tracer.emit(
+                events.Turn, self.frame, self.position, self.agent.source, **fields
+            )
 
     def stream(self, position: str, text: str) -> None:
         if text and (tracer := self.frame.run.tracer):

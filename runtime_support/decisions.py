@@ -1,4 +1,4 @@
-"""The decision loop. Nothing that a model says takes effect until it is checked here."""
+"""The decision loop. Nothing that a model says takes effect unless it passes here."""
 
 from __future__ import annotations
 

@@ -49,6 +49,6 @@ def checked_history(agent: str, messages: object) -> Sequence[Message]:
 
 def _unpaired(agent: str, index: int) -> InvalidValue:
     return InvalidValue(
-        f"the history of {agent}: at [{index}], calls and their answers do not pair up; "
+        f"the history of {agent}: at [{index}], calls and answers do not pair up; "
         "shorten a history only just before a user message"
     )

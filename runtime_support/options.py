@@ -32,7 +32,7 @@ _LONGEST_RUN_ID = 200
 
 
 class ByAgent(Protocol[V_co]):
-    """A mapping from agent classes. `Mapping` is invariant in its key, and this is not."""
+    """A mapping from agent classes. Unlike `Mapping`, it takes any key subclass."""
 
     def items(self) -> Iterable[tuple[type[Agent[object]], V_co]]: ...
 

@@ -72,7 +72,8 @@ class Plan:
                 if agent and name not in settings.agent_secrets.get(agent, ()):
                     yield (
                         f"{agent!r} reaches {tool!r}, whose secret {name} is not "
-                        f'scoped to it: pass agent_secrets={{{agent.python}: ["{name}"]}}'
+                        "scoped to it: pass "
+                        f'agent_secrets={{{agent.python}: ["{name}"]}}'
                     )
 
     def _selection_problems(self, call: AgentCall) -> Iterator[str]:
@@ -112,8 +113,8 @@ class Plan:
             )
         if launch.limits.max_cost:
             problems += [
-                f"max_cost is set, but the provider of {agent!r} has no prices: give it "
-                "prices=Prices(input=..., output=...)"
+                f"max_cost is set, but the provider of {agent!r} has no prices: give "
+                "it prices=Prices(input=..., output=...)"
                 for agent, provider in self.providers.items()
                 if not getattr(provider, "prices", None)
             ]

@@ -13,7 +13,7 @@ class Secrets:
         self.values = values
 
     def _spellings(self) -> list[tuple[str, str]]:
-        """Each secret's name with the forms that it takes in messages, longest first."""
+        """Each secret's name with each form it takes in messages, longest first."""
         found = []
         for name, value in self.values.items():
             forms = (

@@ -74,7 +74,8 @@ class Handler:
             inspect.signature(function).bind(**dict.fromkeys(names))
         except (TypeError, ValueError) as error:
             raise SetupError(
-                f"a handler for {tool!r} must take ({', '.join(names)}) by name: {error}",
+                f"a handler for {tool!r} must take ({', '.join(names)}) by name: "
+                f"{error}",
                 source=tool.source,
             ) from None
         if timeout is not None and not timeout > 0:
@@ -116,7 +117,7 @@ class Tool(Generic[P, R]):
 
     @overload
     def handler(
-        self, *, timeout: float | None = None, idempotent: bool = False
+        self, /, *, timeout: float | None = None, idempotent: bool = False
     ) -> Callable[[Callable[P, R | Awaitable[R]]], Handler]: ...
 
     def handler(

@@ -45,6 +45,7 @@ class Tracer:
         frame: Frame,
         position: str | None = None,
         source: str | None = None,
+        /,
         **fields: object,
     ) -> None:
         for name in kind.payloads:

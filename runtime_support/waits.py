@@ -106,7 +106,7 @@ async def _wait(
     run, lane, declaration = frame.run, frame.lane, frame.declaration
     frame.spend(STEP)
     position = frame.next_position()
-    excluded = set()
+    excluded: set[str] = set()
     if gate.distinct_from in ("previous", "initiator_and_previous"):
         excluded.update(lane.approvers)
     if gate.checks_initiator and run.launch.initiator:
