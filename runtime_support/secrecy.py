@@ -23,6 +23,7 @@ class Secrets:
                 repr(value.encode(errors="replace"))[2:-1],
                 json.dumps(value)[1:-1],
                 json.dumps(value, ensure_ascii=False)[1:-1],
+                quote(value, errors="replace"),
                 quote(value, safe="", errors="replace"),
                 quote_plus(value, errors="replace"),
             )

@@ -14,7 +14,7 @@ import msgspec
 
 PACKAGE = __name__.rsplit(".", 2)[0]
 # How far the runtime's own calls can stand between generated code and `call_site`.
-_OWN_FRAMES = 6
+_OWN_FRAMES = 8
 
 
 class DeclarationSource(TypedDict):
@@ -69,12 +69,14 @@ def raised_at(traceback: TracebackType | None) -> str | None:
 
 
 def call_site() -> str | None:
-    """The `.tb` line that called into the runtime just now, if one did."""
+    """The statement of a skill or strategy that called the runtime just now."""
     frame: FrameType | None = sys._getframe(1)
     for _ in range(_OWN_FRAMES):
         if frame is None:
             break
-        if source := _line_of(frame, frame.f_lineno):
+        # The only generated method is an agent's `run`, which just passes a call on.
+        in_body = "." not in frame.f_code.co_qualname
+        if in_body and (source := _line_of(frame, frame.f_lineno)):
             return source
         frame = frame.f_back
     return None

@@ -58,7 +58,7 @@ class Tracer:
             time=self.clock.now(),
             position=position or f"{frame.position}.{frame.ordinal}",
             name=frame.declaration.qualified,
-            source=source or sources.call_site() or frame.declaration.source,
+            source=source or _statement_in(frame) or frame.declaration.source,
             **fields,
         )
         if not self.effects.note(event):
@@ -75,7 +75,7 @@ class Tracer:
     def call(self, frame: Frame) -> Awaitable[object]:
         """Perform a call between a `call` and a `return` event."""
         target = frame.declaration
-        source = (frame.parent and sources.call_site()) or target.source
+        source = (frame.parent and _statement_in(frame.parent)) or target.source
         self.emit(
             events.Call,
             frame,
@@ -108,6 +108,11 @@ class Tracer:
                 seconds=self.clock.monotonic() - started,
                 **ending,
             )
+
+
+def _statement_in(frame: Frame) -> str | None:
+    has_body = frame.declaration.kind in ("skill", "strategy")
+    return sources.call_site() if has_body else None
 
 
 def _payload(value: object) -> object:
