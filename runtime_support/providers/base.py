@@ -107,7 +107,8 @@ class HttpProvider(ABC):
         )
         self._fields = _merge({"model": model, **self._defaults(max_tokens)}, settings)
         self._offers: dict[tuple[int, bool], tuple[Offer, object]] = {}
-        self._memo_key = f"transcript {id(self)}"
+        # A host's own provider may pass one request, and its memo, to several of ours.
+        self._memo_key = f"transcript {os.urandom(8).hex()}"
         self._has_aiohttp = find_spec("aiohttp") is not None
 
     def __repr__(self) -> str:
