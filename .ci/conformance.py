@@ -1,7 +1,7 @@
 """Build every accepted conformance case: python .ci/conformance.py CASES_FOLDER
 
-Each package must import without a warning, and pass `mypy --strict`, `ruff check --select
-E9,F` and `black --check` with no line suppressed.
+Each package must import without a warning, and pass `mypy --strict`, `black --check`
+and `ruff check --select E9,F` with no line suppressed.
 """
 
 import argparse

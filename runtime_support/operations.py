@@ -16,9 +16,7 @@ T = TypeVar("T")
 # statements could fill the memory.
 MAX_PRODUCT_BITS: Final = 2**18
 
-_ZERO_DIVISOR: Final = "cannot divide by zero"
 _TOO_LARGE: Final = "a number is too large for a Float"
-_TOO_LONG: Final = "an Int has too many digits to print"
 
 
 def number_failure(error: ArithmeticError | ValueError) -> BusinessError:
@@ -26,14 +24,16 @@ def number_failure(error: ArithmeticError | ValueError) -> BusinessError:
     if isinstance(error, BusinessError):
         return error
     if isinstance(error, ZeroDivisionError):
-        message = _ZERO_DIVISOR
+        message = "cannot divide by zero"
+    elif isinstance(error, ValueError):
+        message = "an Int has too many digits to print"
     else:
-        message = _TOO_LONG if isinstance(error, ValueError) else _TOO_LARGE
+        message = _TOO_LARGE
     return BusinessError(message).with_traceback(error.__traceback__)
 
 
 def finite(value: float) -> float:
-    if isfinite(value):
+    if value - value == 0.0:  # Quicker than a call, and false for infinity and NaN.
         return value
     raise BusinessError(_TOO_LARGE)
 
@@ -61,15 +61,18 @@ def divide(dividend: float, divisor: float) -> float:
 
 def quotient(dividend: int, divisor: int) -> int:
     """`//`, which truncates toward zero."""
-    if divisor == 0:
-        raise BusinessError(_ZERO_DIVISOR)
-    if (dividend < 0) == (divisor < 0):
-        return dividend // divisor
-    return -(-dividend // divisor)
+    try:
+        if dividend >= 0:
+            return dividend // divisor if divisor > 0 else -(dividend // -divisor)
+        return -(-dividend // divisor) if divisor > 0 else dividend // divisor
+    except ZeroDivisionError as error:
+        raise number_failure(error) from None
 
 
 def remainder(dividend: int, divisor: int) -> int:
     """`%`, which has the sign of the dividend."""
+    if dividend >= 0 and divisor > 0:
+        return dividend % divisor
     return dividend - quotient(dividend, divisor) * divisor
 
 
@@ -100,9 +103,11 @@ def int_text(value: int) -> str:
 
 def float_text(value: float) -> str:
     """The shortest form: `2`, `0.1`, with an exponent from `1e+21` and `1e-7` on."""
-    digits, _, exponent = repr(finite(value) + 0.0).partition("e")  # -0.0 + 0.0 is 0.0
-    if not exponent:
-        return digits.removesuffix(".0")
+    if 1e-4 <= abs(value) < 1e16:  # Here `repr` has no exponent.
+        return repr(value).removesuffix(".0")
+    if value == 0:
+        return "0"
+    digits, _, exponent = repr(finite(float(value))).partition("e")
     power = int(exponent)
     if not -7 < power < 21:
         return f"{digits}e{power:+}"

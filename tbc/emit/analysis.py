@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from tbc.check import expressions as e
 from tbc.check import statements as s
 from tbc.check.expressions import Expression, Local
-from tbc.check.types import FLOAT, INT, ListOf, OptionalOf, Type
+from tbc.check.program import Skill, Strategy
+from tbc.check.types import FLOAT, INT, ListOf, OptionalOf, Ref, Type
 
 
 def operands(expression: Expression) -> Sequence[Expression]:
@@ -108,6 +109,12 @@ def can_fail(expression: Expression) -> bool:
             case e.BuiltIn(name="text") if each.arguments[0].type == INT:
                 return True
     return False
+
+
+def capabilities(node: Skill | Strategy) -> list[Ref]:
+    """What the runtime lets a body start: `uses`, and functions run in `parallel`."""
+    fanned = [each.target for each in s.walk(node.body) if isinstance(each, s.Parallel)]
+    return list(dict.fromkeys([*(use.target for use in node.uses), *fanned]))
 
 
 def is_path(expression: Expression) -> bool:

@@ -25,6 +25,7 @@ from tbc.check.program import (
 )
 from tbc.check.types import TEXT, Ref
 from tbc.emit import python as py
+from tbc.emit.analysis import capabilities
 from tbc.emit.expressions import Expressions
 from tbc.emit.frame import Frame
 from tbc.emit.names import snake_case
@@ -192,7 +193,7 @@ class Executables:
     def _authority(
         self, node: Skill | Strategy, statements: list[s.Statement]
     ) -> dict[str, Code]:
-        uses = [self._target(use.target) for use in node.uses]
+        uses = [self._target(ref) for ref in capabilities(node)]
         options = _lists(uses=uses, memory=_scopes(node.memory))
         if any(isinstance(each, s.Human | s.Ask) for each in statements):
             options["waits"] = _YES

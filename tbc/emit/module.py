@@ -60,7 +60,7 @@ def _declarations(scope: ModuleScope) -> list[str]:
     for node in in_import_order(scope.module):
         built[node.ref] = _definitions(scope, executables, node)
 
-    paragraphs: list[str] = []
+    paragraphs: list[list[str]] = []
     previous = None
     for ref, definitions in built.items():
         node = scope.program[ref]
@@ -70,12 +70,13 @@ def _declarations(scope: ModuleScope) -> list[str]:
         if node.kind == "memory":
             texts = [f"# The memory {ref} has no code: tools and callers name it.\n"]
         if node.kind == previous and node.kind in ("define", "memory"):
-            paragraphs[-1] += texts.pop()
-        paragraphs += texts
+            paragraphs[-1].append(texts.pop())
+        paragraphs += [[text] for text in texts]
         previous = node.kind
     foreign = [ref for ref in scope.aliases if ref not in built]
     line = scope.module.span.line
-    return [py.text_of(_alias(scope, ref, line)) for ref in foreign] + paragraphs
+    aliases = [py.text_of(_alias(scope, ref, line)) for ref in foreign]
+    return [*aliases, *map("".join, paragraphs)]
 
 
 def _definitions(

@@ -15,7 +15,7 @@ from tbc.check.program import (
     Trigger,
 )
 from tbc.check.types import EnumType, ListOf, OptionalOf, RecordType, Ref
-from tbc.emit.analysis import within
+from tbc.emit.analysis import capabilities, within
 
 
 def in_import_order(module: Module) -> Iterator[Declaration]:
@@ -46,7 +46,7 @@ def _needed_at_import(node: Declaration) -> Iterator[Ref]:
         case Tool() if node.approval and node.approval.role:
             values = [node.approval.role]
         case Skill() | Strategy():
-            yield from (use.target for use in node.uses)
+            yield from capabilities(node)
         case Agent():
             result = node.gives  # It is part of the base class.
             while isinstance(result, ListOf | OptionalOf):

@@ -1,4 +1,4 @@
-"""Paused runs store these digests. They follow meaning, and no release may move them."""
+"""Paused runs store these digests. They follow meaning; no release may move them."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""One whole generated package, kept for reading. `TBC_UPDATE_SNAPSHOTS=1` rewrites it."""
+"""A generated package, kept for reading. `TBC_UPDATE_SNAPSHOTS=1` rewrites it."""
 
 import json
 import os

@@ -14,16 +14,17 @@ from tests.emit.tools import complaints, module_names
 from tests.packages import compile_tb
 
 OURS = """
-    annotations builtins dataclass date datetime error failure field loop module n optional
-    replace rt self tb runtime name value mro cls target run decide uses memory handler
-    callable_by responsibility Sequence StrEnum Annotated Final Record Field Some Caller
-""".split()
-UNDERSCORED = "_ __ _x _x_ __x __x__ __init__ __class__ __slots__ __debug__".split()
-WORDS = sorted({*keyword.kwlist, *keyword.softkwlist, *dir(builtins), *OURS})
+    annotations builtins dataclass date datetime error failure field loop module n
+    optional replace rt self tb runtime name value mro cls target run decide uses memory
+    handler callable_by responsibility Sequence StrEnum Annotated Final Record Field
+    Some Caller
+"""
+UNDERSCORED = "_ __ _x _x_ __x __x__ __init__ __class__ __slots__ __debug__"
+WORDS = sorted({*keyword.kwlist, *keyword.softkwlist, *dir(builtins), *OURS.split()})
 # The few words that a `.tb` expression keeps for itself.
 NOT_VALUES = {"true", "false", "not", "and", "or", "if", "for", "in", "as"}
 VALUES = [w for w in WORDS if w[0].islower() and w not in NOT_VALUES]
-VALUES += ["class_", *UNDERSCORED]
+VALUES += ["class_", *UNDERSCORED.split()]
 NOT_SYMBOLS = {"Int", "Float", "List", "Date", "Optional", "Text", "Boolean"}
 SYMBOLS = sorted(
     {w[0].upper() + w[1:] for w in WORDS if w[0].isalpha()} - NOT_SYMBOLS

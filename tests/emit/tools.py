@@ -1,4 +1,4 @@
-"""Holds generated packages to mypy, ruff and black, with one run of each for them all."""
+"""Holds generated packages to mypy, ruff and black, in one run of each."""
 
 import re
 import shutil
@@ -40,7 +40,7 @@ def complaints(packages):
 
 
 def _copy_sharing_one_runtime(packages, root):
-    """mypy would spend nearly all its time on identical copies of the support library."""
+    """mypy would spend most of its time on identical copies of the support library."""
     shutil.copytree(packages[0].path / "runtime", root / "support" / "runtime")
     (root / "support" / "__init__.py").touch()
     files = []
