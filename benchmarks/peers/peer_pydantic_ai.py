@@ -1,0 +1,55 @@
+"""Pydantic AI."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from pydantic_ai import Agent, NativeOutput
+from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models import Model
+from pydantic_ai.models.function import AgentInfo, FunctionModel
+from pydantic_ai.usage import RequestUsage, UsageLimits
+from records import TOOLS, Verdict
+from script import API_KEY, FINAL, INSTRUCTIONS, MODEL, PROMPT, Run, Script
+
+
+def _agent(model: Model) -> Run:
+    agent = Agent(
+        model,
+        name="bench",  # otherwise inferred from the caller's frame
+        instructions=INSTRUCTIONS,
+        tools=TOOLS,
+        output_type=NativeOutput(Verdict),  # faster than the default output tool
+    )
+    limits = UsageLimits(request_limit=None)
+
+    async def run() -> Verdict:
+        return (await agent.run(PROMPT, usage_limits=limits)).output
+
+    return run
+
+
+def scripted(script: Script) -> Run:
+    async def respond(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
+        last = getattr(messages[-1].parts[-1], "content", None)
+        call = await script.next_call(len(messages) // 2, last)
+        part = (
+            ToolCallPart(call.name, call.arguments, call.id)
+            if call
+            else TextPart(FINAL)
+        )
+        # Without a usage, FunctionModel estimates one from the history each turn.
+        return ModelResponse(
+            [part], usage=RequestUsage(input_tokens=10, output_tokens=5)
+        )
+
+    return _agent(FunctionModel(respond))
+
+
+@asynccontextmanager
+async def http(base_url: str) -> AsyncIterator[Run]:
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    provider = OpenAIProvider(base_url=base_url, api_key=API_KEY)
+    async with provider.client:
+        yield _agent(OpenAIChatModel(MODEL, provider=provider))

@@ -1,0 +1,32 @@
+"""Records and tools shared by the peers that validate with pydantic."""
+
+from pydantic import BaseModel
+from script import summary
+
+
+class Finding(BaseModel):
+    summary: str
+    score: float
+
+
+class Verdict(BaseModel):
+    verdict: str
+    score: float
+
+
+async def search(query: str, limit: int) -> Finding:
+    """Search for documents."""
+    return Finding(summary=summary("search", query), score=limit / 10)
+
+
+async def fetch(query: str, limit: int) -> Finding:
+    """Fetch a document."""
+    return Finding(summary=summary("fetch", query), score=limit / 10)
+
+
+async def rank(query: str, limit: int) -> Finding:
+    """Rank the documents."""
+    return Finding(summary=summary("rank", query), score=limit / 10)
+
+
+TOOLS = (search, fetch, rank)
