@@ -1,0 +1,135 @@
+"""A strategy as an MCP tool: its schemas, its run, and what a client is told of it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable
+
+from .. import options
+from ..codecs import Fields, RecordCodec, Slot, json_schema
+from ..declarations import Declaration
+from ..errors import (
+    AuthorityError,
+    BusinessError,
+    OutcomeUnknown,
+    Paused,
+    SetupError,
+    Stopped,
+    TbError,
+)
+from ..host import Runtime
+from ..json_form import json_text, to_json
+from ..preflight import plan_for
+from ..scalars import NOTHING, Mismatch
+from ..sources import PACKAGE
+
+try:
+    from mcp import types
+    from mcp.server import Server, ServerRequestContext
+    from mcp.server.stdio import stdio_server
+except ImportError as error:
+    raise SetupError(
+        "the `mcp` feature needs the MCP SDK: pip install 'mcp>=2.4'"
+    ) from error
+
+_log = logging.getLogger(__name__)
+
+
+def mcp_server(
+    rt: Runtime,
+    strategies: Iterable[object],
+    *,
+    name: str = PACKAGE,
+    for_call: Callable[[Runtime, ServerRequestContext[object]], Runtime] | None = None,
+) -> Server[object]:
+    """A server with one tool for each strategy, and no way to reach anything else.
+
+    `for_call` may give `rt.for_run(initiator=..., labels=...)`, from the request's
+    authentication. What `rt` lacks for these strategies is a `SetupError` now.
+    """
+    served: dict[str, Declaration] = {}
+    for each in strategies:
+        strategy = options.declared("mcp_server", each, "strategy")
+        if (other := served.setdefault(strategy.name, strategy)) is not strategy:
+            raise SetupError(f"{other!r} and {strategy!r} would be one tool: serve one")
+    if not served:
+        raise SetupError("mcp_server: choose at least one strategy")
+    plans = [plan_for(rt._settings, strategy) for strategy in served.values()]
+    if problems := [problem for plan in plans for problem in plan.problems]:
+        raise SetupError(*dict.fromkeys(problems))
+    listing = [_tool(strategy) for strategy in served.values()]
+
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=listing)
+
+    async def call_tool(
+        context: ServerRequestContext[object], call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if (strategy := served.get(call.name)) is None:
+            return _refusal(
+                f"There is no such tool. The tools are: {', '.join(served)}"
+            )
+        try:
+            arguments = strategy.parameters.decode(call.arguments or {}, 0, True)
+        except Mismatch as mismatch:
+            return _refusal(f"Nothing ran. {mismatch.invalid().message}")
+        run = (for_call(rt, context) if for_call else rt).for_run()
+        try:
+            return _answer(strategy, await run._call(strategy, arguments))
+        except TbError as error:
+            return _refusal(_explain(error, run.id))
+
+    return Server(name, on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+async def serve_stdio(server: Server[object]) -> None:
+    """Serve until the client leaves. What handlers print goes to standard error."""
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def _tool(strategy: Declaration) -> types.Tool:
+    output = None
+    if isinstance(strategy.result, RecordCodec):
+        output = {"title": strategy.result.name, **json_schema(strategy.result.fields)}
+    elif strategy.result is not NOTHING:
+        # Structured content is an object, so anything else is boxed, as the SDK does.
+        output = json_schema(Fields([Slot("result", strategy.result_type)]))
+    return types.Tool(
+        name=strategy.name,
+        description=strategy.description or None,
+        input_schema=json_schema(strategy.parameters),
+        output_schema=output,
+    )
+
+
+def _answer(strategy: Declaration, result: object) -> types.CallToolResult:
+    if strategy.result is NOTHING:
+        return types.CallToolResult(content=[types.TextContent(text="Done.")])
+    data = to_json(result)
+    is_record = isinstance(strategy.result, RecordCodec)
+    return types.CallToolResult(
+        content=[
+            types.TextContent(text=data if isinstance(data, str) else json_text(data))
+        ],
+        structured_content=data if is_record else {"result": data},
+    )
+
+
+def _refusal(text: str) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+
+
+def _explain(error: TbError, run_id: str) -> str:
+    """Other failures can hold the host's internals, so they go only to its log."""
+    if isinstance(error, Paused):
+        return (
+            f"Run {run_id} is waiting for a person, and goes on once they decide. "
+            "Do not call again: that would start another run."
+        )
+    if isinstance(error, BusinessError | AuthorityError | Stopped):
+        return error.message
+    _log.error("run %s failed: %s", run_id, error, exc_info=error)
+    if isinstance(error, OutcomeUnknown):
+        return f"Run {run_id} was cut short, and may have acted. Do not call again."
+    return f"Run {run_id} failed ({type(error).__name__}). The server's log says why."

@@ -1,0 +1,124 @@
+"""An OpenAPI description -> an `Api`: which operations it has, and on which server."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from . import names
+from .document import Document, shaped
+from .mapping import Mapper
+from .model import Api, Unsupported
+from .openapi_nodes import Operation, PathItem, Root
+from .operation import Endpoint, ToolBuilder
+from .records import settle
+from .routes import Routes
+from .security import Security, url_fault
+
+_METHODS = ("get", "head", "options", "post", "put", "patch", "delete", "trace")
+_LONGEST_PATH = 2000
+
+
+def title_of(data: object) -> str:
+    """The description's title. Refuses data that is not a description."""
+    version = (
+        data.get("openapi", data.get("swagger")) if isinstance(data, dict) else None
+    )
+    if version is None:
+        raise Unsupported("it is not an OpenAPI description: it has no `openapi` field")
+    if not re.match(r"3\.[01](\.|$)", str(version)):
+        raise Unsupported(f"it is OpenAPI {version}; convert it to 3.0 or 3.1 first")
+    return shaped(data, Root).info.title
+
+
+def read(data: object, module: str, chosen: Sequence[str], base_url: str | None) -> Api:
+    """The operations named in `chosen`, or all of them."""
+    api = Api("openapi", title_of(data), None)
+    document, root = Document(data), shaped(data, Root)
+    endpoints = list(_endpoints(document, root, api.skipped))
+    api.skipped += [(name, "it is a webhook, not a call") for name in root.webhooks]
+    routes = Routes((endpoint.method, endpoint.path) for endpoint in endpoints)
+    if chosen:
+        endpoints = _choose(endpoints, chosen, dict(api.skipped))
+        api.skipped.clear()
+
+    servers = Counter(endpoint.server for endpoint in endpoints)
+    server = max(servers, key=servers.__getitem__, default="")
+    # A relative address, like FastAPI's, is left for the host to give.
+    api.address = base_url or (None if url_fault(server) else server)
+
+    symbols = names.Scope(names.BUILT_IN_TYPES)
+    tool_names = [symbols.claim(names.symbol(e.title, "Call")) for e in endpoints]
+    mapper = Mapper(document, symbols)
+    security = Security(document, root.components.security_schemes, module)
+    for name, endpoint in zip(tool_names, endpoints, strict=True):
+        try:
+            if endpoint.server != server:
+                raise Unsupported(
+                    f"its server is {endpoint.server}; import it into its own module"
+                )
+            api.tools.append(
+                ToolBuilder(name, endpoint, mapper, security, routes).tool()
+            )
+        except Unsupported as reason:
+            api.skipped.append((endpoint.id, str(reason)))
+    settle(api)
+    return api
+
+
+def _endpoints(
+    document: Document, root: Root, skipped: list[tuple[str, str]]
+) -> Iterator[Endpoint]:
+    for path, node in root.paths.items():
+        if path.startswith("x-"):
+            continue
+        try:
+            if len(path) > _LONGEST_PATH:
+                raise Unsupported(f"its path is over {_LONGEST_PATH} characters long")
+            item = document.follow(node, PathItem)
+        except Unsupported as reason:
+            skipped.append((path, str(reason)))
+            continue
+        # Some tell operations on one path apart by a fragment, which is never sent, or
+        # by a fixed query.
+        route, _, query = path.partition("#")[0].partition("?")
+        for method in _METHODS:
+            if (raw := getattr(item, method)) is None:
+                continue
+            given = raw.get("operationId") if isinstance(raw, dict) else None
+            id = str(given or f"{method.upper()} {path}")
+            try:
+                operation = shaped(raw, Operation)
+            except Unsupported as reason:
+                skipped.append((id, str(reason)))
+                continue
+            operation.parameters = item.parameters + operation.parameters
+            if operation.security is None:
+                operation.security = root.security
+            servers = operation.servers or item.servers or root.servers
+            # FastAPI's ids end in the path and the method: `get_order_orders__id__get`.
+            title = id.removesuffix(re.sub(r"\W", "_", f"{path}_{method}"))
+            yield Endpoint(
+                id=id,
+                title=title if given else f"{method} {path}",
+                method=method.upper(),
+                path=route,
+                query=query,
+                server=servers[0].address() if servers else "",
+                operation=operation,
+            )
+
+
+def _choose(
+    endpoints: list[Endpoint], chosen: Sequence[str], skipped: dict[str, str]
+) -> list[Endpoint]:
+    def labels(endpoint: Endpoint) -> set[str]:
+        return {endpoint.id, endpoint.title, f"{endpoint.method} {endpoint.path}"}
+
+    known = {label for endpoint in endpoints for label in labels(endpoint)}
+    for name in chosen:
+        if name in skipped:
+            raise Unsupported(f"`{name}` cannot be imported: {skipped[name]}")
+    names.require(chosen, known, "operation")
+    return [
+        endpoint for endpoint in endpoints if not labels(endpoint).isdisjoint(chosen)
+    ]
