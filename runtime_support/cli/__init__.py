@@ -10,12 +10,12 @@ import sys
 from argparse import REMAINDER, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from inspect import iscoroutine
 from typing import NamedTuple
 
-from ..errors import SetupError, TbError
+from ..errors import TbError
 from ..sources import PACKAGE
+from .features import has_feature, require_feature
 from .output import INTERRUPTED, USAGE, report, say
 
 __all__ = ["main"]
@@ -33,7 +33,7 @@ _COMMANDS = {
     "show": _Command(".show", "describe one run, with its open requests"),
     "approve": _Command(".decide", "approve an open request"),
     "reject": _Command(".decide", "reject an open request"),
-    "answer": _Command(".answer", "answer an open question"),
+    "answer": _Command(".decide", "answer an open question"),
     "resume": _Command(".resume", "continue a stored run"),
     "supply": _Command(".supply", "give the result of a call that was cut short"),
     "cancel": _Command(".cancel", "end a stored run for good"),
@@ -68,10 +68,8 @@ def _dispatch(arguments: list[str]) -> int:
         return USAGE
     name = overview.parse_args(arguments[:1]).command
     command = _COMMANDS[name]
-    if not _is_built(command):
-        raise SetupError(
-            f"`{name}` is not in this package: build it with --feature {command.feature}"
-        )
+    if command.feature:
+        require_feature(command.feature, f"`{name}`")
     module = import_module(command.module, __name__)
     parser = ArgumentParser(
         f"{overview.prog} {name}", description=command.summary, allow_abbrev=False
@@ -83,15 +81,11 @@ def _dispatch(arguments: list[str]) -> int:
     return status
 
 
-def _is_built(command: _Command) -> bool:
-    return not command.feature or bool(find_spec(f"..{command.feature}", __name__))
-
-
 def _overview() -> ArgumentParser:
     listed = "".join(
         f"\n  {name:9}{command.summary}"
         for name, command in _COMMANDS.items()
-        if _is_built(command)
+        if not command.feature or has_feature(command.feature)
     )
     parser = ArgumentParser(
         f"python -m {PACKAGE}",

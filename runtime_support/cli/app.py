@@ -17,10 +17,15 @@ from ..host import Runtime
 from ..provider import Provider
 from ..sources import PACKAGE
 from ..stores import Store
+from .features import require_feature
 from .output import prints_to_stderr
 
 DEFAULT_STORE = os.path.join(".tbc", "runs.sqlite")
 _VENDORS = {"openai": "OpenAI", "anthropic": "Anthropic"}
+
+
+class NoRuns(SetupError):
+    """There is no such store, and a command that only reads will not make one."""
 
 
 def add_runtime_options(parser: ArgumentParser, *, model: bool = True) -> None:
@@ -31,7 +36,8 @@ def add_runtime_options(parser: ArgumentParser, *, model: bool = True) -> None:
     add(
         "--store",
         metavar="FILE",
-        help=f"where runs are kept (default: the app's store, or {DEFAULT_STORE})",
+        help="where runs are kept: a file, or temporal://HOST:PORT/NAMESPACE/QUEUE "
+        f"(default: the app's store, or {DEFAULT_STORE})",
     )
     # `tbc run` keeps every run in its project, unless the app has a store of its own.
     add("--default-store", help=SUPPRESS)
@@ -47,16 +53,26 @@ def load_runtime(options: Namespace, *, need_store: bool = False) -> Runtime:
     With `need_store` it has the default store if no other. Afterwards `options.store`
     is the file in use, or None if there is none or it is the app's.
     """
+    return with_store(load_app(options), options, needed=need_store)
+
+
+def load_app(options: Namespace) -> Runtime:
     rt = _app(options.app, options.app_dir) if options.app else Runtime()
     if options.model:
-        rt = changed(rt, provider=_provider(options.model, options.base_url))
-    elif options.base_url:
+        return changed(rt, provider=_provider(options.model, options.base_url))
+    if options.base_url:
         raise SetupError("--base-url goes with --model")
-    if options.store is None and rt._settings.store is None:
-        options.store = options.default_store or (DEFAULT_STORE if need_store else None)
-    if options.store is not None:
-        rt = changed(rt, store=_store(options.store))
     return rt
+
+
+def with_store(
+    rt: Runtime, options: Namespace, *, needed: bool, create: bool = True
+) -> Runtime:
+    if options.store is None and rt._settings.store is None:
+        options.store = options.default_store or (DEFAULT_STORE if needed else None)
+    if options.store is None:
+        return rt
+    return changed(rt, store=_store(options.store, create))
 
 
 def changed(rt: Runtime, **settings: object) -> Runtime:
@@ -66,10 +82,20 @@ def changed(rt: Runtime, **settings: object) -> Runtime:
     return other
 
 
-def _store(path: str) -> Store:
+def _store(where: str, create: bool) -> Store:
+    if where.startswith("temporal://"):
+        require_feature("temporal", f"--store {where}")
+        store: Store = import_module("..temporal", __package__).store_at(where)
+        return store
+    if not where:
+        raise SetupError("--store takes a file")
+    if not create and not os.path.exists(where):
+        raise NoRuns(
+            f"no runs are stored at {where}: say where they are, with --store or --app"
+        )
     from ..sqlite import SqliteStore
 
-    return SqliteStore(path)
+    return SqliteStore(where)
 
 
 def _provider(model: str, base_url: str | None) -> Provider:

@@ -29,7 +29,7 @@ def report(error: TbError) -> int:
     """Say what went wrong, and return the exit status for it."""
     for kind, status, label in _STATUSES:
         if isinstance(error, kind):
-            say(f"{label}: {error}")
+            say(f"{label}: {error.message if kind is Paused else error}")
             return status
     say(f"error: {error} ({type(error).__name__})")
     return FAILED

@@ -1,0 +1,17 @@
+"""`cancel`: end a stored run for good, and withdraw its open requests."""
+
+from argparse import ArgumentParser, Namespace
+
+from .output import DONE, print_result
+from .stored import add_run_argument, catalog, open_store, summary_json
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_run_argument(parser)
+
+
+async def run(options: Namespace) -> int:
+    async with open_store(options) as rt:
+        await rt.cancel(options.run_id)
+        print_result(summary_json(await catalog(rt).summary(options.run_id)))
+    return DONE

@@ -1,0 +1,118 @@
+"""Describes what a run waits for, with the commands that move it on."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from textwrap import indent
+
+from ..humans import HumanRequest
+from ..sources import PACKAGE
+from ..terminal import one_line
+from .output import readable_json, say
+
+
+def describe(request: HumanRequest) -> str:
+    """The request in full. Its data is indented, so it cannot pass for our words."""
+    if request.kind == "ask":
+        title, body = "Question", str(request.context)
+    else:
+        title = "Review" if request.kind == "review" else "Approval"
+        title += f" of a call of {request.tool}" if request.tool else ""
+        body = readable_json(request.context)
+    terms = [request.id, request.source]
+    if request.role is not None:
+        terms.append(f"role {request.role}")
+    if request.excluded:
+        terms.append(f"not by {' or '.join(request.excluded)}")
+    if request.deadline:
+        terms.append(f"until {request.deadline:%Y-%m-%d %H:%M:%S} UTC")
+    heading = one_line(f"{title} ({', '.join(filter(None, terms))})")
+    return f"{heading}\n{indent(body, '  | ', lambda _: True)}"
+
+
+class Commands:
+    """Command lines that reach the same package, app and store from this folder."""
+
+    def __init__(self, options: Namespace) -> None:
+        self._program = _program()
+        app = _options(app=options.app, app_dir=_app_folder(options))
+        store = _options(store=options.store)
+        self._store = store or app
+        self._everything = [
+            *app,
+            *_options(model=options.model, base_url=options.base_url),
+            *store,
+        ]
+
+    def resume(self, run_id: str, *flags: str) -> str:
+        return self._line("resume", [run_id], [*flags, *self._everything])
+
+    def supply(self, run_id: str, position: str) -> str:
+        result = ["--result", "@result.json"]
+        return self._line("supply", [run_id, position], [*result, *self._store])
+
+    def settling(self, request: HumanRequest) -> list[str]:
+        verbs = ["answer"] if request.kind == "ask" else ["approve", "reject"]
+        flags = [*_options(role=request.role), *self._store]
+        return [self._line(verb, [request.id], flags) for verb in verbs]
+
+    def _line(self, command: str, operands: list[str], flags: list[str]) -> str:
+        dashed = any(operand.startswith("-") for operand in operands)
+        rest = [*flags, "--", *operands] if dashed else [*operands, *flags]
+        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+        return one_line(f"  {join([*self._program, command, *rest])}")
+
+
+def explain_pause(
+    run_id: str, requests: Sequence[HumanRequest], commands: Commands
+) -> None:
+    for request in requests:
+        say(f"\n{describe(request)}")
+        say("\n".join(commands.settling(request)))
+    say(f"\nThen continue the run:\n{commands.resume(run_id)}")
+
+
+def _options(**given: str | None) -> list[str]:
+    words = []
+    for name, value in given.items():
+        if value is not None:
+            flag = f"--{name.replace('_', '-')}"
+            words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    return words
+
+
+def _program() -> list[str]:
+    # Not resolved: the link in a virtual environment is what selects its packages.
+    python = "python" if shutil.which("python") == sys.executable else sys.executable
+    here = Path(__file__).parent
+    root = here.parents[PACKAGE.count(".") + 2]
+    started_by_name = sys.modules["__main__"].__package__ == PACKAGE
+    if _is_here(root) or (started_by_name and not os.environ.get("PYTHONPATH")):
+        return [python, "-m", PACKAGE]
+    return [python, _nearby(here)]
+
+
+def _app_folder(options: Namespace) -> str | None:
+    """`tbc run` also finds the app in the project's root, and a pasted line must."""
+    if options.app_dir or not options.app:
+        return str(options.app_dir) if options.app_dir else None
+    module = sys.modules.get(name := options.app.partition(":")[0])
+    if not (file := getattr(module, "__file__", None)):
+        return None
+    folder = Path(file).parents[name.count(".") + file.endswith("__init__.py")]
+    installed = folder.is_relative_to(sys.prefix) and folder.name.endswith("-packages")
+    return None if installed or _is_here(folder) else _nearby(folder)
+
+
+def _is_here(folder: Path) -> bool:
+    return folder.resolve() == Path.cwd().resolve()
+
+
+def _nearby(path: Path) -> str:
+    inside = path.is_relative_to(Path.cwd())
+    return str(path.relative_to(Path.cwd()) if inside else path)

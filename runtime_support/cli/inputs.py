@@ -1,0 +1,113 @@
+"""Reads a JSON option, and splits `--input` into arguments and the run's inputs."""
+
+import json
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from ..agents import is_bare
+from ..codecs import TOO_DEEP
+from ..declarations import Arguments, Declaration
+from ..errors import InvalidValue, SetupError
+from ..json_form import to_json
+from ..preflight import Plan
+from ..scalars import Mismatch, describe
+
+_SHOWN_AROUND = 20
+# What people and word processors write for JSON's own characters.
+_SLIPS = {
+    **dict.fromkeys("\u201c\u201d\u201e\u2018\u2019", 'a typographic quote: use "'),
+    "'": 'a single quote: use "',
+    "\xa0": "a no-break space: use a plain one",
+    "/": "a comment, which JSON does not allow",
+}
+
+
+def read_json(option: str, given: str) -> object:
+    """The data of `JSON`, of `@FILE`, or with `@-` of standard input."""
+    where = f"{option} {given}" if given.startswith("@") else option
+    try:
+        return json.loads(
+            _content(given), object_pairs_hook=_unique, parse_constant=_not_a_number
+        )
+    except OSError as error:
+        problem = error.strerror or str(error)
+    except json.JSONDecodeError as error:
+        problem = _syntax(error)
+        if given.endswith(".json") and not given.startswith("@"):
+            problem += f"; for a file, write @{given}"
+    except UnicodeDecodeError as error:
+        problem = f"byte {error.start} is not {error.encoding}: save the file as UTF-8"
+    except RecursionError:
+        problem = TOO_DEEP
+    except ValueError as error:
+        problem = str(error).partition(";")[0]
+    raise SetupError(f"{where}: {problem}")
+
+
+def _content(given: str) -> str | bytes:
+    if not given.startswith("@"):
+        return given
+    return sys.stdin.buffer.read() if given == "@-" else Path(given[1:]).read_bytes()
+
+
+def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    data: dict[str, object] = {}
+    for key, value in pairs:
+        if key in data:
+            raise ValueError(f"the key {key!r} appears twice in one object")
+        data[key] = value
+    return data
+
+
+def _not_a_number(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not a number in JSON")
+
+
+def _syntax(error: json.JSONDecodeError) -> str:
+    text, at = error.doc, error.pos
+    if not text.strip():
+        return "it is empty, and must be JSON"
+    found = text[at : at + 1]
+    cause = _SLIPS.get(found, error.msg.removesuffix(" at"))
+    if found in ("}", "]") and text[:at].rstrip().endswith(","):
+        cause = f"a comma before the closing {found}"
+    near = text[max(at - _SHOWN_AROUND, 0) : at + _SHOWN_AROUND]
+    place = f"line {error.lineno}, column {error.colno}"
+    return f"not valid JSON at {place} ({cause}), near {near!r}"
+
+
+def split_input(
+    data: object, entry: Declaration, plan: Plan
+) -> tuple[Arguments, dict[str, object]]:
+    """The entry's arguments, and the other keys that an agent can draw on."""
+    parameters = entry.parameters
+    if not isinstance(data, dict):
+        keys = f" with the keys {', '.join(parameters.by_name)}" * bool(
+            parameters.slots
+        )
+        raise SetupError(f"--input: expected an object{keys}, got {describe(data)}")
+    inputs = {
+        key: data[key]
+        for key in data
+        if key not in parameters.by_name and _can_be_drawn_on(key, plan)
+    }
+    taken = {key: data[key] for key in data if key not in inputs}
+    try:
+        to_json(inputs)
+        return parameters.decode(taken, 0, False), inputs
+    except Mismatch as mismatch:
+        problem = mismatch.invalid().message
+    except InvalidValue as error:
+        problem = error.message
+    if wanted := ", ".join(dict.fromkeys(slot.name for _, slot in plan.wanted)):
+        problem += f"; its agents can draw on: {wanted}"
+    raise SetupError(f"--input for {entry!r}: {problem}")
+
+
+def _can_be_drawn_on(key: str, plan: Plan) -> bool:
+    """A model sees every input, and automatic selection takes only what it needs."""
+    return any(slot.name == key for _, slot in plan.wanted) or any(
+        is_bare(agent) and (agent.qualified in plan.guided or len(agent.uses) != 1)
+        for agent in plan.reach.agents
+    )

@@ -1,0 +1,26 @@
+"""`prune`: delete the runs that ended some time ago."""
+
+from argparse import ArgumentParser, Namespace
+
+from . import values
+from .app import add_runtime_options
+from .output import DONE, print_result
+from .stored import catalog, open_store
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--older-than",
+        metavar="AGE",
+        type=values.seconds,
+        required=True,
+        help="such as 30d or 12h; a run that has not ended is always kept",
+    )
+    add_runtime_options(parser, model=False)
+
+
+async def run(options: Namespace) -> int:
+    async with open_store(options) as rt:
+        before = rt._settings.clock.now() - options.older_than
+        print_result({"pruned": await catalog(rt).prune(before=before)})
+    return DONE

@@ -1,0 +1,38 @@
+"""`show`: all that an operator needs to know of one run."""
+
+from argparse import ArgumentParser, Namespace
+
+from .output import DONE, print_result
+from .stored import add_run_argument, catalog, open_store, summary_json
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_run_argument(parser)
+    parser.add_argument("--events", action="store_true", help="add its trace")
+
+
+async def run(options: Namespace) -> int:
+    async with open_store(options) as rt:
+        stored = await catalog(rt).run(options.run_id)
+    shown = {
+        **summary_json(stored),
+        "initiator": stored.pin.initiator,
+        "arguments": stored.pin.arguments,
+        "inputs": stored.pin.inputs,
+        "result": stored.result,
+        "error": stored.error,
+        "usage": stored.usage,
+        "requests": stored.open_requests,
+        "decisions": [
+            {"request": each.request, "settlement": each.settlement}
+            for each in stored.requests
+            if each.settlement
+        ],
+        "unfinished_calls": [
+            {"position": position, "tool": call.name, "arguments": call.asked}
+            for position, call in stored.unknown_calls.items()
+        ],
+        "code_changes": stored.pin.changes(),
+    }
+    print_result({**shown, "events": stored.events} if options.events else shown)
+    return DONE

@@ -1,0 +1,33 @@
+"""The types of options' values, for argparse."""
+
+import re
+from argparse import ArgumentTypeError
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def text(given: str) -> str:
+    try:
+        given.encode()
+    except UnicodeEncodeError:
+        raise ArgumentTypeError(f"{given!r} is not valid text") from None
+    return given
+
+
+def label(given: str) -> tuple[str, str]:
+    key, equals, value = text(given).partition("=")
+    if not (key and equals):
+        raise ArgumentTypeError(f"expected KEY=VALUE, got {given!r}")
+    return key, value
+
+
+def count(given: str) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,8}", given):
+        raise ArgumentTypeError(f"expected a positive whole number, got {given!r}")
+    return int(given)
+
+
+def seconds(given: str) -> int:
+    if not (found := re.fullmatch("([0-9]{1,9})([smhd])", given)):
+        raise ArgumentTypeError(f"expected a time like 90s, 12h or 30d, got {given!r}")
+    return int(found[1]) * _SECONDS[found[2]]

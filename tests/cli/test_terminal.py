@@ -1,0 +1,126 @@
+"""A person at a real pseudo-terminal."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+from tests.cli.operating import APP, TIMEOUT, as_input, environment, order
+
+pexpect = pytest.importorskip("pexpect")
+
+GATED = ("--entry", "PayIfApproved", *as_input(order=order()))
+PROMPT = "[yes/no/later] "
+
+
+@pytest.fixture
+def terminal(desk):
+    """Start `run`, with its standard output going to a file."""
+    started = []
+
+    def start(*arguments):
+        command = shlex.join([sys.executable, "-m", "desk", "run", *APP, *arguments])
+        child = pexpect.spawn(
+            "sh",
+            ["-c", f"exec {command} --id=r1 > result.json"],
+            cwd=desk.folder,
+            env=environment(),
+            encoding="utf-8",
+            timeout=TIMEOUT,
+        )
+        started.append(child)
+        return child
+
+    yield start
+    for child in started:
+        child.close(force=True)
+
+
+def reply(child, prompt, line):
+    """Type a line at the prompt, and return what was shown before it."""
+    child.expect_exact(prompt)
+    child.sendline(line)
+    return child.before
+
+
+def status_of(child):
+    child.expect(pexpect.EOF)
+    assert "Traceback" not in child.before
+    return child.wait()
+
+
+def result_of(desk):
+    return json.loads((desk.folder / "result.json").read_text("utf-8"))
+
+
+def test_the_tree_grows_and_an_approval_is_asked_inline(desk, terminal):
+    child = terminal(*GATED)
+    shown = reply(child, PROMPT, "")
+    assert "skill PayIfApproved" in shown
+    assert '"cents": 250' in shown
+    assert "Approve as ada, in the role head of finance?" in shown
+    reply(child, PROMPT, "y")
+    assert status_of(child) == 0
+    assert "|  tool Pay" in child.before
+    assert result_of(desk) == 250
+
+
+def test_a_rejection_takes_a_comment(desk, terminal):
+    child = terminal(*GATED)
+    reply(child, PROMPT, "no")
+    reply(child, "Why (optional)? ", "too much")
+    assert status_of(child) == 4
+    assert "rejected: too much" in child.before
+    assert desk.paid == []
+
+
+def test_a_question_is_asked_inline(desk, terminal):
+    child = terminal("--entry", "Greet")
+    assert "Your name?" in reply(child, "Your answer: ", "Zoë")
+    assert status_of(child) == 0
+    assert result_of(desk) == "Hello, Zoë"
+
+
+@pytest.mark.parametrize("leave", ["sendintr", "sendeof"])
+def test_leaving_at_a_prompt_loses_nothing(desk, terminal, leave):
+    orders = [order("1"), order("2"), order("3")]
+    child = terminal("--entry", "PayAll", *as_input(orders=orders))
+    for id, line in (("1", "later"), ("2", "yes")):
+        shown = reply(child, PROMPT, line)
+        assert shown.count('"id"') == 1 and f'"id": "{id}"' in shown
+    child.expect_exact(PROMPT)
+    getattr(child, leave)()
+    assert status_of(child) == 3
+    assert desk.paid == ["2"]
+    for request in result_of(desk)["requests"]:
+        desk("approve", request["id"], "--role", "head of finance")
+    assert desk("resume", "r1", *APP).json == [250, 250, 250]
+    assert sorted(desk.paid) == ["1", "2", "3"]
+
+
+def test_what_was_typed_before_a_request_does_not_approve_it(desk, terminal):
+    child = terminal(*GATED)
+    child.sendline("y")
+    reply(child, PROMPT, "later")
+    assert status_of(child) == 3
+    assert desk.paid == []
+
+
+def test_the_initiator_is_not_asked_to_approve_their_own_run(terminal):
+    child = terminal("--entry", "FourEyes", "--initiator", "ada")
+    assert status_of(child) == 3
+    assert "someone else must decide" in child.before
+
+
+def test_an_interrupt_during_a_call_leaves_its_outcome_unknown(desk, terminal):
+    (desk.folder / "slow").touch()
+    child = terminal("--entry", "PayNow", *as_input(order=order()), "--store=runs.db")
+    child.expect_exact("paying")
+    child.sendintr()
+    child.expect_exact("resume r1")
+    (desk.folder / "slow").unlink()
+    assert status_of(child) == 130
+    resumed = desk("resume", "r1", *APP, "--store=runs.db", status=1)
+    assert "may have acted" in resumed.err
+    assert desk.paid == ["7"]
