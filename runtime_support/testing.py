@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import os
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 
@@ -21,7 +22,11 @@ from .json_form import json_text, to_json
 from .menu import GIVE, GIVE_UP
 from .provider import Prices, Reply, Request, Tokens, ToolCall
 
-__all__ = ["Call", "Fail", "FakeClock", "Give", "GiveUp", "Scripted"]
+if TYPE_CHECKING:
+    from .durable.records import StoredRun
+    from .durable.replaying import Replayed
+
+__all__ = ["Call", "Fail", "FakeClock", "Give", "GiveUp", "Scripted", "replay"]
 
 
 class Call(msgspec.Struct, frozen=True):
@@ -136,3 +141,10 @@ class FakeClock(Clock):
         self.sleeps.append(seconds)
         self.advance(seconds)
         await asyncio.sleep(0)
+
+
+async def replay(run: StoredRun | str | os.PathLike[str]) -> Replayed:
+    """Run an exported or stored run again on today's code, or raise `Diverged`."""
+    from .durable import replaying
+
+    return await replaying.replay(run)

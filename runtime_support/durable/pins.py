@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from .. import sources
-from ..declarations import Declaration, declaration_of
-from ..errors import CodeChanged
+from ..declarations import Declaration, Kind, declaration_of
+from ..errors import CodeChanged, RunConflict
 from ..history import checked_history
 from ..limits import NO_LIMITS, Limits
 from ..reach import reach_of
@@ -83,6 +83,13 @@ class Pin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             fields.append("inputs")
         return [f for f in fields if not same(getattr(self, f), getattr(again, f))]
 
+    def refuse_other(self, again: Pin) -> None:
+        if fields := self.conflicts(again):
+            raise RunConflict(
+                f"the id {self.id} belongs to a run that differs in its "
+                f"{' and '.join(fields)}"
+            )
+
     def changes(self) -> list[str]:
         """How today's code differs from this run's, such as "shop.Refund changed"."""
         return differences(self.code, fingerprint(self.entry))
@@ -129,12 +136,15 @@ def fingerprint(entry: str) -> dict[str, str]:
     return digests
 
 
+def entry_of(qualified: str) -> Any:
+    """Import the generated function, tool or agent class of that name."""
+    module, declaration = _declared().get(qualified, ("", None))
+    if declaration is None or declaration["kind"] not in get_args(Kind):
+        raise CodeChanged(
+            f"the package {sources.PACKAGE} has nothing to run named {qualified}"
+        )
+    return getattr(import_module(module), declaration["python"] or "")
+
+
 def declaration_named(qualified: str) -> Declaration:
-    """Import the function, tool, skill, strategy or agent of that name."""
-    try:
-        module, declaration = _declared()[qualified]
-        declared = vars(import_module(module))[declaration["python"] or ""]
-        return declaration_of(declared)
-    except (KeyError, TypeError):
-        message = f"the package {sources.PACKAGE} has nothing to run named {qualified}"
-        raise CodeChanged(message) from None
+    return declaration_of(entry_of(qualified))

@@ -90,6 +90,19 @@ class StoredRun(RunSummary, kw_only=True):
     events: list[AnyEvent] = []
     commits: int = 0
 
+    @classmethod
+    def new(cls, pin: Pin, now: float) -> StoredRun:
+        return cls(
+            id=pin.id,
+            status="running",
+            entry=pin.entry,
+            labels=pin.labels,
+            trigger=None,
+            created=now,
+            updated=now,
+            pin=pin,
+        )
+
     def apply(self, commit: Commit) -> None:
         self.pin = commit.pin or self.pin
         self.usage = commit.usage or self.usage

@@ -1,0 +1,250 @@
+"""Drives a stored run, under its lock, until it ends or has to wait."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from sqlite3 import Connection
+
+from msgspec.structs import replace
+
+from ..budget import Budget
+from ..declarations import Declaration
+from ..effects import Effects
+from ..errors import (
+    CodeChanged,
+    OutcomeUnknown,
+    Paused,
+    RunConflict,
+    RunFailed,
+    Stopped,
+    StoreError,
+    TbError,
+)
+from ..json_form import to_json
+from ..preflight import plan_for
+from ..runs import Launch, RunState
+from ..scalars import Mismatch
+from ..settings import Settings
+from ..stored_errors import StoredError
+from . import recovery, request_table, run_table
+from .commits import Committer
+from .database import Database
+from .journal import Journal, cancellation
+from .locks import RunLocks
+from .pins import Pin
+from .records import ENDED, Commit, Status, StoredRun
+from .replaying import rehearse
+
+# An owner lets go just after its last commit, and a quick caller can come in between.
+_LETTING_GO_NAPS = (0.001, 0.004, 0.015, 0.06, 0.25)
+_STATUSES: tuple[tuple[type[TbError], Status], ...] = (
+    (Paused, "paused"),
+    (OutcomeUnknown, "unknown"),
+    (Stopped, "stopped"),
+    (RunFailed, "failed"),
+)
+
+
+class _DecidedMeanwhile(Exception):
+    """The run was about to pause for a request that is settled by now."""
+
+
+class Driver:
+    def __init__(self, database: Database, locks: RunLocks) -> None:
+        self._database = database
+        self._locks = locks
+        self._driven: set[str] = set()
+
+    @asynccontextmanager
+    async def _owning(self, run_id: str) -> AsyncIterator[None]:
+        if not self._database.is_open:  # makes the folder, and refuses a wrong file
+            await self._database.write(lambda db: None)
+        naps = list(_LETTING_GO_NAPS)
+        while not self._locks.acquire(run_id):
+            head = await self._database.read(lambda db: run_table.find(db, run_id))
+            if not naps or head is None or head.status == "running":
+                raise RunConflict(f"run {run_id} is running now")
+            await asyncio.sleep(naps.pop(0))
+        self._driven.add(run_id)
+        try:
+            yield
+        finally:
+            self._driven.discard(run_id)
+            self._locks.release(run_id)
+
+    async def _load(self, run_id: str) -> StoredRun:
+        return await self._database.read(lambda db: run_table.load(db, run_id))
+
+    async def start(self, settings: Settings, launch: Launch) -> object:
+        pin = Pin.of(launch)
+        async with self._owning(pin.id):
+            await asyncio.sleep(0)  # so that runs which start together share commits
+            known = await self._database.write(
+                lambda db: run_table.find(db, pin.id), alone=len(self._driven) == 1
+            )
+            if known:
+                (await self._load_pin(known.key)).refuse_other(pin)
+            else:
+                with suppress(_DecidedMeanwhile):
+                    run = StoredRun.new(pin, settings.clock.now())
+                    return await self._attempt(settings, launch, run, Commit(pin=pin))
+            return await self._continue(settings, launch.entry, pin.id)
+
+    async def _load_pin(self, key: int) -> Pin:
+        return await self._database.read(lambda db: run_table.first_pin(db, key))
+
+    async def resume(
+        self,
+        settings: Settings,
+        entry: Declaration,
+        run_id: str,
+        retry: bool,
+        accept_changes: bool,
+    ) -> object:
+        await self._database.read(lambda db: run_table.head(db, run_id))
+        async with self._owning(run_id):
+            return await self._continue(settings, entry, run_id, retry, accept_changes)
+
+    async def _continue(
+        self,
+        settings: Settings,
+        entry: Declaration,
+        run_id: str,
+        retry: bool = False,
+        accept_changes: bool = False,
+    ) -> object:
+        while True:
+            run = await self._load(run_id)
+            if run.entry != entry.qualified:
+                raise RunConflict(f"run {run_id} began at {run.entry}, not {entry!r}")
+            again = recovery.failed_effects(run, retry)
+            if run.status in ENDED and not again:
+                return await _repeat(settings, entry, run)
+            if not accept_changes:
+                run.pin.refuse_changes()
+            launch = run.pin.launch(plan_for(settings, entry).guided)
+            # Without its handler, nobody can tell whether a call is safe to repeat.
+            _watched(settings, launch, run).equip()
+            unsafe = recovery.unsafe_calls(run, settings)
+            if unsafe and not retry:
+                error = recovery.outcome_unknown(run, unsafe)
+                log = self._committer(settings, run, Commit())
+                await _finish(log, run_id, error)
+                raise error
+            again += unsafe + recovery.cut_short_turns(run)
+            pending = recovery.retrying(run, again)
+            run.apply(pending)
+            if run.pin.changes():
+                unwatched = replace(settings, watch=None)
+                await rehearse(unwatched, launch, replace(run, status="running"))
+                pending.pin = Pin.of(launch)
+            with suppress(_DecidedMeanwhile):
+                return await self._attempt(settings, launch, run, pending)
+            retry = False
+
+    def _committer(
+        self, settings: Settings, run: StoredRun, pending: Commit
+    ) -> Committer:
+        limits = (pending.pin or run.pin).limits
+        budget = Budget(limits, settings.clock, run.usage, run.credits)
+        return Committer(self._database, run, budget, pending, self._driven)
+
+    async def _attempt(
+        self, settings: Settings, launch: Launch, run: StoredRun, pending: Commit
+    ) -> object:
+        log = self._committer(settings, run, pending)
+        journal = Journal(settings, run, log)
+        state = RunState(settings, launch, journal, log.budget).equip()
+        try:
+            result = await state.drive()
+            data = to_json(result)
+        except (Exception, asyncio.CancelledError) as error:
+            await _finish(log, run.id, journal.divergence or error)
+            if journal.divergence:
+                raise journal.divergence from None
+            raise
+        log.pending.result = data
+        await _finish(log, run.id, None)
+        return result
+
+    async def supply(
+        self, settings: Settings, run_id: str, position: str, result: object
+    ) -> None:
+        await self._database.read(lambda db: run_table.head(db, run_id))
+        async with self._owning(run_id):
+            run = await self._load(run_id)
+            if run.status in ENDED:
+                raise RunConflict(f"run {run_id} has ended: it is {run.status}")
+            pending = recovery.supplying(run, settings, position, result)
+            run.apply(pending)
+            unsafe = recovery.unsafe_calls(run, settings)
+            log = self._committer(settings, run, pending)
+            why = (
+                recovery.outcome_unknown(run, unsafe) if unsafe else InterruptedError()
+            )
+            await _finish(log, run_id, why)
+
+
+async def _finish(log: Committer, run_id: str, error: BaseException | None) -> None:
+    """Commit how an attempt ended. Raise if the run has a different outcome."""
+    status: Status = "done"
+    wake: float | None = None
+    if error is not None:
+        known = (status for kind, status in _STATUSES if isinstance(error, kind))
+        status = next(known, "interrupted")
+    if isinstance(error, Paused):
+        ends = (r.deadline.timestamp() for r in error.requests if r.deadline)
+        wake = min(ends, default=None)
+    elif isinstance(error, TbError):
+        log.pending.error = StoredError.of(error)
+    if status == "interrupted":
+        wake = 0
+    now = log.budget.clock.now()
+
+    def conclude(db: Connection, key: int) -> bool:
+        if isinstance(error, Paused) and request_table.any_settled(db, error.requests):
+            return True
+        run_table.set_status(db, key, status, now, wake, log.rows)
+        return False
+
+    if isinstance(error, asyncio.CancelledError):
+        with suppress(StoreError, RunConflict):  # the caller is owed its cancellation
+            await log.commit(conclude)
+    elif not (log.fault and error is log.fault):
+        if await log.commit(conclude):
+            raise _DecidedMeanwhile
+        if log.cancelled:
+            raise cancellation(run_id) from None
+
+
+def _watched(settings: Settings, launch: Launch, run: StoredRun) -> RunState:
+    """A state that is never driven, through which the host can read the run's usage."""
+    budget = Budget(launch.limits, settings.clock, run.usage)
+    state = RunState(settings, launch, Effects(settings.clock), budget)
+    if settings.watch:
+        settings.watch(state)
+    return state
+
+
+async def _repeat(settings: Settings, entry: Declaration, run: StoredRun) -> object:
+    """The outcome of a run that has ended, whatever has changed since."""
+    if settings.watch:
+        with suppress(CodeChanged):
+            launch, states = run.pin.launch(), list[RunState]()
+            state = _watched(settings, launch, run)
+            if launch.guided and not run.pin.changes():  # for `run.messages(...)`
+                await rehearse(replace(settings, watch=states.append), launch, run)
+                state.conversations = states[0].conversations
+    if run.status == "cancelled":
+        raise cancellation(run.id)
+    if run.error:
+        raise run.error.revive()
+    try:
+        return entry.result.decode(run.result, 0, False)
+    except Mismatch as mismatch:
+        raise CodeChanged(
+            f"the result of run {run.id} no longer fits {entry!r}: "
+            f"{mismatch.invalid().message}"
+        ) from None

@@ -1,0 +1,221 @@
+"""A stored run's Effects: play back what is recorded, and do and record the rest."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from ..effects import Effects
+from ..errors import (
+    AuthorityError,
+    HandlerError,
+    InvalidValue,
+    Paused,
+    RunFailed,
+    SetupError,
+    Stopped,
+    StoreError,
+)
+from ..events import Event, Text
+from ..humans import HumanRequest, Settlement, expiry
+from ..json_form import to_json
+from ..lanes import Halted
+from ..stored_errors import StoredError
+from ..turns import Said, TurnRequest
+from . import request_table
+from .commits import Also, Committer
+from .encoding import same
+from .news import News
+from .playback import Playback, asked_of_person
+from .records import Record, StoredRun, within
+
+if TYPE_CHECKING:
+    from ..frames import Frame
+    from ..settings import Settings
+
+
+def cancellation(run_id: str) -> Stopped:
+    return Stopped(f"run {run_id} was cancelled")
+
+
+class Journal(Playback):
+    keeps_events = True
+
+    def __init__(self, settings: Settings, run: StoredRun, log: Committer) -> None:
+        super().__init__(settings.clock, run)
+        self.earlier_events = log.last_event
+        self._log = log
+        self._news = News(run.events)
+        self._payloads = settings.trace_payloads
+        self._requests = {stored.request.position: stored for stored in run.requests}
+        self._open = {request.position: request.id for request in run.open_requests}
+        self._failed_groups = {branch.rpartition(".")[0] for branch in run.failures}
+
+    async def new_tool(self, frame: Frame, asked: Record, *, again: bool) -> object:
+        position = frame.position
+        if again:  # it was in flight, so it finishes even in a halted lane
+            self._news.moved_on(position)
+            await self._commit(frame)
+        else:
+            await self._begin(frame, position, asked)
+        try:
+            result = await Effects.tool(self, frame)
+            self._end(position, asked, _result_json(frame, result))
+        except RunFailed as error:
+            self._end(position, asked, error=error)
+            await self._commit_tool_end(frame)
+            raise
+        except SetupError:
+            self._log.pending.records[position] = None
+            raise
+        await self._commit_tool_end(frame)
+        return result
+
+    async def _commit_tool_end(self, frame: Frame) -> None:
+        # A model's next turn follows at once, and the commit before that serves both.
+        chosen_by = frame.parent and frame.parent.declaration.qualified
+        if chosen_by not in frame.run.launch.guided:
+            await self._log.commit(branch=bool(frame.lane.key))
+
+    async def new_turn(
+        self, frame: Frame, position: str, request: TurnRequest, asked: Record
+    ) -> Said:
+        self._news.turn_begins(position)
+        await self._begin(frame, position, asked)
+        try:
+            said = await Effects.turn(self, frame, position, request)
+        except RunFailed as error:
+            self._end(position, asked, error=error)
+            raise
+        except SetupError:
+            self._log.pending.records[position] = None
+            raise
+        said.opaque = to_json(said.opaque)
+        self._end(position, asked, said)
+        return said
+
+    async def new_back_off(self, frame: Frame, after: str, seconds: float) -> None:
+        await self._commit(frame)
+        await Effects.back_off(self, frame, after, seconds)
+
+    async def new_show(self, frame: Frame, position: str, asked: Record) -> None:
+        await self._begin(frame, position, replace(asked, ended=True))
+        try:
+            await Effects.show(self, frame, position, asked.asked)
+        except SetupError:
+            self._log.pending.records[position] = None
+            raise
+
+    async def new_human(
+        self, frame: Frame, request: HumanRequest, asked: Record
+    ) -> Settlement:
+        position, stored = request.position, self._requests.get(request.position)
+        if stored:
+            # What the person saw is the row, so that too must be what is asked now.
+            request = stored.request
+            if not same(asked_of_person(request), asked.asked):
+                raise StoreError(f"request {request.id} differs from its run's journal")
+        if stored is None or stored.state == "withdrawn":
+            self._log.pending.records[position] = asked
+            self._open[position] = request.id
+            await self._commit(
+                frame, lambda db, key: request_table.open_or_reopen(db, key, request)
+            )
+        settlement = stored.settlement if stored else None
+        if settlement is None:
+            settlement = await self._settle(frame, request, asked)
+        self._open.pop(position, None)
+        self._end(position, asked, settlement)
+        return settlement
+
+    async def _settle(
+        self, frame: Frame, request: HumanRequest, asked: Record
+    ) -> Settlement:
+        if request.overdue(self.clock.now()):
+            ours = expiry(request)
+        elif frame.run.settings.human is None:
+            raise Paused(self.run_id, [request])
+        else:
+            try:
+                ours = await Effects.human(self, frame, request)
+            except AuthorityError as error:
+                self._end(request.position, asked, error=error)
+                await self._withdraw(request.position)
+                raise
+        settlement: Settlement = await self._commit(
+            frame, lambda db, _: request_table.settle(db, request.id, ours)
+        )
+        return settlement
+
+    async def new_branch_end(self, branch: str, error: Exception | None) -> None:
+        log = self._log
+        if branch not in log.lanes:  # a function spends nothing, yet must replay
+            log.budget.changed.setdefault(branch, [0, 0, 0, 0, 0])
+        if isinstance(error, RunFailed | Stopped) and not log.cancelled:
+            self._failed_groups.add(branch.rpartition(".")[0])
+            log.pending.failures[branch] = StoredError.of(error)
+        if log.pending.records or log.pending.failures:
+            await log.commit(branch=True)
+
+    async def withdraw(self, group: str) -> None:
+        # One that was only halted, say by a set-up fault, still wants its answers.
+        if group in self._failed_groups:
+            await self._withdraw(group)
+
+    async def _withdraw(self, outer: str) -> None:
+        ids = [self._open.pop(p) for p in list(self._open) if within(p, outer)]
+        if ids:
+            await self._log.commit(lambda db, _: request_table.withdraw(db, ids))
+
+    def note(self, event: Event) -> bool:
+        if isinstance(event, Text):
+            return self._news.is_live(event.position)
+        if not self._news.admits(event):
+            return False
+        if self._payloads and event.payloads:
+            event = replace(event, **dict.fromkeys(event.payloads))
+        self._log.events.append(event)
+        self._log.last_event = event.sequence
+        return True
+
+    async def _begin(self, frame: Frame, position: str, record: Record) -> None:
+        """Commit that an effect is starting, and take that back if it then may not."""
+        self._news.moved_on(position)
+        self._log.pending.records[position] = record
+        try:
+            await self._commit(frame)
+            if frame.lane.halted:
+                raise Halted
+        except BaseException:
+            self._log.pending.records[position] = None
+            raise
+
+    def _end(
+        self,
+        position: str,
+        asked: Record,
+        result: object = None,
+        error: RunFailed | None = None,
+    ) -> None:
+        stored = StoredError.of(error) if error else None
+        self._log.pending.records[position] = Record(
+            asked.kind, asked.name, asked.asked, asked.lane, True, result, stored
+        )
+
+    async def _commit(self, frame: Frame, also: Also | None = None) -> Any:
+        """Commit, and go no further if the run has been cancelled."""
+        result = await self._log.commit(also, branch=bool(frame.lane.key))
+        if self._log.cancelled:
+            raise cancellation(self.run_id)
+        return result
+
+
+def _result_json(frame: Frame, result: object) -> object:
+    try:
+        return to_json(result)
+    except InvalidValue as error:
+        message = f"the result of {frame.declaration!r} has no JSON form"
+        failure = HandlerError(f"{message}: {error.message}")
+        failure.positions = (frame.position,)
+        raise failure from None
