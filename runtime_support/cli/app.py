@@ -14,14 +14,12 @@ from msgspec.structs import replace
 
 from ..errors import SetupError, TbError
 from ..host import Runtime
-from ..provider import Provider
 from ..sources import PACKAGE
 from ..stores import Store
 from .features import require_feature
 from .output import prints_to_stderr
 
 DEFAULT_STORE = os.path.join(".tbc", "runs.sqlite")
-_VENDORS = {"openai": "OpenAI", "anthropic": "Anthropic"}
 
 
 class NoRuns(SetupError):
@@ -59,7 +57,9 @@ def load_runtime(options: Namespace, *, need_store: bool = False) -> Runtime:
 def load_app(options: Namespace) -> Runtime:
     rt = _app(options.app, options.app_dir) if options.app else Runtime()
     if options.model:
-        return changed(rt, provider=_provider(options.model, options.base_url))
+        from ..providers import named
+
+        return changed(rt, provider=named(options.model, base_url=options.base_url))
     if options.base_url:
         raise SetupError("--base-url goes with --model")
     return rt
@@ -96,15 +96,6 @@ def _store(where: str, create: bool) -> Store:
     from ..sqlite import SqliteStore
 
     return SqliteStore(where)
-
-
-def _provider(model: str, base_url: str | None) -> Provider:
-    vendor, _, name = model.partition(":")
-    if vendor.lower() not in _VENDORS or not name:
-        raise SetupError(f"--model takes openai:NAME or anthropic:NAME, not {model!r}")
-    kind = getattr(import_module("..providers", __package__), _VENDORS[vendor.lower()])
-    provider: Provider = kind(name, base_url=base_url)
-    return provider
 
 
 def _app(reference: str, folder: str | None) -> Runtime:

@@ -18,6 +18,7 @@ from ..provider import (
     UserMessage,
 )
 from .anthropic import Anthropic
+from .names import named
 from .openai import OpenAI
 
 __all__ = [
@@ -35,4 +36,5 @@ __all__ = [
     "ToolMessage",
     "ToolSpec",
     "UserMessage",
+    "named",
 ]
