@@ -1,0 +1,73 @@
+"""The manual's code runs, and its links lead somewhere.
+
+A `tb` block is a whole module. A page's `python` blocks run in order, as one script,
+against its modules built as the package `desk`. Fragments are marked `text` or `py`.
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tbc.build.features import FEATURES
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted(
+    [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]
+)
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def blocks(page, language):
+    found = FENCED.findall(page.read_text("utf-8"))
+    return [code for marked, code in found if marked == language]
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text("utf-8"))
+
+
+def page_name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def python(folder, *arguments):
+    command = [sys.executable, *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "tb") or blocks(p, "python")], ids=page_name
+)
+def test_its_code_builds_and_runs(page, tmp_path):
+    modules = blocks(page, "tb") or ["module empty\n"]
+    for number, module in enumerate(modules):
+        (tmp_path / f"{number}.tb").write_text(module, "utf-8")
+    script = "\n".join(blocks(page, "python"))
+    features = [f"--feature={name}" for name in FEATURES if f"runtime.{name}" in script]
+    python(tmp_path, "-m", "tbc", "build", ".", "-o", "desk", *features)
+    (tmp_path / "page.py").write_text(script, "utf-8")
+    python(tmp_path, "page.py")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
+def test_its_links_resolve(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [p.name for p in ROOT.glob("docs/*.md") if page_name(p) not in readme] == []
