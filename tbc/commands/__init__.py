@@ -20,6 +20,7 @@ COMMANDS = {
     "check": "report errors and warnings",
     "build": "write the Python package",
     "run": "build, then run a strategy, skill or agent",
+    "import": "write .tb tools and handlers from OpenAPI or an MCP server",
 }
 
 _INTERRUPTED = 130  # What a shell reports for Ctrl-C.

@@ -86,24 +86,21 @@ class Mapper:
         stem = record.schema_name.removesuffix("Arguments")
         mapped = self._map(raw, f"{stem} {slot.name}", sent=True)
         if in_url and mapped.type == JsonText() and self._is_scalar(raw):
-            mapped = Mapped(
-                Scalar.TEXT,
-                notes=[n.replace("JSON text", "any Text", 1) for n in mapped.notes],
-            )
+            notes = [note.replace("JSON text", "any Text", 1) for note in mapped.notes]
+            mapped = Mapped(Scalar.TEXT, notes=notes)
         self._place(record, slot, raw, mapped)
         self._fill_pending()
 
     def _fill_pending(self) -> None:
         while self._unfilled:
             record, schema, sent = self._unfilled.popleft()
-            hidden = "readOnly" if sent else "writeOnly"
+            # A name may be required and not declared; then its schema is `true`.
             required = dict.fromkeys(schema.keywords.get("required", ()), True)
             declared = schema.keywords.get("properties", {})
             properties = {
                 wire: raw
                 for wire, raw in (declared | required | declared).items()
-                if raw is not False
-                and self._readable(raw).keywords.get(hidden) is not True
+                if self._travels(raw, sent)
             }
             field_names = names.values(list(properties), "field")
             stem = record.schema_name.removesuffix("Arguments")
@@ -137,6 +134,11 @@ class Mapper:
         except Unsupported:  # `_map` reports it.
             return Schema()
 
+    def _travels(self, raw: object, sent: bool) -> bool:
+        """Whether a property is part of its object in this direction."""
+        barred = self._readable(raw).keywords.get("readOnly" if sent else "writeOnly")
+        return raw is not False and barred is not True
+
     def _is_scalar(self, raw: object) -> bool:
         schema = self._readable(raw)
         options = [self._readable(variant) for variant in schema.variants] or [schema]
@@ -164,7 +166,8 @@ class Mapper:
             options = [self.schemas[variant] for variant in schema.variants]
             kinds = kinds or _common_kind(options)
             if all("enum" in option.keywords for option in options):
-                rules["enum"] = [m for o in options for m in o.keywords["enum"]]
+                merged = [m for option in options for m in option.keywords["enum"]]
+                rules.setdefault("enum", merged)
             elif kinds - _SCALARS.keys() and any(map(_has_parts, options)):
                 raise Unsupported("it is a union")
             elif any(
@@ -211,7 +214,6 @@ class Mapper:
         return self._declared[key]
 
     def _object(self, schema: Schema, name: str, sent: bool, depth: int) -> Type:
-        hidden = "readOnly" if sent else "writeOnly"
         properties = schema.keywords.get("properties", {}).values()
         values = schema.keywords.get("additionalProperties")
         one_way = not schema.identity.isdisjoint(self.schemas.document.one_way)
@@ -219,9 +221,7 @@ class Mapper:
         if one_way and sent and schema.name:
             name += "Input"
         if key not in self._declared:
-            if any(
-                self._readable(p).keywords.get(hidden) is not True for p in properties
-            ):
+            if any(self._travels(raw, sent) for raw in properties):
                 self._declared[key] = record = self.record(name, schema.description)
                 self._unfilled.append((record, schema, sent))
             elif isinstance(values, dict) and values:

@@ -29,14 +29,13 @@ async def list_tools(
     tools, cursor = [], None
     try:
         async with connect(server, credentials, timeout, MAX_BYTES) as client:
+            name = client.server_info.name if client.server_info else ""
             async with asyncio.timeout(timeout):
                 for _ in range(_MAX_PAGES):
                     page = await client.list_tools(cursor=cursor)
                     tools += page.tools
                     if not (cursor := page.next_cursor):
-                        return (
-                            client.server_info.name if client.server_info else ""
-                        ), tools
+                        return name, tools
     except Exception as error:  # The SDK lets its transports' own errors through.
         raise Unsupported(
             f"its tools could not be listed: {root_cause(error)}"
@@ -85,10 +84,8 @@ def _tool(
     reply: Literal["text", "structured", "boxed"] = "text"
     if (output := tool.output_schema) is not None:
         mapper.read(Document(output))
-        reply, properties = "structured", mapper.schemas[output].keywords.get(
-            "properties"
-        )
-        title = output.get("title")
+        reply, title = "structured", output.get("title")
+        properties = mapper.schemas[output].keywords.get("properties")
         # The SDK boxes whatever is not an object, as `{"result": ...}`.
         if properties and list(properties) == output.get("required") == ["result"]:
             reply, output, title = "boxed", properties["result"], None

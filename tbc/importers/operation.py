@@ -109,14 +109,11 @@ class ToolBuilder:
 
     def _arguments(self) -> tuple[Record, list[Parameter]]:
         # The operation's own come last, and replace those of its path.
-        declared = {
-            (
-                each.place,
-                each.name.lower() if each.place == "header" else each.name,
-            ): each
-            for node in self._operation.parameters
-            for each in [self._follow(node, nodes.Parameter)]
-        }
+        declared = {}
+        for node in self._operation.parameters:
+            each = self._follow(node, nodes.Parameter)
+            key = each.name.lower() if each.place == "header" else each.name
+            declared[each.place, key] = each
         holes = PLACEHOLDER.findall(self._endpoint.path)
         for hole in holes:
             implied = nodes.Parameter(

@@ -1,0 +1,253 @@
+"""Operations: what becomes a tool, what is reported, and what is sent."""
+
+import json
+from urllib.parse import unquote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from tbc.build.analysis import analyse
+from tests.importers.harness import (
+    description,
+    import_openapi,
+    json_of,
+    load_openapi,
+    serving,
+)
+
+TEXT = {"type": "string"}
+TEXTS = {"type": "array", "items": TEXT}
+MAP = {"type": "object", "additionalProperties": TEXT}
+SCHEMES = {
+    "digest": {"type": "http", "scheme": "digest"},
+    "oauth": {"type": "oauth2", "flows": {}},
+    "key": {"type": "apiKey", "in": "query", "name": "key"},
+    "session": {"type": "apiKey", "in": "cookie", "name": "sid"},
+}
+
+
+def one(path="/a", **operation):
+    """The operation `it`, beside one that is always fine."""
+    paths = {path: {"post": {"operationId": "it", **operation}}, "/fine": {"get": {}}}
+    return description(paths, components={"securitySchemes": SCHEMES})
+
+
+def parameter(name, place="query", schema=TEXT, **rest):
+    return {"name": name, "in": place, "schema": schema, **rest}
+
+
+async def mirror(scope, receive, send):
+    """Answers with the request's target, cookie and body; or with what it was sent."""
+    if scope["type"] != "http":
+        return
+    request = Request(scope, receive)
+    body = await request.body()
+    parts = [scope["raw_path"], scope["query_string"], body]
+    seen = [unquote(part) for part in parts] + [request.headers.get("cookie", "")]
+    seen = [part.lower() for part in seen]  # A result may not hold a secret as it is.
+    answers = {"/same": Response(body), "/nothing": Response(status_code=204)}
+    await answers.get(scope["path"], JSONResponse(seen))(scope, receive, send)
+
+
+@pytest.fixture(scope="module")
+def url():
+    with serving(mirror) as address:
+        yield address
+
+
+@pytest.mark.parametrize(
+    "data, reason",
+    [
+        (
+            one(requestBody={"content": {"multipart/form-data": {}}}),
+            "multipart/form-data",
+        ),
+        (one(responses={"200": {"content": {"image/png": {}}}}), "image/png"),
+        (one(responses={"302": {}}), "redirect"),
+        (one(parameters=[{"$ref": "common.yaml#/id"}]), "never fetched"),
+        (
+            one(parameters=[{"$ref": "#/paths/~1a/post/parameters/0"}]),
+            "refers to itself",
+        ),
+        (one(parameters=[{"in": "query"}]), "missing required field `name`"),
+        (one(parameters="none"), "malformed"),
+        (one("/{a}", parameters=[parameter("a", "path", style="matrix")]), "matrix"),
+        (one("/{a}", parameters=[parameter("a", "path", MAP)]), "neither a scalar"),
+        (one(security=[{"digest": []}]), "of the kind `digest`"),
+        (one(security=[{"other": []}]), "not defined"),
+        *((one(p), "not a plain path") for p in ["@x/a", "/../a", "/{a"]),
+    ],
+)
+def test_an_operation_that_cannot_be_a_tool_is_named(tmp_path, data, reason):
+    result = import_openapi(tmp_path, data)
+    assert result.report["tools"] == ["GetFine"]
+    assert reason in result.skipped["it"]
+    assert "not imported: it: " in result.err
+    assert "# Not imported: it: " in result.source
+
+    chosen = import_openapi(tmp_path, data, "--operation", "it")
+    assert (chosen.status, chosen.out) == (1, "")
+    assert reason in chosen.err
+
+
+def test_one_module_has_one_server(tmp_path):
+    data = one(servers=[{"url": "https://files.example"}])
+    data["paths"]["/more"] = {"get": {}}
+    variables = {"v": {"default": "v2"}}
+    data["servers"] = [{"url": "https://api.example/{v}/", "variables": variables}]
+    client = tmp_path / "out/shop_handlers/__init__.py"
+    assert "files.example" in import_openapi(tmp_path, data).skipped["it"]
+    assert '"https://api.example/v2"' in client.read_text("utf-8")
+    assert import_openapi(tmp_path, data, "--operation", "it").report["tools"] == ["It"]
+    assert '"https://files.example"' in client.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "operation, secrets",
+    [
+        ({"security": []}, []),
+        ({"security": [{"digest": []}, {"oauth": ["a"]}]}, ["SHOP_OAUTH"]),
+        ({"security": [{"digest": []}, {}]}, []),
+        ({"security": [{"key": [], "session": []}]}, ["SHOP_KEY", "SHOP_SESSION"]),
+        (
+            {"parameters": [parameter("Authorization", "header")]},
+            ["SHOP_AUTHORIZATION"],
+        ),
+        ({"parameters": [parameter("apiKey")]}, ["SHOP_API_KEY"]),
+        ({"parameters": [parameter("key")], "security": [{"key": []}]}, ["SHOP_KEY"]),
+    ],
+)
+def test_a_credential_is_a_secret_and_never_an_argument(tmp_path, operation, secrets):
+    result = import_openapi(tmp_path, one(**operation))
+    assert result.report["secrets"] == secrets
+    assert ("secret_read" in result.source) == bool(secrets)
+    assert "takes" not in result.source
+
+
+def test_approve_writes_gates_all_but_the_safe_methods(tmp_path):
+    source = import_openapi(tmp_path, one(), "--approve-writes").source
+    tools = analyse({"a.tb": source.encode()}).program.modules["shop"].declarations
+    assert {t.ref.name: bool(t.approval) for t in tools} == {
+        "It": True,
+        "GetFine": False,
+    }
+
+
+async def test_each_style_is_spelled_as_the_standard_says(tmp_path, url):
+    form = {
+        "schema": {"properties": {"meta": MAP, "to": TEXTS}},
+        "encoding": {"meta": {"style": "deepObject"}},
+    }
+    data = one(
+        "/é/{id}.json?beta=1#first",
+        parameters=[
+            parameter("id", "path", TEXTS),
+            parameter("id", schema=TEXTS, explode=False),
+            parameter("pipe", schema=TEXTS, style="pipeDelimited"),
+            parameter("deep", schema=MAP, style="deepObject"),
+            parameter("spread", schema=MAP),
+            {"name": "json", "in": "query", **json_of(TEXTS)},
+            parameter("theme", "cookie"),
+        ],
+        requestBody={"content": {"application/x-www-form-urlencoded": form}},
+        responses={"200": json_of(TEXTS)},
+        security=[{"key": [], "session": []}],
+    )
+    data["paths"]["/é/all.json"] = {"post": {}}
+    api = load_openapi(tmp_path, data)
+    rt = api.run(
+        api.Client(f"{url}/v1/"), secrets={"SHOP_KEY": "K1", "SHOP_SESSION": "S1"}
+    )
+    both, pair = ["a", "b"], [{"key": "k", "value": "v"}]
+    arguments = {"id": both, "id_2": both, "pipe": both, "json": both, "theme": "t"}
+    arguments |= {"deep": pair, "spread": pair, "body": {"meta": pair, "to": both}}
+    assert await api.call(rt, "It", **arguments) == [
+        "/v1/é/a,b.json",
+        'beta=1&id=a,b&pipe=a|b&deep[k]=v&k=v&json=["a","b"]&key=k1',
+        "meta[k]=v&to=a&to=b",
+        "theme=t; sid=s1",
+    ]
+    for change, message in [
+        ({"spread": [{"key": "key", "value": "mine"}]}, "may not have the key"),
+        ({"deep": [{"key": "a][b", "value": ""}]}, "bracket"),
+        ({"pipe": ["a|b"]}, "may not hold"),
+        ({"id": []}, "part of a path"),
+        ({"id": ["all"]}, "part of a path"),
+    ]:
+        with pytest.raises(api.runtime.BusinessError, match=message):
+            await api.call(rt, "It", **arguments | change)
+
+
+async def test_a_reply_that_may_be_empty_is_optional(tmp_path, url):
+    api = load_openapi(
+        tmp_path, one("/nothing", responses={"200": json_of(TEXT), "204": {}})
+    )
+    assert "gives Optional of Text" in api.result.source
+    assert await api.call(api.run(api.Client(url)), "It") is None
+
+
+async def test_null_is_sent_only_where_a_field_is_required(tmp_path, url):
+    nullable = {"type": ["string", "null"]}
+    body = json_of({"properties": {"a": nullable, "b": nullable}, "required": ["a"]})
+    api = load_openapi(
+        tmp_path, one(requestBody=body, responses={"200": json_of(TEXTS)})
+    )
+    seen = await api.call(api.run(api.Client(url)), "It", body={"a": None})
+    assert json.loads(seen[2]) == {"a": None}
+
+
+AWKWARD = [
+    '"""',
+    "\\",
+    "\ntool X",
+    "\r",
+    "#",
+    "{",
+    "\0",
+    "\u202e",
+    "\x1b[2J",
+    "\t",
+    " ",
+]
+AWKWARD += [
+    "self",
+    "class",
+    "Text",
+    "None",
+    "type",
+    "is",
+    "true",
+    "list",
+    "tools",
+    "__",
+]
+TEXT_OF_ANY_KIND = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), max_size=3)
+
+
+@settings(derandomize=True, max_examples=25, deadline=None, database=None)
+@given(st.lists(TEXT_OF_ANY_KIND.map("".join), min_size=3, max_size=6, unique=True))
+async def test_any_text_stays_text_and_any_name_round_trips(
+    tmp_path_factory, url, texts
+):
+    title, said, *_ = texts
+    choice = {"enum": texts, "description": said}
+    schema = {"properties": dict.fromkeys(texts, choice), "required": texts}
+    body = json_of({**schema, "description": said})
+    data = one("/same", requestBody=body, responses={"200": json_of({})})
+    data["info"]["title"] = title
+    data["paths"]["/same"]["post"] |= {"operationId": title, "summary": said}
+    data["webhooks"] = {said: {}}
+    api = load_openapi(tmp_path_factory.mktemp("any"), data)
+
+    source = api.result.source
+    assert source.replace("\n", "").isprintable()
+    assert api.result.err.replace("\n", "").isprintable()
+    [module] = analyse({"a.tb": source.encode()}).program.modules.values()
+    tool, _, _, record, enum = module.declarations
+    assert tool.description.split() == (said.split() or ["POST", "/same"])
+    body = {f.name: m for f, m in zip(record.fields, enum.members, strict=True)}
+    sent = await api.call(api.run(api.Client(url)), tool.ref.name, body=body)
+    assert json.loads(sent) == {text: text for text in texts}
