@@ -113,6 +113,9 @@ class ListCodec(Codec):
     def accepts(self, other: Codec) -> bool:
         return isinstance(other, ListCodec) and self.item.accepts(other.item)
 
+    def is_native(self) -> bool:
+        return self.item.is_native()
+
 
 class OptionalCodec(Codec):
     def __init__(self, inner: Codec) -> None:
@@ -131,6 +134,9 @@ class OptionalCodec(Codec):
 
     def accepts(self, other: Codec) -> bool:
         return isinstance(other, OptionalCodec) and self.inner.accepts(other.inner)
+
+    def is_native(self) -> bool:
+        return self.inner.is_native()
 
 
 class SomeCodec(Codec):
@@ -152,6 +158,9 @@ class SomeCodec(Codec):
 
     def accepts(self, other: Codec) -> bool:
         return isinstance(other, SomeCodec) and self.inner.accepts(other.inner)
+
+    def is_native(self) -> bool:
+        return self.inner.is_native()
 
 
 class Slot:
@@ -241,6 +250,7 @@ class RecordCodec(Codec):
     def __init__(self, record: type) -> None:
         self.name = record.__name__
         self.record = record
+        self._native: bool | None = None
 
     @cached_property
     def fields(self) -> Fields:
@@ -273,6 +283,15 @@ class RecordCodec(Codec):
         schema = self.fields.schema(definitions)
         definitions.open.remove(self)
         return schema
+
+    def is_native(self) -> bool:
+        if self._native is None:
+            self._native = False  # a record that holds itself needs its depth checked
+            self._native = all(
+                slot.name == slot.python and slot.codec.is_native()
+                for slot in self.fields.slots
+            )
+        return self._native
 
 
 def annotations_of(declared: object) -> dict[str, object]:

@@ -46,6 +46,9 @@ class Constrained(Codec):
     def decode(self, data: object, depth: int, repair: bool) -> object:
         return self._enforce(self.inner.decode(data, depth, repair))
 
+    def is_native(self) -> bool:
+        return self.inner.is_native()
+
     def _enforce(self, value: object) -> object:
         field = self.field
         if isinstance(value, int | float):

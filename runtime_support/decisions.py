@@ -17,7 +17,7 @@ from .errors import (
     RunFailed,
     Stopped,
 )
-from .json_form import json_text, to_json
+from .json_form import json_text_of
 from .menu import GIVE, GIVE_UP, LONGEST_WIRE_NAME, read_arguments, read_reason
 from .provider import ToolCall
 from .scalars import Mismatch
@@ -127,7 +127,7 @@ class DecisionLoop:
                 continue
             try:
                 result = await self.frame.enter(target, arguments)
-                talk.answer(call, json_text(to_json(result)))
+                talk.answer(call, json_text_of(target.result, result))
             except BusinessError as error:
                 talk.answer(call, f"Failed: {error.message}", error=True)
             except Stopped as stop:

@@ -113,7 +113,7 @@ def checked_result(frame: Frame, result: object) -> object:
     tool, secrets = frame.declaration, frame.run.secrets
     try:
         result = tool.result.check(result)
-        if not (secret := secrets.found_in(result)):
+        if not (secret := secrets.found_in(tool.result, result)):
             return result
         problem = f"holds the secret {secret}"
     except Mismatch as mismatch:

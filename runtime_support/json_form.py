@@ -11,7 +11,7 @@ import msgspec
 from .codecs import MAX_DEPTH, TOO_DEEP, Slot, Some, codec_for
 from .provider import Json
 from .records import Record, slots_of
-from .scalars import INT, TEXT, Mismatch, describe, printable
+from .scalars import INT, TEXT, Codec, Mismatch, describe, printable
 
 T = TypeVar("T")
 
@@ -42,6 +42,16 @@ def from_json(kind: object, data: object) -> object:
 def json_text(data: object) -> str:
     """Compact JSON for data that is JSON-shaped already."""
     return _encode(data).decode()
+
+
+def json_text_of(codec: Codec, value: object) -> str:
+    """`json_text(to_json(value))` for a checked value, far sooner when it is large."""
+    if codec.is_native():
+        try:
+            return _encode(value).decode()
+        except ValueError:  # an Int too large to print, which `to_json` will name
+            pass
+    return json_text(to_json(value))
 
 
 def _data(value: object, depth: int) -> Json:

@@ -93,6 +93,10 @@ class Codec:
         """Whether every value of the other type is one of this type, or widens."""
         return other is self
 
+    def is_native(self) -> bool:
+        """Whether msgspec, left to itself, writes these values in their JSON form."""
+        return True
+
     def mismatch(self, value: object) -> Mismatch:
         return Mismatch(f"expected {self.name}, got {describe(value)}")
 

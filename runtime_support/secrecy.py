@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Mapping
+from functools import cached_property
 from traceback import format_exception
 from urllib.parse import quote, quote_plus
 
-from .json_form import json_text, to_json
+from .json_form import json_text, json_text_of, to_json
+from .scalars import Codec
 
 
 class Secrets:
     def __init__(self, values: Mapping[str, str]) -> None:
         self.values = values
 
+    @cached_property
     def _spellings(self) -> list[tuple[str, str]]:
         """Each secret's name with each form it takes in messages, longest first."""
         found = []
@@ -22,7 +25,7 @@ class Secrets:
                 repr(value)[1:-1],
                 repr(value.encode(errors="replace"))[2:-1],
                 json.dumps(value)[1:-1],
-                json.dumps(value, ensure_ascii=False)[1:-1],
+                _escaped(value),
                 quote(value, errors="replace"),
                 quote(value, safe="", errors="replace"),
                 quote_plus(value, errors="replace"),
@@ -31,16 +34,20 @@ class Secrets:
         return sorted(found, key=lambda pair: -len(pair[1]))
 
     def scrub(self, text: str) -> str:
-        for name, form in self._spellings():
+        for name, form in self._spellings:
             text = text.replace(form, f"<secret {name}>")
         return text
 
-    def found_in(self, value: object) -> str | None:
+    def found_in(self, codec: Codec, value: object) -> str | None:
         """The name of a secret that a value holds, if it holds one."""
         if not self.values:
             return None
-        texts = "\0".join(_texts(to_json(value), []))
-        return next((name for name, form in self._spellings() if form in texts), None)
+        whole = json_text_of(codec, value)
+        for name, form in self._spellings:
+            suspect = _escaped(form) in whole
+            if suspect and any(form in text for text in _texts(to_json(value), [])):
+                return name
+        return None
 
     def taint(self, error: BaseException) -> bool:
         """Whether an exception, or any chained to it, would show a secret."""
@@ -54,6 +61,10 @@ class Secrets:
                 shown += f"{link.args!r}{vars(link)!r}"
                 chain += filter(None, (link.__cause__, link.__context__))
         return self.scrub(shown) != shown
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
 
 
 def _texts(data: object, into: list[str]) -> list[str]:

@@ -233,3 +233,37 @@ async def test_long_names_recursive_types_and_another_packages_provider():
     assert give["parameters"]["properties"] == {}
     with pytest.raises(rt.SetupError, match="script ran out"):
         await m.A(rt.Runtime(handlers=handlers, provider=model)).run()
+
+
+@pytest.mark.parametrize("field", ["plain", "class"])
+async def test_a_result_reaches_the_model_in_its_json_form(field):
+    m, rt, _ = program(f"""
+        module m
+        enum Size
+            large
+        type Inner
+            {field} is Optional of Optional of Date
+        type All
+            size is Size
+            inner is List of Inner
+            numbers is List of Float
+            count is Int
+        tool Get
+            takes zeros as Int
+            gives All
+        agent A
+            responsibility "Go."
+            uses Get
+        """)
+    data = {
+        "size": "large",
+        "inner": [{field: {"value": "2024-02-29"}}, {field: {"value": None}}],
+        "numbers": [1.0, 1e300],
+    }
+    get = m.Get.handler(lambda zeros: rt.from_json(m.All, data | {"count": 10**zeros}))
+    calls = [Call("Get", {"zeros": 30}), Call("Get", {"zeros": 5000})]
+    model = testing.Scripted([calls, Give()])
+    await m.A(rt.Runtime(handlers=[get], provider=model)).run()
+    *_, fits, too_large = model.requests[1].messages
+    assert json.loads(fits["text"]) == data | {"count": 10**30}
+    assert too_large["text"] == "Failed: this Int is too large to print"
