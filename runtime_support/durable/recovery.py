@@ -88,7 +88,7 @@ def supplying(
         raise mismatch.invalid(f"the result of {tool.name}", tool.source) from None
     names = tool.secrets if isinstance(tool, ToolDeclaration) else ()
     known = {name: text for name in names if (text := settings.secrets.get(name))}
-    if secret := Secrets(known).found_in(value):
+    if secret := Secrets(known).found_in(tool.result, value):
         raise InvalidValue(f"the result of {tool.name} holds the secret {secret}")
     return Commit(
         records={position: replace(record, ended=True, result=to_json(value))}
