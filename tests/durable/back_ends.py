@@ -1,0 +1,231 @@
+"""The back ends that the behaviour suite runs on, and a host that works with any.
+
+To add one, subclass `BackEnd` and list it in `BACK_ENDS`.
+"""
+
+import asyncio
+from contextlib import AsyncExitStack
+from functools import cache
+from pathlib import Path
+
+from tests.packages import compile_tb
+
+BANK = Path(__file__).with_name("bank.tb")
+
+
+@cache
+def bank_package(features=()):
+    return compile_tb(BANK, features=features)
+
+
+class BackEnd:
+    features = ()
+    pauses = True
+
+    def __init__(self, request, desk):
+        """`request` is pytest's, for fixtures. `stack` is closed after the test."""
+        self.request = request
+        self.desk = desk
+        self.stack = AsyncExitStack()
+
+    async def runtime(self, **options):
+        """As after a restart: it shares only what is stored with the ones before."""
+        raise NotImplementedError
+
+
+class Memory(BackEnd):
+    pauses = False
+
+    async def runtime(self, **options):
+        return self.desk.runtime.Runtime(**options)
+
+
+class Sqlite(BackEnd):
+    @property
+    def path(self):
+        return self.request.getfixturevalue("tmp_path") / "runs.db"
+
+    def store(self):
+        store = self.desk.module("runtime.sqlite").SqliteStore(self.path)
+        self.stack.push_async_callback(store.aclose)
+        return store
+
+    async def runtime(self, **options):
+        return self.desk.runtime.Runtime(store=self.store(), **options)
+
+
+class SqliteInline(Sqlite):
+    """Stores its runs, but people answer through `human=`."""
+
+    pauses = False
+
+
+BACK_ENDS = {"memory": Memory, "sqlite": Sqlite, "sqlite-inline": SqliteInline}
+
+
+def play(testing, request):
+    """A model for every agent of the bank, which depends only on what it is told."""
+    id, told = request.inputs["id"], request.messages[-1]["text"]
+    calls = {
+        "Manager": [testing.Call("Clerk", {"id": id})],
+        "Reader": [testing.Call("LookUp", {"id": id})],
+        "Clerk": [
+            testing.Call("LookUp", {"id": id}),
+            testing.Call("Pay", {"id": id, "cents": 500}),
+        ],
+    }[request.agent]
+    turn = len(request.messages) // 2
+    return calls[turn] if turn < len(calls) else testing.Give(told.strip('"'))
+
+
+def account(desk, id):
+    """It holds each kind of value that JSON could blur."""
+    bank = desk.module("bank")
+    data = {
+        "id": id,
+        "tier": "gold",
+        "opened": "2020-02-29",
+        "rate": 2.0,
+        "limits": [None, 10**30],
+        "note": {"value": None},
+    }
+    return desk.runtime.from_json(bank.Account, data)
+
+
+class Host:
+    """Handlers, a model and people for `bank.tb`, which note all that they do.
+
+    `before` maps a note's line, an account's id or an agent's name to something to
+    await, or to raise, when it comes up.
+    """
+
+    def __init__(self, back_end):
+        self.back_end = back_end
+        self.desk = desk = back_end.desk
+        self.bank, self.api = desk.module("bank"), desk.runtime
+        self.testing = desk.module("runtime.testing")
+        self.calls, self.turns, self.shown, self.asked, self.keys = [], [], [], [], []
+        self.before = {}
+        self.options = {}
+        self.handler_options = {}
+
+    async def _come_to(self, name):
+        hook = self.before.get(name)
+        if isinstance(hook, Exception):
+            raise hook
+        if hook:
+            await hook()
+
+    async def _called(self, tool, name):
+        self.calls.append(f"{tool} {name}")
+        self.keys.append(self.api.current_call().idempotency_key)
+        await self._come_to(name)
+
+    async def look_up(self, id):
+        await self._called("LookUp", id)
+        return account(self.desk, id)
+
+    async def note(self, line):
+        await self._called("Note", line)
+        return line
+
+    async def pay(self, id, cents):
+        await self._called("Pay", f"{id} {cents}")
+        return f"paid {id}"
+
+    async def model(self, request):
+        self.turns.append(request.agent)
+        await self._come_to(request.agent)
+        return play(self.testing, request)
+
+    async def runtime(self, **options):
+        bank, how = self.bank, self.handler_options
+        defaults = {
+            "handlers": [
+                bank.LookUp.handler(self.look_up, **how),
+                bank.Note.handler(self.note, **how),
+                bank.Pay.handler(self.pay, **how),
+            ],
+            "provider": self.testing.Scripted(self.model, tokens={"input": 10}),
+            "show": self.shown.append,
+        }
+        return await self.back_end.runtime(**defaults | self.options | options)
+
+    def approve(self, request):
+        by = "ann" if request.kind == "approve" else "bob"
+        return self.api.Approve(by=by, roles=["finance"])
+
+    async def finish(self, entry, arguments, person=None, **for_run):
+        """Run to the end, restarting at every pause. `self.run` is the last runtime.
+
+        A `person` who returns nothing lets the request expire.
+        """
+        person = person or self.approve
+
+        async def human(request):
+            self.asked.append(request)
+            return person(request) or await asyncio.Event().wait()
+
+        inline = {} if self.back_end.pauses else {"human": human}
+        self.run = (await self.runtime(**inline)).for_run(**for_run)
+        going = call(self.run, entry, arguments)
+        while True:
+            try:
+                return await going
+            except self.api.Paused as paused:
+                await self._settle(paused.requests[-1], person)
+                self.run = (await self.runtime()).for_run()
+                going = self.run.resume(entry, paused.run_id)
+
+    async def _settle(self, request, person):
+        for _ in range(3):
+            self.asked.append(request)
+            if (response := person(request)) is None:
+                return await asyncio.sleep(0.05)
+            try:
+                return await self.run.decide(request.id, response)
+            except self.api.DecisionRefused:
+                continue
+        raise AssertionError(f"nobody could settle {request}")
+
+    async def paused(self, going):
+        try:
+            result = await going
+        except self.api.Paused as paused:
+            return paused
+        raise AssertionError(f"the run did not pause, and gave {result!r}")
+
+    async def start(self, entry, run_id="r", **arguments):
+        self.run = (await self.runtime()).for_run(id=run_id)
+        return await call(self.run, entry, arguments)
+
+    async def resume(self, entry, run_id="r", **options):
+        self.run = (await self.runtime()).for_run()
+        return await self.run.resume(entry, run_id, **options)
+
+    async def decide(self, *requests):
+        rt = await self.runtime()
+        for request in requests:
+            await rt.decide(request.id, self.approve(request))
+
+
+def call(rt, entry, arguments):
+    if isinstance(entry, type):
+        return entry(rt).run(**arguments)
+    return entry(rt, **arguments)
+
+
+class Gate:
+    """A hook for `Host.before` that holds its call until it is opened."""
+
+    def __init__(self):
+        self.reached, self.opened = asyncio.Event(), asyncio.Event()
+
+    async def __call__(self):
+        self.reached.set()
+        await self.opened.wait()
+
+    async def holding(self, going):
+        task = asyncio.ensure_future(going)
+        await asyncio.wait_for(self.reached.wait(), 60)
+        return task
