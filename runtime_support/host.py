@@ -108,6 +108,8 @@ class Runtime(Caller):
             "sinks": base.sinks + options.sinks(trace),
             "stream": base.stream or stream,
         }
+        if trace is not None:
+            changes["run_sinks"] = (*base.run_sinks, trace)
         if limits is not None:
             changes["run_limits"] = base.run_limits.lowest(limits)
         if initiator is not None:

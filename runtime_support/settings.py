@@ -43,6 +43,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     # From `for_run(...)`.
     run_limits: Limits = NO_LIMITS
+    run_sinks: tuple[Callable[[Event], object], ...] = ()  # these are in `sinks` too
     initiator: str | None = None
     labels: Mapping[str, str] = {}
     inputs: Mapping[str, Json] = {}

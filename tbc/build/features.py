@@ -11,7 +11,7 @@ FEATURES = {
     "mcp": ("mcp>=2.4",),
     "otel": ("opentelemetry-api>=1.27",),
     "server": ("cronsim>=2.6", "starlette>=1.0", "uvicorn>=0.30"),
-    "temporal": ("temporalio>=1.18",),
+    "temporal": ("temporalio>=1.38",),
 }
 
 
