@@ -56,6 +56,8 @@ class Budget:
         self.counts_tokens = bool(limits.max_tokens or limits.max_cost)
         self.counts_only = not (self.counts_tokens or limits.max_run_ms)
         self.alarm: asyncio.Timeout | None = None
+        # While a back end catches up with its journal, no run time passes.
+        self.replaying = False
         self._earlier_ms = used.run_ms
         self._running_since: float | None = None
 
@@ -88,7 +90,7 @@ class Budget:
         )
 
     def run_ms(self) -> float:
-        if self._running_since is None:
+        if self._running_since is None or self.replaying:
             return self._earlier_ms
         return self._earlier_ms + (self.clock.monotonic() - self._running_since) * 1000
 
@@ -98,9 +100,15 @@ class Budget:
 
     def start_clock(self) -> None:
         self._running_since = self.clock.monotonic()
-        if self.alarm and not self.alarm.expired():
+        if self.alarm and not (self.alarm.expired() or self.replaying):
             now = asyncio.get_running_loop().time()
             self.alarm.reschedule(now + self.seconds_left())
+
+    def end_replay(self) -> None:
+        if self.replaying:
+            self.replaying = False
+            if self._running_since is not None:
+                self.start_clock()
 
     def halt_clock(self) -> None:
         self._earlier_ms, self._running_since = self.run_ms(), None

@@ -48,6 +48,8 @@ class Lane:
             if self.halted:
                 raise Halted
             budget = self.budget
+            if budget.replaying:
+                budget.end_replay()
             if limit := budget.exhausted(unit):
                 return limit
             budget.counts[unit] += 1

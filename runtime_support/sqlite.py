@@ -6,7 +6,7 @@ rt = Runtime(handlers=[...], store=SqliteStore("runs.db"))
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from sqlite3 import Connection
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal, Self, TypeVar, get_args
 
 from . import options
 from .durable import request_table, run_table
-from .durable.database import Database, Job
+from .durable.database import Database
 from .durable.driver import Driver
 from .durable.encoding import encode
 from .durable.locks import RunLocks
@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 
 __all__ = ["RunSummary", "SqliteStore", "StoredRun"]
 
-Listed = TypeVar("Listed", bound=RunSummary)
+T = TypeVar("T")
+Update = Callable[[RunSummary], RunSummary]
 Admission = Literal["accepted", "repeated", "over_limit"]
 
 _PRUNED_A_COMMIT = 500
@@ -76,22 +77,27 @@ class SqliteStore:
         if status == "interrupted":
             stored += ("running",)
 
-        def job(db: Connection) -> list[RunSummary]:
+        def job(db: Connection, update: Update) -> list[RunSummary]:
             found = run_table.summaries(db, stored, named, wanted, before)
-            current = map(self._current, found)
+            current = map(update, found)
             return _first(limit, (r for r in current if status in (None, r.status)))
 
-        return await self._database.read(job)
+        return await self._read_runs(job)
 
     async def summary(self, run_id: str) -> RunSummary:
-        def job(db: Connection) -> RunSummary:
-            return run_table.summary(db, run_table.head(db, run_id).key)
+        def job(db: Connection, update: Update) -> RunSummary:
+            return update(run_table.summary(db, run_table.head(db, run_id).key))
 
-        return await self._read_current(job)
+        return await self._read_runs(job)
 
     async def run(self, run_id: str) -> StoredRun:
         """All that is stored of a run. Reading it imports none of its code."""
-        return await self._read_current(lambda db: run_table.load(db, run_id))
+
+        def job(db: Connection, update: Update) -> StoredRun:
+            update(run := run_table.load(db, run_id))
+            return run
+
+        return await self._read_runs(job)
 
     async def events(self, run_id: str, after: int = 0) -> list[AnyEvent]:
         """The run's stored events whose `sequence` is greater than `after`."""
@@ -150,12 +156,12 @@ class SqliteStore:
     async def due(self, now: float, limit: int | None = None) -> list[RunSummary]:
         """Runs that can go on: accepted, interrupted, decided or past a deadline."""
 
-        def job(db: Connection) -> list[RunSummary]:
+        def job(db: Connection, update: Update) -> list[RunSummary]:
             waking = run_table.due(db, now)
             free = (run for run in waking if not self._locks.is_held(run.id))
-            return _first(limit, map(self._current, free))
+            return _first(limit, (r for r in free if update(r).status != "running"))
 
-        return await self._database.read(job)
+        return await self._read_runs(job)
 
     # For `Runtime`.
 
@@ -217,18 +223,24 @@ class SqliteStore:
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
-    def _current(self, run: Listed) -> Listed:
-        """A killed owner had no chance to say that the run was interrupted."""
-        if run.status == "running" and not self._locks.is_held(run.id):
-            run.status = "interrupted"
-        return run
+    async def _read_runs(self, job: Callable[[Connection, Update], T]) -> T:
+        """A killed owner cannot say that its run was interrupted, but its lock does."""
+        unlocked: set[str] = set()
+        suspects: set[str] = set()
 
-    async def _read_current(self, job: Job[Listed]) -> Listed:
-        run = await self._database.read(job)
-        if run.status == "running" and not self._locks.is_held(run.id):
-            # Its owner may have finished between the read and the look at the lock.
-            return self._current(await self._database.read(job))
-        return run
+        def update(run: RunSummary) -> RunSummary:
+            if run.status == "running" and not self._locks.is_held(run.id):
+                unlocked.add(run.id)
+                if run.id in suspects:
+                    run.status = "interrupted"
+            return run
+
+        result = await self._database.read(lambda db: job(db, update))
+        if not unlocked:
+            return result
+        # An owner may just have finished between the read and the look at its lock.
+        suspects |= unlocked
+        return await self._database.read(lambda db: job(db, update))
 
 
 def _first(limit: int | None, runs: Iterable[RunSummary]) -> list[RunSummary]:

@@ -79,6 +79,7 @@ class Committer:
 
     def _take(self) -> Row:
         commit, budget = self.pending, self.budget
+        budget.end_replay()
         commit.usage = budget.usage()
         commit.credits |= budget.changed
         self.lanes.update(budget.changed)

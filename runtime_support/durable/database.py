@@ -117,7 +117,10 @@ class Database:
 
     async def read(self, job: Job[T]) -> T:
         self._check_process()
-        [outcome] = await asyncio.to_thread(self._reader.transact_patiently, [job])
+        # Holding `self` keeps the finalizer from running while the link is locked.
+        [outcome] = await asyncio.to_thread(
+            lambda: self._reader.transact_patiently([job])
+        )
         result: T = _unwrap(outcome)
         return result
 

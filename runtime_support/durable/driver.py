@@ -39,6 +39,7 @@ from .replaying import rehearse
 
 # An owner lets go just after its last commit, and a quick caller can come in between.
 _LETTING_GO_NAPS = (0.001, 0.004, 0.015, 0.06, 0.25)
+_FINAL = ("done", "stopped", "cancelled")
 _STATUSES: tuple[tuple[type[TbError], Status], ...] = (
     (Paused, "paused"),
     (OutcomeUnknown, "unknown"),
@@ -64,6 +65,9 @@ class Driver:
         naps = list(_LETTING_GO_NAPS)
         while not self._locks.acquire(run_id):
             head = await self._database.read(lambda db: run_table.find(db, run_id))
+            if head and head.status in _FINAL:  # nothing will be written again
+                yield
+                return
             if not naps or head is None or head.status == "running":
                 raise RunConflict(f"run {run_id} is running now")
             await asyncio.sleep(naps.pop(0))
@@ -149,6 +153,7 @@ class Driver:
     ) -> Committer:
         limits = (pending.pin or run.pin).limits
         budget = Budget(limits, settings.clock, run.usage, run.credits)
+        budget.replaying = bool(run.credits)
         return Committer(self._database, run, budget, pending, self._driven)
 
     async def _attempt(

@@ -67,15 +67,16 @@ class Journal(Playback):
             await self._commit_tool_end(frame)
             raise
         except SetupError:
-            self._log.pending.records[position] = None
+            self._take_back(position)
             raise
         await self._commit_tool_end(frame)
         return result
 
     async def _commit_tool_end(self, frame: Frame) -> None:
-        # A model's next turn follows at once, and the commit before that serves both.
-        chosen_by = frame.parent and frame.parent.declaration.qualified
-        if chosen_by not in frame.run.launch.guided:
+        # A model's next turn follows at once, and the commit before that serves both,
+        # unless a trace sink, which is the host's code, comes in between.
+        run, chosen_by = frame.run, frame.parent and frame.parent.declaration.qualified
+        if run.settings.sinks or chosen_by not in run.launch.guided:
             await self._log.commit(branch=bool(frame.lane.key))
 
     async def new_turn(
@@ -89,7 +90,7 @@ class Journal(Playback):
             self._end(position, asked, error=error)
             raise
         except SetupError:
-            self._log.pending.records[position] = None
+            self._take_back(position)
             raise
         said.opaque = to_json(said.opaque)
         self._end(position, asked, said)
@@ -104,7 +105,7 @@ class Journal(Playback):
         try:
             await Effects.show(self, frame, position, asked.asked)
         except SetupError:
-            self._log.pending.records[position] = None
+            self._take_back(position)
             raise
 
     async def new_human(
@@ -115,7 +116,9 @@ class Journal(Playback):
             # What the person saw is the row, so that too must be what is asked now.
             request = stored.request
             if not same(asked_of_person(request), asked.asked):
-                raise StoreError(f"request {request.id} differs from its run's journal")
+                raise StoreError(
+                    f"the store is damaged: request {request.id} is altered"
+                )
         if stored is None or stored.state == "withdrawn":
             self._log.pending.records[position] = asked
             self._open[position] = request.id
@@ -188,8 +191,12 @@ class Journal(Playback):
             if frame.lane.halted:
                 raise Halted
         except BaseException:
-            self._log.pending.records[position] = None
+            self._take_back(position)
             raise
+
+    def _take_back(self, position: str) -> None:
+        """The effect did not happen, so a resume starts it afresh."""
+        self._log.pending.records[position] = None
 
     def _end(
         self,

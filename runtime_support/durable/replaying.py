@@ -19,7 +19,7 @@ from ..reach import reach_of
 from ..runs import ENTRY_POSITION, Launch, RunState
 from ..settings import Settings
 from ..stored_errors import StoredError
-from .encoding import same
+from .encoding import decode, same
 from .pins import declaration_named
 from .playback import Playback, quote
 from .records import Status, StoredRun
@@ -38,8 +38,10 @@ async def replay(run: StoredRun | str | os.PathLike[str]) -> Replayed:
 
     `run` is an exported file, or what `store.run(id)` gives.
     """
-    if not isinstance(run, StoredRun):
+    if isinstance(run, str | os.PathLike):
         run = StoredRun.load(run)
+    else:  # it may come from the store of another build
+        run = decode(run.to_text(), StoredRun)
     agents = reach_of(declaration_named(run.entry)).agents
     launch = run.pin.launch(frozenset(agent.qualified for agent in agents))
     result = await rehearse(Runtime()._settings, launch, run)

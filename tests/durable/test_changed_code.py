@@ -1,0 +1,184 @@
+"""Resuming and replaying a run on code that has been edited since."""
+
+import json
+
+import pytest
+
+from tests.durable.back_ends import BANK, Host, Sqlite
+from tests.packages import compile_tb
+
+SOURCE = BANK.read_text("utf-8")
+FIRST_NOTE = "        Note\n            with line as line\n        human.approve\n"
+LAST_NOTE = 'f"{line} {approval.decision}"'
+
+
+def deploy(host, *edits):
+    source = SOURCE
+    for old, new in edits:
+        assert old in source
+        source = source.replace(old, new)
+    back_end = Sqlite(host.back_end.request, compile_tb(source))
+    back_end.stack = host.back_end.stack
+    return Host(back_end)
+
+
+async def test_wording_and_unreachable_code_do_not_matter(host):
+    paused = await host.paused(host.start(host.bank.serve, id="7"))
+    new = deploy(
+        host,
+        ("module bank\n", "# Edited.\n\nmodule bank\n"),
+        ("Send money.", "Transfer funds."),
+        ("then pay it.", "then pay it, politely."),
+        ('"begin"', '"start"'),
+    )
+    await new.decide(*paused.requests)
+    assert await new.resume(new.bank.serve) == "paid 7"
+    assert (new.calls, new.turns) == (["Pay 7 500"], ["Clerk", "Manager"])
+
+
+async def test_a_change_is_refused_by_name_until_it_is_accepted(host, store):
+    first = await host.paused(host.start(host.bank.confirm_all, lines=["a", "b"]))
+    new = deploy(host, (LAST_NOTE, 'f"{line}!"'))
+    await new.decide(first.requests[0])
+    before = await store.run("r")
+    for going in (
+        new.resume(new.bank.confirm_all),
+        new.start(new.bank.confirm_all, lines=["a", "b"]),
+    ):
+        with pytest.raises(new.api.CodeChanged, match=r"code: bank\.Confirm changed\."):
+            await going
+    assert (new.calls, await store.run("r")) == ([], before)
+    paused = await new.paused(new.resume(new.bank.confirm_all, accept_changes=True))
+    await new.decide(*paused.requests)
+    assert await new.resume(new.bank.confirm_all) == ("a!", "b!")
+    assert new.calls == ["Note a!", "Note b!"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [
+        ("context as line", 'context as "other"', '"context":"other"'),
+        ("with timeout_ms as 3600000", 'with role as "boss"', '"role":"boss"'),
+        (FIRST_NOTE, FIRST_NOTE.replace("as line", 'as "x"'), '{"line":"x"}'),
+        (FIRST_NOTE, "        human.approve\n", "but the code makes a request"),
+        (
+            FIRST_NOTE,
+            f'        if line == "b"\n            give "b"\n{FIRST_NOTE}',
+            "without it",
+        ),
+    ],
+)
+async def test_accepting_changes_never_runs_a_diverging_journal(
+    host, store, old, new, says
+):
+    paused = await host.paused(host.start(host.bank.confirm_all, lines=["a", "b"]))
+    await host.decide(*paused.requests)
+    before, edited = await store.run("r"), deploy(host, (old, new))
+    with pytest.raises(edited.api.Diverged) as error:
+        await edited.resume(edited.bank.confirm_all, accept_changes=True)
+    assert says in str(error.value)
+    assert (edited.calls, await store.run("r")) == ([], before)
+    assert await host.resume(host.bank.confirm_all) == ("a approved", "b approved")
+
+
+async def test_a_gated_call_is_not_released_with_other_arguments(host):
+    def program(cents):
+        body = f'with id as "7"\n            with cents as {cents}'
+        strategy = f"strategy Go\n    uses Pay\n    do\n        Pay\n            {body}"
+        return deploy(host, ("strategy Hurry", f"{strategy}\n\nstrategy Hurry"))
+
+    old, new = program(5), program(5000)
+    await old.decide(*(await old.paused(old.start(old.bank.go))).requests)
+    with pytest.raises(new.api.Diverged, match=r'"cents":5}.*"cents":5000}'):
+        await new.resume(new.bank.go, accept_changes=True)
+    assert new.calls == []
+
+
+async def test_a_fix_and_a_retry_go_together(host):
+    host.before["a approved"] = OSError("no spaces allowed")
+    with pytest.raises(host.api.HandlerError):
+        await host.finish(host.bank.confirm, {"line": "a"}, id="r")
+    new = deploy(host, (LAST_NOTE, '"a_approved"'))
+    with pytest.raises(new.api.HandlerError, match="no spaces"):
+        await new.resume(new.bank.confirm)
+    result = await new.resume(new.bank.confirm, retry=True, accept_changes=True)
+    assert (result, new.calls) == ("a_approved", ["Note a_approved"])
+
+
+async def test_values_that_no_longer_fit_are_refused(host):
+    await host.paused(host.start(host.bank.inspect, id="7"))
+    await host.start(host.bank.fetch, "done", id="7")
+    new = deploy(host, ("    gold\n", "    platinum\n"))
+    with pytest.raises(new.api.Diverged, match=r"no longer fits.*tier"):
+        await new.resume(new.bank.inspect, accept_changes=True)
+    with pytest.raises(new.api.CodeChanged, match="no longer fits"):
+        await new.resume(new.bank.fetch, "done")
+
+
+async def test_an_exported_run_replays_with_no_model_or_handlers(host, store, tmp_path):
+    receipts = await host.finish(host.bank.pay_day, {"ids": ["1", "2"]}, id="r")
+    await store.export("r", file := tmp_path / "r.json")
+    done = len(host.calls), len(host.turns), len(host.shown)
+    replayed = await host.testing.replay(file)
+    assert (replayed.result, replayed.effects, replayed.changes) == (receipts, 20, [])
+    assert done == (len(host.calls), len(host.turns), len(host.shown))
+
+    harmless = deploy(host, ("max_concurrency 3", "max_concurrency 1"))
+    assert (await harmless.testing.replay(file)).changes == ["bank.PayDay changed"]
+    for edit, says in [
+        (('"end"', '"fin"'), r'^bank\.tb:\d+: run r diverges at 0\.5: .*"end".*"fin"'),
+        (("give receipts", "give ids"), r'gave \["paid 1",.*gives \["1",'),
+        (
+            ("id\n            max_c", '"x"\n            max_c'),
+            "turn",
+        ),
+    ]:
+        new = deploy(host, edit)
+        with pytest.raises(new.api.Diverged, match=says):
+            await new.testing.replay(file)
+
+
+async def test_replay_notices_a_branch_that_no_longer_fails(host, store):
+    def program(divisor):
+        group = (
+            "strategy Go\n    takes ns as List of Int\n    do\n"
+            "        parallel Invert\n            each n in ns\n"
+            "            with n as n\n"
+            "            max_concurrency 1\n            max_items 5\n"
+            "            into xs"
+        )
+        added = ("strategy Hurry", f"{group}\n\nstrategy Hurry")
+        return deploy(host, added, ("1 / n", f"1 / {divisor}"))
+
+    old, new = program("n"), program("(n + 1)")
+    with pytest.raises(old.api.BusinessError):
+        await old.start(old.bank.go, ns=[1, 0, 2])
+    assert (await old.testing.replay(await store.run("r"))).status == "failed"
+    with pytest.raises(new.api.Diverged, match="BusinessError, and no longer"):
+        await new.testing.replay(await new.back_end.store().run("r"))
+
+
+async def test_a_missing_record_is_an_error_not_a_fresh_start(host, store, tmp_path):
+    await host.finish(host.bank.confirm, {"line": "a"}, id="r")
+    run = await store.run("r")
+    del run.records["0.1"]
+    with pytest.raises(host.api.Diverged, match=r"at 0\.1: .* which the run did not"):
+        await host.testing.replay(run)
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        (None, "cannot read"),
+        ("[", "not an exported run"),
+        ("[" * 100_000, "not an exported run"),
+        (json.dumps({"format": 1}), "not an exported run"),
+        (json.dumps({"format": 2}), "format 2"),
+    ],
+    ids=["missing", "broken", "deep", "empty", "newer"],
+)
+async def test_a_file_that_is_no_run(host, tmp_path, text, says):
+    if text:
+        (tmp_path / "r.json").write_text(text, "utf-8")
+    with pytest.raises(host.api.StoreError, match=says):
+        await host.testing.replay(tmp_path / "r.json")
