@@ -27,7 +27,11 @@ BinaryOperator = Literal[
 
 
 class Node(Struct, frozen=True, gc=False):
-    """Trees hold no cycles, so the garbage collector need not walk them."""
+    """Trees hold no cycles, so the garbage collector need not walk them.
+
+    Nodes that chain without brackets opt back in: CPython frees only such objects
+    without recursing, and a chain is built before it is refused as too long.
+    """
 
     span: Span
 
@@ -45,18 +49,18 @@ class NamedType(Node, frozen=True):
     name: Name
 
 
-class ListType(Node, frozen=True):
+class ListType(Node, frozen=True, gc=True):
     item: Type
 
 
-class OptionalType(Node, frozen=True):
+class OptionalType(Node, frozen=True, gc=True):
     item: Type
 
 
 Type = NamedType | ListType | OptionalType
 
 
-# Expressions. Parentheses leave no node.
+# Expressions. Parentheses leave no node, and only widen a span.
 
 
 class IntLiteral(Node, frozen=True):
@@ -100,17 +104,17 @@ class EnumMember(Node, frozen=True):
     member: Name
 
 
-class FieldAccess(Node, frozen=True):
+class FieldAccess(Node, frozen=True, gc=True):
     record: Expression
     field: Name
 
 
-class Unary(Node, frozen=True):
+class Unary(Node, frozen=True, gc=True):
     operator: Literal["not", "-"]
     operand: Expression
 
 
-class Binary(Node, frozen=True):
+class Binary(Node, frozen=True, gc=True):
     left: Expression
     operator: BinaryOperator
     operator_span: Span
