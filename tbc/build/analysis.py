@@ -10,6 +10,7 @@ from tbc.check import check
 from tbc.check.program import Program
 from tbc.diagnostics import Diagnostic
 from tbc.syntax import decode, parse
+from tbc.syntax.nodes import Module
 
 
 class Analysis(Struct, frozen=True):
@@ -25,11 +26,7 @@ class Analysis(Struct, frozen=True):
 
 
 def analyse(sources: Mapping[str, bytes]) -> Analysis:
-    """Parse and check files, given by path.
-
-    While any file has a syntax error nothing is checked: what the parser had to skip
-    would be reported again wherever it is used.
-    """
+    """Parse and check files, given by path."""
     texts, modules = {}, []
     diagnostics: list[Diagnostic] = []
     with _no_collection():
@@ -37,13 +34,14 @@ def analyse(sources: Mapping[str, bytes]) -> Analysis:
             text = decode(path, data)
             if isinstance(text, Diagnostic):
                 diagnostics.append(text)
+                # A nameless module keeps imports of this file from being reported.
+                modules.append(Module(text.span, None, (), None, ()))
                 continue
             module, problems = parse(path, text)
             texts[path] = text
             modules.append(module)
             diagnostics += problems
-        broken = any(diagnostic.severity == "error" for diagnostic in diagnostics)
-        checked = check([] if broken else modules)
+        checked = check(modules)
     diagnostics += checked.diagnostics
     diagnostics.sort(key=lambda diagnostic: diagnostic.span)
     return Analysis(checked.program, diagnostics, texts)
@@ -51,7 +49,7 @@ def analyse(sources: Mapping[str, bytes]) -> Analysis:
 
 @contextmanager
 def _no_collection() -> Iterator[None]:
-    """Nearly all that these phases allocate lives on, so a search for cycles is waste."""
+    """Nearly all that these phases make lives on, so a search for cycles is waste."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,0 +1,33 @@
+# Each target does its own set-up in .venv, and needs only Python 3.11 or later.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := "$(BIN)/python" -m uv pip install --quiet --compile-bytecode --python .venv
+
+.PHONY: test demo lint install
+
+test: .venv/.developing
+	"$(BIN)/python" -m pytest --numprocesses auto --dist loadscope $(ARGS)
+
+demo: .venv/.installed
+	cd examples/refund_desk && "$(BIN)/tbc" build && "$(BIN)/python" demo.py $(ARGS)
+
+lint: .venv/.developing
+	"$(BIN)/ruff" check .
+	"$(BIN)/black" --check --quiet --diff .
+	"$(BIN)/mypy" --strict
+
+install: .venv/.developing
+
+.venv/.created:
+	@$(PYTHON) -c 'import sys; sys.exit("tbc needs Python 3.11 or later: set PYTHON" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check uv
+	touch $@
+
+.venv/.installed: pyproject.toml .venv/.created
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.developing: pyproject.toml .venv/.created
+	$(INSTALL) --editable ".[dev]"
+	touch $@

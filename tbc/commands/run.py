@@ -1,0 +1,92 @@
+"""`tbc run`: build, then hand over to the package's own command line."""
+
+import importlib
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from tbc.build.errors import UsageError
+from tbc.build.naming import import_path
+from tbc.build.project import Project, load_project, nearby
+from tbc.build.sources import discover
+from tbc.commands.build import add_package_options, build_and_report, with_features
+from tbc.commands.shared import add_sources, project_of
+
+_DEFAULT_PACKAGE = "desk"
+_PASSED_ON = {
+    "entry": ("NAME", "what to run, if there is a choice"),
+    "input": ("JSON|@FILE", "its arguments"),
+    "app": ("MODULE:NAME", "your Runtime (default: `app` in [tool.tbc])"),
+    "model": ("VENDOR:NAME", "the model for agents"),
+    "store": ("FILE", "where runs are kept (default: .tbc/runs.sqlite)"),
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_sources(parser)
+    _add_options(parser)
+    parser.epilog = (
+        "Any other option goes to the package's own `run` command, and must come after"
+        " SOURCES."
+    )
+
+
+def parse(parser: ArgumentParser, arguments: list[str]) -> Namespace:
+    """SOURCES end at the first unknown option, since what follows may be its value."""
+    unknown = parser.parse_known_intermixed_args(arguments)[1]
+    first = next((word for word in unknown if word.startswith("-")), None)
+    split = arguments.index(first) if first else len(arguments)
+    options = parser.parse_intermixed_args(arguments[:split])
+    tail = ArgumentParser(parser.prog, add_help=False, allow_abbrev=False)
+    _add_options(tail)
+    options.others = tail.parse_known_args(arguments[split:], options)[1]
+    return options
+
+
+def run(options: Namespace) -> int:
+    project = with_features(project_of(options), options)
+    folder = options.output or _folder_for(project)
+    build_and_report(project, folder)
+
+    given = {name: getattr(options, name) for name in _PASSED_ON}
+    if given["app"] is None:
+        given["app"] = project.app
+    if given["store"] is None:  # Only a default, since the app may have its own.
+        given["default-store"] = str(nearby(project.state_folder() / "runs.sqlite"))
+    # Joined by `=`, so that a value may start with a dash.
+    arguments = [f"--{k}={value}" for k, value in given.items() if value is not None]
+
+    root, package = import_path(folder)
+    if (top := package.partition(".")[0]) in sys.modules:
+        raise UsageError(
+            f"`tbc run` has already loaded another module called `{top}`",
+            hint=f"Rename the folder, or use `python -m {package} run`.",
+        )
+    sys.path[:0] = dict.fromkeys([str(root), os.getcwd(), str(project.root)])
+    importlib.invalidate_caches()
+    cli = importlib.import_module(f"{package}.runtime.cli")
+    status: int = cli.main(["run", *arguments, *options.others])
+    return status
+
+
+def _add_options(parser: ArgumentParser) -> None:
+    add_package_options(parser)
+    for name, (value, text) in _PASSED_ON.items():
+        parser.add_argument(f"--{name}", metavar=value, help=text)
+
+
+def _folder_for(project: Project) -> Path:
+    """The configured output, unless that would replace it with another program."""
+    configured = load_project().sources
+    if project.output and _same_files(configured, project.sources):
+        return project.output
+    name = project.output.name if project.output else _DEFAULT_PACKAGE
+    return nearby(project.root / ".tbc" / "packages" / name)
+
+
+def _same_files(configured: tuple[Path, ...], given: tuple[Path, ...]) -> bool:
+    if not configured or configured == given:
+        return True
+    one, other = ({f.resolve() for f in discover(s)} for s in (configured, given))
+    return one == other
