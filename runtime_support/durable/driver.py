@@ -11,41 +11,30 @@ from msgspec.structs import replace
 
 from ..budget import Budget
 from ..declarations import Declaration
-from ..effects import Effects
 from ..errors import (
     CodeChanged,
-    OutcomeUnknown,
     Paused,
     RunConflict,
-    RunFailed,
-    Stopped,
     StoreError,
     TbError,
 )
 from ..json_form import to_json
 from ..preflight import plan_for
 from ..runs import Launch, RunState
-from ..scalars import Mismatch
 from ..settings import Settings
 from ..stored_errors import StoredError
 from . import recovery, request_table, run_table
 from .commits import Committer
 from .database import Database
-from .journal import Journal, cancellation
+from .journal import Journal
 from .locks import RunLocks
 from .pins import Pin
-from .records import ENDED, Commit, Status, StoredRun
+from .records import ENDED, Commit, StoredRun
 from .replaying import rehearse
 
 # An owner lets go just after its last commit, and a quick caller can come in between.
 _LETTING_GO_NAPS = (0.001, 0.004, 0.015, 0.06, 0.25)
 _FINAL = ("done", "stopped", "cancelled")
-_STATUSES: tuple[tuple[type[TbError], Status], ...] = (
-    (Paused, "paused"),
-    (OutcomeUnknown, "unknown"),
-    (Stopped, "stopped"),
-    (RunFailed, "failed"),
-)
 
 
 class _DecidedMeanwhile(Exception):
@@ -130,7 +119,7 @@ class Driver:
                 run.pin.refuse_changes()
             launch = run.pin.launch(plan_for(settings, entry).guided)
             # Without its handler, nobody can tell whether a call is safe to repeat.
-            _watched(settings, launch, run).equip()
+            recovery.watched(settings, launch, run).equip()
             unsafe = recovery.unsafe_calls(run, settings)
             if unsafe and not retry:
                 error = recovery.outcome_unknown(run, unsafe)
@@ -194,11 +183,8 @@ class Driver:
 
 async def _finish(log: Committer, run_id: str, error: BaseException | None) -> None:
     """Commit how an attempt ended. Raise if the run has a different outcome."""
-    status: Status = "done"
+    status = recovery.status_after(error)
     wake: float | None = None
-    if error is not None:
-        known = (status for kind, status in _STATUSES if isinstance(error, kind))
-        status = next(known, "interrupted")
     if isinstance(error, Paused):
         ends = (r.deadline.timestamp() for r in error.requests if r.deadline)
         wake = min(ends, default=None)
@@ -221,16 +207,7 @@ async def _finish(log: Committer, run_id: str, error: BaseException | None) -> N
         if await log.commit(conclude):
             raise _DecidedMeanwhile
         if log.cancelled:
-            raise cancellation(run_id) from None
-
-
-def _watched(settings: Settings, launch: Launch, run: StoredRun) -> RunState:
-    """A state that is never driven, through which the host can read the run's usage."""
-    budget = Budget(launch.limits, settings.clock, run.usage)
-    state = RunState(settings, launch, Effects(settings.clock), budget)
-    if settings.watch:
-        settings.watch(state)
-    return state
+            raise recovery.cancellation(run_id) from None
 
 
 async def _repeat(settings: Settings, entry: Declaration, run: StoredRun) -> object:
@@ -238,18 +215,8 @@ async def _repeat(settings: Settings, entry: Declaration, run: StoredRun) -> obj
     if settings.watch:
         with suppress(CodeChanged):
             launch, states = run.pin.launch(), list[RunState]()
-            state = _watched(settings, launch, run)
+            state = recovery.watched(settings, launch, run)
             if launch.guided and not run.pin.changes():  # for `run.messages(...)`
                 await rehearse(replace(settings, watch=states.append), launch, run)
                 state.conversations = states[0].conversations
-    if run.status == "cancelled":
-        raise cancellation(run.id)
-    if run.error:
-        raise run.error.revive()
-    try:
-        return entry.result.decode(run.result, 0, False)
-    except Mismatch as mismatch:
-        raise CodeChanged(
-            f"the result of run {run.id} no longer fits {entry!r}: "
-            f"{mismatch.invalid().message}"
-        ) from None
+    return recovery.outcome_of(run, entry)

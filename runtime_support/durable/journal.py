@@ -29,14 +29,11 @@ from .encoding import same
 from .news import News
 from .playback import Playback, asked_of_person
 from .records import Record, StoredRun, within
+from .recovery import cancellation
 
 if TYPE_CHECKING:
     from ..frames import Frame
     from ..settings import Settings
-
-
-def cancellation(run_id: str) -> Stopped:
-    return Stopped(f"run {run_id} was cancelled")
 
 
 class Journal(Playback):
@@ -61,7 +58,7 @@ class Journal(Playback):
             await self._begin(frame, position, asked)
         try:
             result = await Effects.tool(self, frame)
-            self._end(position, asked, _result_json(frame, result))
+            self._end(position, asked, result_json(frame, result))
         except RunFailed as error:
             self._end(position, asked, error=error)
             await self._commit_tool_end(frame)
@@ -218,7 +215,7 @@ class Journal(Playback):
         return result
 
 
-def _result_json(frame: Frame, result: object) -> object:
+def result_json(frame: Frame, result: object) -> object:
     try:
         return to_json(result)
     except InvalidValue as error:

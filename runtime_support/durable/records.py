@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 import msgspec
 
-from ..errors import StoreError
+from ..errors import DecisionRefused, StoreError
 from ..events import AnyEvent
 from ..humans import HumanRequest, Settlement
 from ..limits import Usage
@@ -63,6 +63,16 @@ class StoredRequest(msgspec.Struct, frozen=True):
     request: HumanRequest
     state: Literal["open", "settled", "withdrawn"] = "open"
     settlement: Settlement | None = None
+
+    def still_open(self) -> HumanRequest:
+        """The request, or `DecisionRefused` if it can no longer be decided."""
+        name = f"request {self.request.id}"
+        if earlier := self.settlement:
+            how = "has" if earlier.decision == "expired" else "was already"
+            raise DecisionRefused(f"{name} {how} {earlier.decision}")
+        if self.state != "open":
+            raise DecisionRefused(f"{name} was withdrawn: its run no longer waits")
+        return self.request
 
 
 class RunSummary(msgspec.Struct, kw_only=True):

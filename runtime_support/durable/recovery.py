@@ -1,4 +1,4 @@
-"""What lets a broken-off run go on: retries, and results from an operator."""
+"""How an attempt at a stored run ended, and what lets the run go on from there."""
 
 from __future__ import annotations
 
@@ -6,15 +6,68 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from ..budget import PROVIDER_CALL, REPLY, TOOL_CALL
-from ..errors import InvalidValue, OutcomeUnknown, ProviderError, RunConflict
+from ..budget import PROVIDER_CALL, REPLY, TOOL_CALL, Budget
+from ..declarations import Declaration
+from ..effects import Effects
+from ..errors import (
+    CodeChanged,
+    InvalidValue,
+    OutcomeUnknown,
+    Paused,
+    ProviderError,
+    RunConflict,
+    RunFailed,
+    Stopped,
+    TbError,
+)
 from ..json_form import to_json
+from ..runs import Launch, RunState
 from ..scalars import Mismatch
 from ..secrecy import Secrets
 from ..settings import Settings
 from ..tools import ToolDeclaration
 from .pins import declaration_named
-from .records import Commit, StoredRun, enclosing
+from .records import Commit, Status, StoredRun, enclosing
+
+_STATUSES: tuple[tuple[type[TbError], Status], ...] = (
+    (Paused, "paused"),
+    (OutcomeUnknown, "unknown"),
+    (Stopped, "stopped"),
+    (RunFailed, "failed"),
+)
+
+
+def status_after(error: BaseException | None) -> Status:
+    known = (status for kind, status in _STATUSES if isinstance(error, kind))
+    return "done" if error is None else next(known, "interrupted")
+
+
+def cancellation(run_id: str) -> Stopped:
+    return Stopped(f"run {run_id} was cancelled")
+
+
+def outcome_of(run: StoredRun, entry: Declaration) -> object:
+    """Return or raise what a run ended in."""
+    if run.status == "cancelled":
+        raise cancellation(run.id)
+    if run.error:
+        raise run.error.revive()
+    try:
+        return entry.result.decode(run.result, 0, False)
+    except Mismatch as mismatch:
+        raise CodeChanged(
+            f"the result of run {run.id} no longer fits {entry!r}: "
+            f"{mismatch.invalid().message}"
+        ) from None
+
+
+def watched(settings: Settings, launch: Launch, run: StoredRun) -> RunState:
+    """A state that is never driven, through which the host can read the run's usage."""
+    budget = Budget(launch.limits, settings.clock, run.usage)
+    state = RunState(settings, launch, Effects(settings.clock), budget)
+    if settings.watch:
+        settings.watch(state)
+    return state
 
 
 def failed_effects(run: StoredRun, retry: bool) -> list[str]:

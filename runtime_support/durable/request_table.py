@@ -78,18 +78,11 @@ def settle(db: Connection, request_id: str, settlement: Settlement) -> Settlemen
 
 
 def decide(db: Connection, request_id: str, response: object, now: float) -> None:
-    stored = get(db, request_id)
-    if earlier := stored.settlement:
-        how = "has" if earlier.decision == "expired" else "was already"
-        raise DecisionRefused(f"request {request_id} {how} {earlier.decision}")
-    if stored.state != "open":
-        raise DecisionRefused(
-            f"request {request_id} was withdrawn: its run no longer waits for it"
-        )
-    settle(db, request_id, judge(stored.request, response, now))
+    request = get(db, request_id).still_open()
+    settle(db, request_id, judge(request, response, now))
     db.execute(
         "UPDATE runs SET wake = 0 WHERE id = ? AND status = 'paused'",
-        (stored.request.run_id,),
+        (request.run_id,),
     )
 
 
