@@ -1,0 +1,139 @@
+"""Turns an event into a stored run, once."""
+
+from __future__ import annotations
+
+import os
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ..declarations import Arguments
+from ..errors import RunConflict, SetupError
+from ..json_form import json_text
+from ..limits import Limits
+from ..preflight import plan_for
+from ..runs import Launch
+from .principals import Door, Principal
+from .views import Accepted
+from .wire import Refused, json_object, read_body, reply, require_json
+
+if TYPE_CHECKING:
+    from ..host import Runtime
+    from ..settings import Settings
+    from ..sqlite import Admission, SqliteStore
+    from .dispatcher import Dispatcher
+    from .payloads import Binding
+    from .webhooks import Webhook
+
+EVENT_ID_HEADER = "Idempotency-Key"
+_SECONDS_A_DAY = 86_400
+
+
+class Intake:
+    def __init__(self, rt: Runtime, store: SqliteStore, dispatcher: Dispatcher) -> None:
+        self._rt = rt
+        self._store = store
+        self._dispatcher = dispatcher
+        self.now = rt._settings.clock.now
+
+    def problems(self, binding: Binding) -> tuple[str, ...]:
+        """What the runtime lacks for any run of this trigger."""
+        settings = self._settings(binding, Principal("anyone"))
+        try:
+            launch = Launch.of(settings, "", binding.entry, {})
+            plan_for(settings, binding.entry).check(settings, launch)
+        except SetupError as error:
+            return error.problems
+        return ()
+
+    async def admit(
+        self, binding: Binding, run_id: str, principal: Principal, arguments: Arguments
+    ) -> Admission:
+        trigger, entry = binding.trigger, binding.entry
+        settings = self._settings(binding, principal)
+        launch = Launch.of(settings, run_id, entry, entry.parameters.check(arguments))
+        self._dispatcher.expect(run_id)
+        admission = None
+        try:
+            admission = await self._store.admit(
+                launch,
+                now=self.now(),
+                trigger=trigger.name,
+                max_runs_per_day=trigger.max_runs_per_day,
+            )
+        finally:
+            if admission == "accepted":
+                self._dispatcher.wake()
+            else:
+                self._dispatcher.forget(run_id)
+        return admission
+
+    def _settings(self, binding: Binding, principal: Principal) -> Settings:
+        # As a limit of the run, the timeout is stored with it, and so is the time used.
+        limits = Limits(max_run_ms=binding.trigger.timeout_ms)
+        return self._rt.for_run(
+            limits=limits, initiator=principal.id, labels=principal.labels
+        )._settings
+
+
+class TriggerEndpoint:
+    """Serves one `on request` trigger. With a webhook, only its signature will do."""
+
+    def __init__(
+        self,
+        intake: Intake,
+        binding: Binding,
+        credential: Door | Webhook,
+        max_body_bytes: int,
+    ) -> None:
+        self._intake = intake
+        self._binding = binding
+        self._credential = credential
+        self._max_body_bytes = max_body_bytes
+
+    async def fire(self, request: Request) -> Response:
+        principal, event_id, data = await self._read(request)
+        binding, trigger = self._binding, self._binding.trigger
+        arguments = binding.arguments(data)
+        run_id = _run_id(trigger.name, principal, event_id)
+        try:
+            admission = await self._intake.admit(binding, run_id, principal, arguments)
+        except RunConflict:
+            message = "an event with this id was accepted already, with other arguments"
+            raise Refused(409, message) from None
+        if admission == "over_limit":
+            left = _SECONDS_A_DAY - int(self._intake.now()) % _SECONDS_A_DAY
+            raise Refused(
+                429,
+                f"{trigger.name} has had its max_runs_per_day of "
+                f"{trigger.max_runs_per_day} on this UTC day",
+                headers={"retry-after": str(left)},
+            )
+        repeated = admission == "repeated"
+        return reply(Accepted(run_id, repeated), 200 if repeated else 202)
+
+    async def _read(
+        self, request: Request
+    ) -> tuple[Principal, str | None, dict[str, object]]:
+        """Who sent the event, its id if it has one, and its data."""
+        credential = self._credential
+        if isinstance(credential, Door):
+            principal = await credential.admit(request, "fire")
+            if body := await read_body(request, self._max_body_bytes):
+                require_json(request)
+            return principal, request.headers.get(EVENT_ID_HEADER), json_object(body)
+        credential.signature(request.headers)  # before a stranger's body is read
+        body = await read_body(request, self._max_body_bytes)
+        credential.verify(request.headers, body, self._intake.now())
+        data = json_object(body)
+        return credential.principal, credential.identify(body, data), data
+
+
+def _run_id(trigger: str, principal: Principal, event_id: str | None) -> str:
+    """Each sender has ids of its own, so none can block or discover another's event."""
+    if not event_id:
+        return os.urandom(16).hex()
+    identity = [trigger, principal.id, sorted(principal.labels.items()), event_id]
+    return sha256(json_text(identity).encode()).hexdigest()[:32]

@@ -1,0 +1,97 @@
+"""Who is asking, and what they may see and do. It never comes from a body."""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from hashlib import sha256
+from typing import Literal, TypeAlias, get_args
+
+import msgspec
+from starlette.requests import Request
+
+from .. import options
+from ..callables import as_async
+from ..errors import SetupError
+from .wire import Refused
+
+Action: TypeAlias = Literal["fire", "read", "decide"]
+ACTIONS: tuple[Action, ...] = get_args(Action)
+_SHORTEST_SECRET = 16
+
+
+class Principal(msgspec.Struct, frozen=True):
+    """`id` is the initiator of its runs and the author of its decisions.
+
+    Its runs get its `labels`, and it sees only runs that have them all. So with no
+    labels it sees every run.
+    """
+
+    id: str
+    roles: Collection[str] = ()
+    labels: Mapping[str, str] = {}
+    may: Collection[Action] = ACTIONS
+
+    def __post_init__(self) -> None:
+        if not options.text("a principal's id", self.id).strip():
+            raise SetupError("a principal's id must not be blank")
+        options.names("roles", self.roles)
+        options.labels(self.labels)
+        if unknown := sorted(options.names("may", self.may).difference(ACTIONS)):
+            raise SetupError(f"may: {unknown[0]!r} is not one of {', '.join(ACTIONS)}")
+
+    def sees(self, labels: Mapping[str, str]) -> bool:
+        return self.labels.items() <= labels.items()
+
+
+Authenticate: TypeAlias = Callable[
+    [Request], Principal | Awaitable[Principal | None] | None
+]
+
+
+def checked_secret(what: str, secret: object) -> bytes:
+    if not isinstance(secret, str) or len(secret) < _SHORTEST_SECRET:
+        raise SetupError(
+            f"{what} must be text of at least {_SHORTEST_SECRET} characters, such as "
+            "secrets.token_urlsafe() gives"
+        )
+    return secret.encode()
+
+
+class Tokens:
+    """Authenticates `Authorization: Bearer TOKEN` against a fixed set."""
+
+    def __init__(self, principals: Mapping[str, Principal]) -> None:
+        if not principals:
+            raise SetupError("Tokens(...) needs at least one token")
+        # Only digests are compared, so no timing tells how much of a guess was right.
+        self._by_digest: dict[bytes, Principal] = {}
+        for token, principal in principals.items():
+            if not isinstance(principal, Principal):
+                raise SetupError("Tokens(...) maps each token to a Principal(...)")
+            secret = checked_secret(f"the token of {principal.id!r}", token)
+            self._by_digest[sha256(secret).digest()] = principal
+
+    async def __call__(self, request: Request) -> Principal | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        return self._by_digest.get(sha256(token.strip().encode("latin-1")).digest())
+
+
+class Door:
+    """Asks the host's `authenticate`, and lets nobody in on any other answer."""
+
+    def __init__(self, authenticate: Authenticate | None) -> None:
+        if not (authenticate is None or callable(authenticate)):
+            raise SetupError("authenticate takes Tokens(...) or a function")
+        self._authenticate = None if authenticate is None else as_async(authenticate)
+
+    async def admit(self, request: Request, action: Action | None) -> Principal:
+        principal = self._authenticate and await self._authenticate(request)
+        if principal is None:
+            headers = {"www-authenticate": "Bearer"}
+            raise Refused(401, "the request is not authenticated", headers=headers)
+        if not isinstance(principal, Principal):
+            kind = type(principal).__name__
+            raise SetupError(f"authenticate gave a {kind}, not a Principal or None")
+        if action and action not in principal.may:
+            raise Refused(403, f"{principal.id!r} may not {action}")
+        return principal

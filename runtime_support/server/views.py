@@ -1,0 +1,60 @@
+"""The bodies of the routes for runs and requests. OpenAPI is made from these too."""
+
+from typing import Any
+
+import msgspec
+
+from ..durable.records import RunSummary, StoredRun
+from ..errors import AuthorityError, BusinessError, Stopped
+from ..humans import HumanRequest
+from ..limits import Usage
+from ..stored_errors import StoredError
+
+
+class Accepted(msgspec.Struct):
+    run_id: str
+    repeated: bool
+
+
+class Problem(msgspec.Struct):
+    error: str
+    field: str = ""
+
+
+class RunError(msgspec.Struct):
+    kind: str
+    message: str | None
+    source: str | None
+
+    @classmethod
+    def of(cls, error: StoredError, for_operator: bool) -> "RunError":
+        # The other messages quote the host's own exceptions and set-up.
+        own_words = isinstance(error.revive(), BusinessError | AuthorityError | Stopped)
+        message = error.message if own_words or for_operator else None
+        return cls(error.kind, message, error.source)
+
+
+class Run(RunSummary, kw_only=True):
+    initiator: str | None
+    arguments: dict[str, Any]
+    result: Any
+    error: RunError | None
+    usage: Usage
+    requests: list[HumanRequest]
+
+    @classmethod
+    def of(cls, run: StoredRun, for_operator: bool) -> "Run":
+        return cls(
+            **{name: getattr(run, name) for name in RunSummary.__struct_fields__},
+            initiator=run.pin.initiator,
+            arguments=run.pin.arguments,
+            result=run.result,
+            error=RunError.of(run.error, for_operator) if run.error else None,
+            usage=run.usage,
+            requests=run.open_requests,
+        )
+
+
+class Decided(msgspec.Struct):
+    request_id: str
+    run_id: str
