@@ -124,7 +124,7 @@ def _explain(error: TbError, run_id: str) -> str:
     """Other failures can hold the host's internals, so they go only to its log."""
     if isinstance(error, Paused):
         return (
-            f"Run {run_id} is waiting for a person, and goes on once they decide. "
+            f"Run {run_id} is waiting for a person, and is finished outside MCP. "
             "Do not call again: that would start another run."
         )
     if isinstance(error, BusinessError | AuthorityError | Stopped):
