@@ -6,6 +6,8 @@ outcome = build(load_project(), Path("desk"))
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tbc.build import output
 from tbc.build.cache import Cache, compiler_digest, digest
 from tbc.build.library import library_files
@@ -41,8 +43,9 @@ def build(
 
             save_as = None if dry_run else key
             compiled = compile_sources(sources, cache, save_as, progress)
+        outcome = Outcome(sources=sources, diagnostics=compiled.diagnostics)
         if not compiled.files:
-            return Outcome(sources=sources, diagnostics=compiled.diagnostics, failed=True,)
+            return replace(outcome, failed=True)
 
         files = library_files(project.features) | compiled.files
         changes = output.plan(folder, files)
@@ -56,9 +59,8 @@ def build(
                 new_wheel.write()
 
     written = [folder / path for path in changes.write]
-    return Outcome(
-        sources=sources,
-        diagnostics=compiled.diagnostics,
+    return replace(
+        outcome,
         written=(*written, new_wheel.path) if new_wheel else tuple(written),
         removed=tuple(folder / path for path in changes.remove),
         wheel=wheel.path if wheel else None,

@@ -1,0 +1,107 @@
+"""Who may import whom, who may touch the disk, and what each command loads."""
+
+import ast
+import sys
+
+import pytest
+
+from tbc.build.features import FEATURES
+from tests.build.tools import BUILD, REPOSITORY, SOURCES, python, write
+
+PIPELINE = ["diagnostics", "syntax", "check", "emit", "build", "commands"]
+PURE = ["diagnostics", "syntax", "check", "emit", "fmt", "audit"]
+OWN_GRAMMAR = "tbc/syntax/grammar.py"  # It reads data that is installed with it.
+DISK_MODULES = {"glob", "os", "shutil", "socket", "sqlite3", "subprocess", "tempfile"}
+DISK_CALLS = {
+    *("open", "read_text", "read_bytes", "write_text", "write_bytes"),
+    *("mkdir", "unlink", "iterdir", "glob", "rglob", "exists", "stat"),
+}
+# What each folder of the support library may import, besides msgspec.
+THIRD_PARTY = {
+    "providers": {"aiohttp", "yarl"},
+    "mcp": {"anyio", "mcp", "mcp_types"},
+    "otel": {"opentelemetry"},
+    "server": {"anyio", "cronsim", "starlette", "uvicorn"},
+    "temporal": {"temporalio"},
+}
+
+
+def nodes(folder):
+    files = sorted((REPOSITORY / folder).rglob("*.py"))
+    assert files
+    for file in files:
+        path = file.relative_to(REPOSITORY).as_posix()
+        yield from ((path, node) for node in ast.walk(ast.parse(file.read_bytes())))
+
+
+def imports(folder):
+    """Each (file, the parts of a name that it imports, whether that is relative)."""
+    for path, node in nodes(folder):
+        if isinstance(node, ast.Import):
+            yield from ((path, alias.name.split("."), False) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = path.split("/")[: -node.level] if node.level else []
+            base += node.module.split(".") if node.module else []
+            yield from ((path, [*base, a.name], node.level > 0) for a in node.names)
+
+
+@pytest.mark.parametrize("phase", PIPELINE[:-1])
+def test_phases_depend_one_way(phase):
+    allowed = {*PIPELINE[: PIPELINE.index(phase) + 1], "resources", "__version__"}
+    assert [
+        (path, name)
+        for path, name, _ in imports(f"tbc/{phase}")
+        if name[0] == "tbc" and name[1] not in allowed
+    ] == []
+
+
+@pytest.mark.parametrize("phase", PURE)
+def test_the_core_does_not_touch_the_disk(phase):
+    folder = f"tbc/{phase}"
+    assert [
+        (p, name) for p, name, _ in imports(folder) if name[0] in DISK_MODULES
+    ] == []
+    assert [
+        f"{path}:{node.lineno}"
+        for path, node in nodes(folder)
+        if isinstance(node, ast.Call) and path != OWN_GRAMMAR
+        if ast.unparse(node.func).rpartition(".")[2] in DISK_CALLS
+    ] == []
+
+
+def test_the_compiler_does_not_import_the_support_library():
+    assert [path for path, name, _ in imports("tbc") if "runtime_support" in name] == []
+
+
+def test_the_support_library_stands_alone_and_needs_no_feature():
+    wrong = []
+    for path, name, relative in imports("runtime_support"):
+        folder = path.split("/")[1]
+        if relative:
+            inside = name[0] == "runtime_support"
+            fine = inside and (name[1] == folder or name[1] not in FEATURES)
+        else:
+            allowed = {
+                *sys.stdlib_module_names,
+                "msgspec",
+                *THIRD_PARTY.get(folder, ()),
+            }
+            fine = name[0] in allowed
+        if not fine:
+            wrong.append((path, name))
+    assert wrong == []
+
+
+def test_commands_load_only_what_they_use(tmp_path):
+    def loaded(*arguments):
+        script = (
+            "import sys; from tbc.commands import main;"
+            "assert main(sys.argv[1:]) == 0; print(*sys.modules)"
+        )
+        return set(python("-c", script, *arguments, cwd=tmp_path).split())
+
+    write(tmp_path / "src", SOURCES)
+    heavy = {"aiohttp", "asyncio", "black", "jinja2", "libcst", "mypy", "tbc.emit"}
+    assert loaded("check", "src") & {*heavy, "sqlite3", "subprocess"} == set()
+    assert "libcst" in loaded(*BUILD)
+    assert loaded(*BUILD) & {*heavy, "lark", "subprocess", "tbc.check"} == set()
