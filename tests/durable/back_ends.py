@@ -5,10 +5,12 @@ To add one, subclass `BackEnd` and list it in `BACK_ENDS`.
 
 import asyncio
 from contextlib import AsyncExitStack
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
 from tests.packages import compile_tb
+from tests.temporal import server as temporal
 
 BANK = Path(__file__).with_name("bank.tb")
 
@@ -51,7 +53,7 @@ class Sqlite(BackEnd):
         return store
 
     async def runtime(self, **options):
-        return self.desk.runtime.Runtime(store=self.store(), **options)
+        return self.desk.runtime.Runtime(**{"store": self.store()} | options)
 
 
 class SqliteInline(Sqlite):
@@ -60,7 +62,49 @@ class SqliteInline(Sqlite):
     pauses = False
 
 
-BACK_ENDS = {"memory": Memory, "sqlite": Sqlite, "sqlite-inline": SqliteInline}
+class Temporal(BackEnd):
+    """Each runtime adds a worker, and none keeps a workflow between two of its tasks."""
+
+    features = ("temporal",)
+
+    def __init__(self, request, desk):
+        super().__init__(request, desk)
+        self.address, self.queue = temporal.address(), temporal.new_queue()
+        self.store_options = {}
+        self.worker_options = {"max_cached_workflows": 0}
+        self.workers = {}
+        self.stack.push_async_callback(self.stop_workers)
+
+    def store(self, **options):
+        options = {"task_queue": self.queue} | self.store_options | options
+        return self.desk.module("runtime.temporal").TemporalStore(
+            self.address, **options
+        )
+
+    async def runtime(self, **options):
+        rt = self.desk.runtime.Runtime(**{"store": self.store()} | options)
+        worker = await self.desk.module("runtime.temporal").worker(
+            rt, graceful_shutdown_timeout=timedelta(), **self.worker_options
+        )
+        self.workers[worker] = asyncio.create_task(worker.run())
+        return rt
+
+    async def stop_workers(self):
+        workers, self.workers = self.workers, {}
+        await asyncio.gather(*(w.shutdown() for w in workers), *workers.values())
+
+
+class TemporalInline(Temporal):
+    pauses = False
+
+
+BACK_ENDS = {
+    "memory": Memory,
+    "sqlite": Sqlite,
+    "sqlite-inline": SqliteInline,
+    "temporal": Temporal,
+    "temporal-inline": TemporalInline,
+}
 
 
 def play(testing, request):
@@ -117,8 +161,8 @@ class Host:
             await hook()
 
     async def _called(self, tool, name):
-        self.calls.append(f"{tool} {name}")
         self.keys.append(self.api.current_call().idempotency_key)
+        self.calls.append(f"{tool} {name}")
         await self._come_to(name)
 
     async def look_up(self, id):

@@ -1,0 +1,141 @@
+"""Reaches the server, and says in our terms what goes wrong with it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import msgspec
+from temporalio.client import (
+    Client,
+    WorkflowExecutionDescription,
+    WorkflowHandle,
+    WorkflowUpdateFailedError,
+    WorkflowUpdateRPCTimeoutOrCancelledError,
+)
+from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError, RPCStatusCode
+
+from ..errors import SetupError, StoreError, UnknownRun
+from ..lanes import was_cancelled
+from ..stored_errors import StoredError
+from .chronicle import Chronicle
+from .wire import pack
+
+_KEYS_REFUSED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
+
+
+class RunClosed(Exception):
+    """The workflow ended before it could take an update."""
+
+
+class Connection:
+    """A client serves any thread and event loop, and needs no closing."""
+
+    def __init__(
+        self,
+        target: str | Client,
+        options: Mapping[str, Any],
+        task_queue: str,
+        patience: float,
+    ) -> None:
+        self._target = target
+        self._options = options
+        self.task_queue = task_queue
+        self.patience = patience
+        if isinstance(target, str):
+            address, namespace = target, options["namespace"]
+        else:
+            address, namespace = (
+                target.service_client.config.target_host,
+                target.namespace,
+            )
+        self.name = f"temporal://{address}/{namespace}/{task_queue}"
+
+    async def client(self) -> Client:
+        if isinstance(target := self._target, str):
+            try:
+                target = self._target = await Client.connect(target, **self._options)
+            except (RuntimeError, ValueError) as error:
+                raise StoreError(f"cannot connect to {self.name}: {error}") from error
+        return target
+
+    @asynccontextmanager
+    async def talking(self) -> AsyncIterator[Client]:
+        try:
+            yield await self.client()
+        except RPCError as error:
+            kind = SetupError if error.status in _KEYS_REFUSED else StoreError
+            raise kind(f"{self.name}: {error.message}") from error
+
+    def workflow_id(self, run_id: str) -> str:
+        """With the queue, so that two packages in one namespace can use the same id."""
+        return f"{self.task_queue}/{run_id}"
+
+    async def describe(self, run_id: str) -> WorkflowExecutionDescription:
+        async with self.talking() as client:
+            try:
+                if isinstance(run_id, str) and run_id.isprintable():
+                    handle = client.get_workflow_handle(self.workflow_id(run_id))
+                    return await handle.describe()
+            except RPCError as error:
+                if not _is_missing(error):
+                    raise
+        raise UnknownRun(f"the store has no run {run_id!r}")
+
+    async def read(self, run_id: str, known: Chronicle | None = None) -> Chronicle:
+        """The run up to now, reading on from what is `known` of it."""
+        now = await self.describe(run_id)
+        if known is None or known.execution.run_id != now.run_id:
+            known = Chronicle(now.id, now.run_id)
+        async with self.talking() as client:
+            await known.reach(client, now.history_length)
+        known.closed |= now.close_time is not None
+        return known
+
+    async def handle(self, run: Chronicle) -> WorkflowHandle[Any, Any]:
+        execution = run.execution
+        client = await self.client()
+        return client.get_workflow_handle(
+            execution.workflow_id, run_id=execution.run_id
+        )
+
+    async def update(self, run: Chronicle, name: str, order: object) -> None:
+        packed, run_id = pack(order), run.ledger.run.id
+        # The server holds an accepted update twice, and the run writes it down again.
+        if problem := run.limits.too_large(f"this `{name}`", packed, share=2):
+            raise StoreError(problem)
+        async with self.talking():
+            try:
+                async with asyncio.timeout(self.patience) as alarm:
+                    await (await self.handle(run)).execute_update(name, packed)
+            except (TimeoutError, WorkflowUpdateRPCTimeoutOrCancelledError) as error:
+                if was_cancelled() and not alarm.expired():
+                    raise asyncio.CancelledError from error
+                raise StoreError(
+                    f"no worker of {self.name} took the `{name}` for run {run_id} in "
+                    f"{self.patience:g} s. One may yet: look at the run first"
+                ) from None
+            except WorkflowUpdateFailedError as error:
+                raise self._refusal(error) from None
+            except RPCError as error:
+                if _is_missing(error):
+                    raise RunClosed from None
+                if trouble := (await self.read(run_id)).trouble:
+                    raise trouble[0] from error
+                raise
+
+    def _refusal(self, error: WorkflowUpdateFailedError) -> Exception:
+        cause = error.cause
+        if isinstance(cause, ApplicationError) and cause.details:
+            return msgspec.convert(cause.details[0], StoredError).revive()
+        return StoreError(f"{self.name}: {cause}")
+
+
+def _is_missing(error: RPCError) -> bool:
+    """A missing namespace has the same status as a missing workflow."""
+    about = (detail.type_url for detail in error.grpc_status.details)
+    no_namespace = any("NamespaceNotFound" in url for url in about)
+    return error.status == RPCStatusCode.NOT_FOUND and not no_namespace
