@@ -20,6 +20,8 @@ COMMANDS = {
     "check": "report errors and warnings",
     "build": "write the Python package",
     "run": "build, then run a strategy, skill or agent",
+    "fmt": "rewrite sources in their canonical form",
+    "lsp": "serve an editor, on standard input and output",
     "import": "write .tb tools and handlers from OpenAPI or an MCP server",
 }
 

@@ -125,7 +125,7 @@ def _excerpt(line: str, span: Span) -> tuple[str, int, int]:
         return ("…" if left else "") + printable(text)
 
     offset = _width(shown(start))
-    width = max(1, _width(shown(end).rstrip()) - offset)
+    width = max(1, _width(shown(end)) - offset)
     return shown(right) + ("…" if len(line) > right else ""), offset, width
 
 

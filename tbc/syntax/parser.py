@@ -4,6 +4,7 @@ from typing import Any
 
 from lark import UnexpectedToken
 
+from tbc.diagnostics.syntax_codes import SyntaxCode
 from tbc.syntax import limits, nodes
 from tbc.syntax.grammar import lalr, terminals
 from tbc.syntax.keywords import AMBIGUOUS, is_keyword
@@ -14,6 +15,8 @@ _NESTING_WORDS = frozenset(["for", "while", "of", "if"])
 
 def parse_item(item: Item) -> nodes.Node:
     """The item's node, which for a `module` line is its name. Raises `Fault`."""
+    if item.fault and item.fault.code == SyntaxCode.ENCODING.id:
+        raise Fault(item.fault)  # The tokens before it mean nothing.
     parser: Any = lalr().parse_interactive("")
     state = parser.parser_state
     rows, stack, feed = state.parse_conf.states, state.state_stack, state.feed_token

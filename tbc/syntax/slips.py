@@ -85,6 +85,8 @@ def _replacement(site: Site) -> Advice | None:
     ends_line = following is not None and following.type == NEWLINE
     if found.text in (":", ";", ",") and ends_line and NEWLINE in site.expected:
         return f"Remove the `{found.text}`.", [Edit(found.span, "")]
+    if found.text == "=" and site.line and site.line[0].text in ("bind", "define"):
+        return None  # It is the type that is missing.
     for right in _REPLACEMENTS.get(found.text, []):
         if right in site.expected:
             right = "else if" if found.text == "elif" else right

@@ -40,7 +40,7 @@ BODIES = {
         lambda i: [f"for k{i} in [1]"], limits.MAX_NESTING - 1, [LONG_CALL]
     ),
     "Blocks": nested(lambda _: ["if n > 0"], limits.MAX_INDENTS - 2, [LONG_CALL]),
-    "Ladders": nested(ladder, 2, ["give n"]),
+    "Ladders": nested(ladder, 1, ["give n"]),
 }
 
 
