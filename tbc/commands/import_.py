@@ -7,7 +7,6 @@ import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 from tbc.build import output
@@ -15,7 +14,7 @@ from tbc.build.analysis import analyse
 from tbc.build.errors import BuildError, UsageError
 from tbc.build.naming import import_path, unfit
 from tbc.build.project import load_project
-from tbc.commands.shared import count, say
+from tbc.commands.shared import count, need_extra, say
 from tbc.importers import document, mcp, names, openapi
 from tbc.importers.model import Api, Credential, Unsupported
 from tbc.importers.security import TOKEN, url_fault
@@ -124,14 +123,6 @@ def _module(options: Namespace, title: str) -> str:
     return options.module or names.value(title, "api")
 
 
-def _need(library: str, extra: str) -> None:
-    if find_spec(library) is None:
-        raise UsageError(
-            f"This needs the `{library}` library, which is not installed",
-            hint=f"Run: pip install 'tbc[{extra}]'",
-        )
-
-
 def _from_openapi(options: Namespace) -> Api:
     with options.file.open("rb") as stream:
         content = stream.read(document.MAX_BYTES + 1)
@@ -142,7 +133,7 @@ def _from_openapi(options: Namespace) -> Api:
     except UnicodeDecodeError:
         raise Unsupported("it is not UTF-8") from None
     if not document.is_json(text):
-        _need("yaml", "openapi")
+        need_extra("openapi", "yaml")
     data = document.parse(text)
     module = _module(options, openapi.title_of(data))
     return openapi.read(data, module, options.chosen, options.url)
@@ -154,7 +145,7 @@ def _from_mcp(options: Namespace) -> Api:
             "Name one server",
             hint="Pass `--url URL`, or end with a command: `-- python server.py`.",
         )
-    _need("mcp", "mcp")
+    need_extra("mcp", "mcp")
     credentials = _credentials(options)
     sent = {}
     for secret, place, name in credentials:

@@ -7,6 +7,7 @@ from textwrap import wrap
 
 from tbc.check.types import Scalar
 from tbc.diagnostics import printable
+from tbc.fmt import format_source
 
 from .model import Api, Enum, JsonText, ListOf, MapOf, OptionalOf, Record, Tool, Type
 
@@ -25,7 +26,10 @@ def module_text(api: Api, module: str, *, gated: bool) -> str:
     blocks = [opening, *(list(_tool(tool, label, gated)) for tool in api.tools)]
     for each in api.types():
         blocks.append(list(_enum(each) if isinstance(each, Enum) else _record(each)))
-    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+    text = "\n\n".join("\n".join(block) for block in blocks) + "\n"
+    formatted = format_source(module, text)
+    # It fails to parse only past a limit on size, which checking it will report.
+    return formatted if isinstance(formatted, str) else text
 
 
 def _tool(tool: Tool, label: str, gated: bool) -> Iterator[str]:

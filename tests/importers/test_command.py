@@ -104,8 +104,8 @@ def test_an_operation_is_chosen_by_id_or_by_route(tmp_path):
 def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "yaml", None)
     monkeypatch.setitem(sys.modules, "mcp", None)
-    assert "tbc[openapi]" in import_openapi(tmp_path, YAML).err
-    assert "tbc[mcp]" in tbc("import", "mcp", "-o", tmp_path, "--", "server").err
+    assert "[openapi]" in import_openapi(tmp_path, YAML).err
+    assert "[mcp]" in tbc("import", "mcp", "-o", tmp_path, "--", "server").err
 
 
 def test_importing_again_updates_only_its_own_files(tmp_path):
@@ -175,6 +175,7 @@ def test_the_output_passes_every_checker_and_runs_without_tbc(tmp_path, monkeypa
     assert tbc("import", "mcp", *options, "--", sys.executable, server).status == 0
 
     assert "warning" not in tbc("check").err
+    assert tbc("fmt", "--check").status == 0
     assert tbc("build").status == 0
     python(tmp_path, "-m", "mypy", "--strict", "imported")
     python(tmp_path, "-m", "black", "--check", "--diff", "imported")
