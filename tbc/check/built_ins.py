@@ -35,8 +35,8 @@ _Rule: TypeAlias = "Callable[[Values, _Arguments, Type | None, Span], e.Expressi
 
 def call(values: Values, node: nodes.BuiltinCall, context: Type | None) -> e.Expression:
     name = node.function.text
-    if values.report.is_one_of(node.function, _RULES, "a built-in function"):
-        rule, parameters = _RULES[name]
+    if values.report.is_one_of(node.function, BUILT_INS, "a built-in function"):
+        rule, parameters = BUILT_INS[name]
         if len(node.arguments) == len(parameters):
             return rule(values, node.arguments, context, node.span)
         count = "one argument" if len(parameters) == 1 else "two arguments"
@@ -129,7 +129,7 @@ def _size(
     return e.BuiltIn(INT, span, "size", (value,))
 
 
-_RULES: dict[str, tuple[_Rule, tuple[str, ...]]] = {
+BUILT_INS: dict[str, tuple[_Rule, tuple[str, ...]]] = {
     "text": (_text, ("value",)),
     "date": (_date, ("text",)),
     "some": (_some, ("value",)),

@@ -35,7 +35,7 @@ LABELS = (
 )
 
 _SIGNATURE = ("description", "takes", "gives")
-_ALLOWED = {
+ALLOWED_CLAUSES = {
     "function": (*_SIGNATURE, "do"),
     "tool": (*_SIGNATURE, "requires", "secrets", "uses memory", "human.approve"),
     "skill": (*_SIGNATURE, "uses", "memory", "do", "on failure"),
@@ -58,7 +58,7 @@ class Header:
             f"The {self.title}",
             node.name.span,
             node.clauses,
-            _ALLOWED[node.kind],
+            ALLOWED_CLAUSES[node.kind],
         )
         # Entries that had an error. What one may have meant is not also "missing".
         self._doubts = [
@@ -94,7 +94,9 @@ class Header:
         return insert_line(span.path, span.line, indent + text)
 
     def find_callable(self, name: nodes.Name) -> Symbol | None:
-        return self.scope.find(name, tuple(_ALLOWED), "something that can be run")
+        return self.scope.find(
+            name, tuple(ALLOWED_CLAUSES), "something that can be run"
+        )
 
     def responsibility(self) -> str:
         clause = self.clauses.required(

@@ -24,8 +24,8 @@ from tbc.syntax import nodes
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 MAX_INTERVAL_DAYS = 3650
 
-_ALLOWED = ("on schedule", "on request", "runs", "with", "limits")
-_LIMITS = ("max_runs_per_day", "timeout_ms")
+TRIGGER_CLAUSES = ("on schedule", "on request", "runs", "with", "limits")
+TRIGGER_LIMITS = ("max_runs_per_day", "timeout_ms")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -37,7 +37,7 @@ class Triggers:
 
     def check(self, scope: Scope, ref: Ref, node: nodes.Trigger) -> p.Trigger | None:
         report, owner = self._report, f"The trigger `{ref.name}`"
-        clauses = Clauses(report, owner, node.name.span, node.clauses, _ALLOWED)
+        clauses = Clauses(report, owner, node.name.span, node.clauses, TRIGGER_CLAUSES)
         on = self._source(clauses)
         runs = clauses.required(nodes.Runs, "strategy Name")
         strategy = self._strategy(scope, runs) if runs else None
@@ -50,7 +50,7 @@ class Triggers:
             for given, slot in pair(report, clauses.all(nodes.With), shape, whole_at)
         ]
         limits = self._limits(clauses)
-        if not (on and strategy and len(limits) == len(_LIMITS)):
+        if not (on and strategy and len(limits) == len(TRIGGER_LIMITS)):
             return None
         return p.Trigger(
             ref=ref,
@@ -133,10 +133,10 @@ class Triggers:
 
     def _limits(self, clauses: Clauses) -> Mapping[str, nodes.Limit]:
         block = clauses.optional(nodes.Limits)
-        limits = read_limits(self._report, block, _LIMITS)
+        limits = read_limits(self._report, block, TRIGGER_LIMITS)
         written = {entry.name.text for entry in block.entries} if block else set()
-        missing = [name for name in _LIMITS if name not in written]
-        if missing and written.issubset(_LIMITS):
+        missing = [name for name in TRIGGER_LIMITS if name not in written]
+        if missing and written.issubset(TRIGGER_LIMITS):
             lines = listing(f"{name} as N" for name in missing)
             clauses.missing(listing(missing), f"Add {lines} under `limits`.")
         return limits

@@ -7,6 +7,8 @@ arguments with `parse(parser, arguments)`.
 """
 
 import argparse
+import atexit
+import gc
 import keyword
 import os
 import sys
@@ -32,6 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     name = _overview().parse_args(arguments[:1]).command
+    atexit.register(gc.freeze)  # Spares a last walk over every tree and library.
     try:
         return _run(name, arguments[1:])
     except KeyboardInterrupt:

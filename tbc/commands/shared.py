@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -35,6 +36,15 @@ def project_of(options: Namespace) -> Project:
             " in pyproject.toml. `tbc init NAME` starts a project.",
         )
     return project
+
+
+def need_extra(extra: str, library: str) -> None:
+    if find_spec(library) is None:
+        raise UsageError(
+            f"This needs the `{library}` library, which is not installed",
+            hint=f'Install tbc with its `{extra}` extra: pip install ".[{extra}]"'
+            " in tbc's own folder.",
+        )
 
 
 def say(*lines: str) -> None:

@@ -1,0 +1,85 @@
+"""What is in view from a cursor: the lines around it, the declarations and the locals.
+
+The cursor's own line rarely parses, so its place is read off the indentation.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from tbc.check import program as p
+from tbc.check.types import BUILT_IN_FIELDS, RecordType, Type
+from tbc.lsp.mending import indent_of
+from tbc.lsp.snapshot import Place, Snapshot
+
+
+def _is_code(line: str) -> bool:
+    return line.strip()[:1] not in ("", "#")
+
+
+def first_word(line: str) -> str:
+    return next(iter(line.split()), "")
+
+
+class Surroundings:
+    def __init__(self, snapshot: Snapshot, place: Place) -> None:
+        self.snapshot = snapshot
+        self.place = place
+        self.file = snapshot.files[place.path]
+        self.program = snapshot.resolved.program
+        self.before = self.file.lines[place.line - 1][: place.column - 1]
+        self._above = list(self._enclosing(place.line, self.before))
+        # The lines whose blocks hold the cursor, innermost first.
+        self.openers = [self.file.lines[line - 1].strip() for line in self._above]
+
+    def _enclosing(self, line: int, text: str) -> Iterator[int]:
+        depth = len(indent_of(text))
+        while depth and (line := line - 1):
+            text = self.file.lines[line - 1]
+            if _is_code(text) and len(indent_of(text)) < depth:
+                depth = len(indent_of(text))
+                yield line
+
+    @cached_property
+    def declarations(self) -> dict[str, p.Declaration]:
+        name = self.file.mended.name
+        module = self.program.modules.get(name.text) if name else None
+        if module is None:
+            return {}
+        imported = filter(None, map(self.program.declarations.get, module.imports))
+        return {each.ref.name: each for each in (*imported, *module.declarations)}
+
+    @cached_property
+    def locals(self) -> dict[str, Type | None]:
+        if not self._above:
+            return {}
+        start = Place(self.place.path, self._above[-1], 1)
+        return {
+            self.file.text_at(name.span): name.type
+            for name in self.snapshot.names_between(start, self.place)
+            if name.span == name.definition
+            and (
+                name.kind == "parameter"
+                or self._in_scope(name.span.line, name.span.column)
+            )
+        }
+
+    def _in_scope(self, line: int, column: int) -> bool:
+        text = self.file.lines[line - 1]
+        introduction = text[: column - 1].strip()
+        if introduction == "into":  # it outlives its step
+            line = next(self._enclosing(line, text), line)
+        elif re.fullmatch(r"for|(else\s+)?if\s+present\b.*\bas", introduction):
+            return line in self._above
+        elif introduction not in ("bind", "each"):  # a comprehension's variable
+            return line == self.place.line
+        block = next(self._enclosing(line, self.file.lines[line - 1]), None)
+        return line < self.place.line and block in self._above
+
+    def fields_of(self, type: Type | None) -> dict[str, Type]:
+        if not isinstance(type, RecordType):
+            return {}
+        record = self.program.declarations.get(type.ref)
+        if isinstance(record, p.Record):
+            return {field.name: field.type for field in record.fields}
+        return BUILT_IN_FIELDS.get(type, {})
