@@ -7,7 +7,7 @@ import logging
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from contextvars import Context
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from starlette.applications import Starlette
@@ -21,13 +21,13 @@ from ..errors import SetupError
 from ..host import Runtime
 from ..sqlite import SqliteStore
 from ..triggers import Schedule, Trigger
-from . import routing
 from .attempts import ContextSource
 from .desk import Desk
 from .dispatcher import Dispatcher
 from .intake import Intake, TriggerEndpoint
 from .payloads import Binding
-from .principals import Authenticate, Door
+from .principals import Authenticate, Door, Principal
+from .routing import Table
 from .schedules import keep_schedule
 from .streams import Streams
 from .webhooks import Webhook, by_trigger
@@ -70,28 +70,27 @@ class Server(Starlette):
         self._intake = Intake(rt, store, self._dispatcher)
         self._check_set_up(authenticates=authenticate is not None)
 
-        self._door = door = Door(authenticate)
         self._store = store
         self._prefix = prefix
         self._streams = Streams(store)
         self._tasks: list[asyncio.Task[None]] = []
         self._stopping: asyncio.Task[None] | None = None
         self.shutdown_seconds = shutdown_seconds
-        desk = Desk(rt, store, self._streams, self._dispatcher.wake, max_body_bytes)
+        desk = Desk(rt, store, self._streams, self._dispatcher.wake)
         self._operations = desk.operations()
-        routes = [routing.operation_route(o, door, prefix) for o in self._operations]
-        path = f"{prefix}/openapi.json"
-        routes.append(routing.route(path, "GET", self._describe, "openapi"))
-        own = tuple(routes)
+
+        door = Door(authenticate)
+        table = Table(door, prefix, max_body_bytes)
+        for operation in self._operations:
+            table.add_operation(operation)
+        table.add("GET", "/openapi.json", None, self._describe)
         for binding in self._routed():
             credential = self._webhooks.get(binding.trigger.name, door)
-            served_by = TriggerEndpoint(
-                self._intake, binding, credential, max_body_bytes
-            )
-            routes.append(routing.trigger_route(binding, served_by.fire, own))
+            endpoint = TriggerEndpoint(self._intake, binding, credential)
+            table.add_trigger(binding, endpoint.fire)
         super().__init__(
-            routes=routes,
-            exception_handlers={HTTPException: partial(routing.unrouted, door)},
+            routes=table.routes,
+            exception_handlers={HTTPException: table.unrouted},
             lifespan=self.lifespan,
         )
         self.router.redirect_slashes = False
@@ -184,8 +183,7 @@ class Server(Starlette):
     def _description(self) -> dict[str, Any]:
         return self.openapi()
 
-    async def _describe(self, request: Request) -> Response:
-        await self._door.admit(request, None)
+    async def _describe(self, request: Request, principal: Principal) -> Response:
         mounted_at = request.scope.get("root_path") or "/"
         return reply({**self._description, "servers": [{"url": mounted_at}]})
 

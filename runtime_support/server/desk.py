@@ -23,7 +23,6 @@ from .wire import (
     Refused,
     bad_field,
     json_object,
-    read_body,
     refuse_unknown,
     reply,
     require_json,
@@ -58,13 +57,11 @@ class Desk:
         store: SqliteStore,
         streams: Streams,
         on_decision: Callable[[], None],
-        max_body_bytes: int,
     ) -> None:
         self._rt = rt
         self._store = store
         self._streams = streams
         self._on_decision = on_decision
-        self._max_body_bytes = max_body_bytes
 
     def operations(self) -> list[Operation]:
         """In the order of matching: a host's own run id may hold a slash."""
@@ -173,7 +170,7 @@ class Desk:
     async def _said(self, request: Request, fields: Fields) -> str | None:
         """The body's one field. Any other, such as `by` or `roles`, is refused."""
         require_json(request)
-        data = json_object(await read_body(request, self._max_body_bytes))
+        data = json_object(await request.body())
         refuse_unknown(data, fields.by_name)
         try:
             values = fields.decode(data, 0, False)

@@ -17,7 +17,7 @@ from ..preflight import plan_for
 from ..runs import Launch
 from .principals import Door, Principal
 from .views import Accepted
-from .wire import Refused, json_object, read_body, reply, require_json
+from .wire import Refused, json_object, reply, require_json
 
 if TYPE_CHECKING:
     from ..host import Runtime
@@ -86,12 +86,10 @@ class TriggerEndpoint:
         intake: Intake,
         binding: Binding,
         credential: Door | Webhook,
-        max_body_bytes: int,
     ) -> None:
         self._intake = intake
         self._binding = binding
         self._credential = credential
-        self._max_body_bytes = max_body_bytes
 
     async def fire(self, request: Request) -> Response:
         principal, event_id, data = await self._read(request)
@@ -121,11 +119,11 @@ class TriggerEndpoint:
         credential = self._credential
         if isinstance(credential, Door):
             principal = await credential.admit(request, "fire")
-            if body := await read_body(request, self._max_body_bytes):
+            if body := await request.body():
                 require_json(request)
             return principal, request.headers.get(EVENT_ID_HEADER), json_object(body)
         credential.signature(request.headers)  # before a stranger's body is read
-        body = await read_body(request, self._max_body_bytes)
+        body = await request.body()
         credential.verify(request.headers, body, self._intake.now())
         data = json_object(body)
         return credential.principal, credential.identify(body, data), data

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Collection, Mapping
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Message
 
 from ..codecs import parse
 from ..durable.encoding import encode
@@ -49,27 +50,32 @@ def refuse_unknown(data: Mapping[str, object], known: Collection[str]) -> None:
             raise Refused(422, message, field=name)
 
 
-async def read_body(request: Request, most_bytes: int) -> bytes:
-    """The body. One that is too large is refused before the rest of it is read."""
-    declared = request.headers.get("content-length", "")
-    if declared.isdecimal() and float(declared) > most_bytes:
-        raise _too_large(most_bytes)
-    body = bytearray()
-    try:
-        async with asyncio.timeout(_SECONDS_FOR_A_BODY):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > most_bytes:
-                    raise _too_large(most_bytes)
-    except TimeoutError:
-        raise Refused(408, f"the body took over {_SECONDS_FOR_A_BODY} s") from None
-    except ClientDisconnect:
-        raise Refused(400, "the body was cut short") from None
-    return bytes(body)
+def limited(request: Request, most_bytes: int) -> Request:
+    """The request, with limits on its body whoever reads it: `authenticate` may.
 
+    A body that is too large is refused before the rest of it is read.
+    """
+    length = request.headers.get("content-length", "")
+    declared = float(length) if length.isdecimal() else 0
+    deadline = asyncio.get_running_loop().time() + _SECONDS_FOR_A_BODY
+    size = 0
 
-def _too_large(most_bytes: int) -> Refused:
-    return Refused(413, f"the body is over the limit of {most_bytes:,} bytes")
+    async def receive() -> Message:
+        nonlocal size
+        if declared <= most_bytes:
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await request.receive()
+            except TimeoutError:
+                late = f"the body took over {_SECONDS_FOR_A_BODY} s"
+                raise Refused(408, late) from None
+            if message["type"] == "http.disconnect":
+                raise Refused(400, "the body was cut short")
+            if (size := size + len(message.get("body", b""))) <= most_bytes:
+                return message
+        raise Refused(413, f"the body is over the limit of {most_bytes:,} bytes")
+
+    return Request(request.scope, receive)
 
 
 def require_json(request: Request) -> None:

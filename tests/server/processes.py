@@ -16,22 +16,22 @@ from {package}.runtime import Runtime, current_call
 
 LEDGER = os.open("ledger", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
-def handler(tool, idempotent):
+def handler(tool):
     async def handle(order):
         call = current_call()
-        entry = [tool.__name__, order, call.run_id, call.idempotency_key, call.context(str)]
+        key, process = call.idempotency_key, call.context(str)
+        entry = [tool.__name__, order, call.run_id, key, process]
         os.write(LEDGER, json.dumps(entry).encode() + b"\\n")
         await asyncio.sleep(float(os.environ["TOOL_SECONDS"]))
         while os.path.exists("hold"):
             await asyncio.sleep(0.01)
         return order
-    return tool.handler(handle, idempotent=idempotent)
+    return tool.handler(handle, idempotent=os.environ["IDEMPOTENT"] == "True")
 
 def context(run):
     return str(os.getpid())
 
-idempotent = os.environ["IDEMPOTENT"] == "True"
-rt = Runtime(handlers=[handler(tool, idempotent) for tool in (orders.Charge, orders.Ship)])
+rt = Runtime(handlers=[handler(orders.Charge), handler(orders.Ship)])
 """
 ACCESS = """
 [[principal]]
@@ -80,7 +80,7 @@ class Site:
 
     @asynccontextmanager
     async def serving(self, *triggers):
-        """A client, with the process as `.process` and what it goes on to say as `.log`."""
+        """A client, with the process as `.process` and its later output as `.log`."""
         chosen = (f"--trigger={name}" for name in triggers)
         process = await self.start("--access", "access.toml", *chosen)
         try:

@@ -1,4 +1,4 @@
-"""The compiled `orders.tb`, a client, and a server on uvicorn in the test's own loop."""
+"""The compiled `orders.tb`, a client, and a server on uvicorn in the test's loop."""
 
 import asyncio
 import hmac

@@ -97,6 +97,19 @@ async def test_the_hosts_own_authentication(shop):
             assert reply.status == status
 
 
+async def test_authentication_that_reads_the_body_is_held_to_the_limit(shop):
+    sizes = []
+
+    async def authenticate(request):
+        sizes.append(len(await request.body()))
+        return Principal("dee")
+
+    async with shop.serving(authenticate=authenticate, max_body_bytes=20) as client:
+        assert (await client.post("/orders", {"order": "7"})).status == 202
+        assert (await client.post("/orders", {"order": "7" * 20})).status == 413
+    assert sizes == [14]
+
+
 async def test_a_replayed_signed_body_starts_no_second_run(shop):
     async with shop.serving(webhooks=[Webhook(PAID, SECRET, labels=ACME)]) as client:
         first = await deliver(client, **{"Idempotency-Key": "1"})

@@ -1,10 +1,12 @@
 """Firing `on request` triggers: arguments, event ids, limits and bad input."""
 
 import asyncio
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-from tests.server.support import ACME, SqliteStore, runtime, until
+from tests.server.support import ACME, SqliteStore, desk, runtime, until
 
 JSON = {"Content-Type": "application/json"}
 LINE = {"sku": "a", "count": 1}
@@ -156,3 +158,22 @@ async def test_no_more_runs_go_on_at_once_than_max_concurrency(shop):
         shop.open.set()
         for run_id in ids:
             await client.run(run_id)
+
+
+async def test_a_body_that_never_ends_is_refused(client, monkeypatch):
+    monkeypatch.setattr(desk.module("runtime.server.wire"), "_SECONDS_FOR_A_BODY", 0.05)
+
+    async def stalling():
+        yield b"{"
+        await asyncio.Event().wait()
+
+    reply = await client.send("POST", "/orders", headers=JSON, data=stalling())
+    assert reply.status == 408
+
+
+async def test_an_event_that_cannot_be_stored_is_not_accepted(shop, client):
+    with closing(sqlite3.connect(shop.path, isolation_level=None)) as db:
+        db.execute("ALTER TABLE admitted RENAME TO elsewhere")
+        assert (await client.post("/orders", {"order": "7"}, key="k")).status == 503
+        db.execute("ALTER TABLE elsewhere RENAME TO admitted")
+    assert (await client.post("/orders", {"order": "7"}, key="k")).status == 202
