@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from temporalio.api.common.v1 import Payload, WorkflowExecution
 from temporalio.api.enums.v1 import WorkflowTaskFailedCause
@@ -31,6 +31,17 @@ class Talk:
         self.memo: dict[str, object] = {}
 
 
+class Trouble(NamedTuple):
+    """Why the workers cannot take a run's next step, and the event that said so."""
+
+    event: int
+    kind: type[TbError]
+    message: str
+
+    def error(self, more: str = "") -> TbError:
+        return self.kind(self.message + more)
+
+
 class Chronicle:
     """Each `advance` reads on from the last, so no event is fetched twice."""
 
@@ -43,8 +54,7 @@ class Chronicle:
         self.closed = False
         self.talks: dict[str, Talk] = {}  # by position
         self.answers: dict[str, Talk] = {}  # by agent
-        # Why no worker can take the next step, and the event that said so.
-        self.trouble: tuple[TbError, int] | None = None
+        self.trouble: Trouble | None = None
         self.opened: dict[str, float] = {}  # when each request was, by position
         self._positions: dict[int, str] = {}  # of activities, by their first event
         self._token = b""
@@ -147,12 +157,12 @@ class Chronicle:
                 f"a worker's code cannot replay run {run.id}. It goes on when a worker "
                 f"has the code that it began on. Temporal says: {why}"
             )
-            self.trouble = CodeChanged(message), event_id
+            self.trouble = Trouble(event_id, CodeChanged, message)
         elif why and details.cause not in _PASSING:
             message = (
                 f"a worker cannot go on with run {run.id}, and keeps trying: {why}"
             )
-            self.trouble = StoreError(message), event_id
+            self.trouble = Trouble(event_id, StoreError, message)
 
     def _cut_off(self, reason: str) -> None:
         run = self.ledger.run

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
@@ -15,6 +16,7 @@ from temporalio.client import (
     WorkflowUpdateFailedError,
     WorkflowUpdateRPCTimeoutOrCancelledError,
 )
+from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -24,6 +26,7 @@ from ..stored_errors import StoredError
 from .chronicle import Chronicle
 from .wire import pack
 
+_LOOK_EVERY = 1
 _KEYS_REFUSED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 
 
@@ -107,25 +110,46 @@ class Connection:
         # The server holds an accepted update twice, and the run writes it down again.
         if problem := run.limits.too_large(f"this `{name}`", packed, share=2):
             raise StoreError(problem)
+        unsure = f"A worker may yet take this `{name}`, so look before repeating it"
+        sending = asyncio.create_task(self._send(run, name, packed))
+        known, watched = run.last_event, None
+        try:
+            async with asyncio.timeout(self.patience):
+                while not (await asyncio.wait([sending], timeout=_LOOK_EVERY))[0]:
+                    watched = await self.read(run_id, watched)
+                    if watched.trouble and watched.trouble.event > known:
+                        raise watched.trouble.error(f". {unsure}")
+        except TimeoutError:
+            if watched and watched.trouble:
+                raise watched.trouble.error(f". {unsure}") from None
+            raise StoreError(f"{self.no_worker(run_id)}. {unsure}") from None
+        finally:
+            sending.cancel()
+            await asyncio.gather(sending, return_exceptions=True)
+        sending.result()
+
+    def no_worker(self, run_id: str) -> str:
+        return f"no worker of {self.name} took up run {run_id} in {self.patience:g} s"
+
+    async def _send(self, run: Chronicle, name: str, order: RawValue) -> None:
+        handle, update_id = await self.handle(run), os.urandom(12).hex()
         async with self.talking():
-            try:
-                async with asyncio.timeout(self.patience) as alarm:
-                    await (await self.handle(run)).execute_update(name, packed)
-            except (TimeoutError, WorkflowUpdateRPCTimeoutOrCancelledError) as error:
-                if was_cancelled() and not alarm.expired():
-                    raise asyncio.CancelledError from error
-                raise StoreError(
-                    f"no worker of {self.name} took the `{name}` for run {run_id} in "
-                    f"{self.patience:g} s. One may yet: look at the run first"
-                ) from None
-            except WorkflowUpdateFailedError as error:
-                raise self._refusal(error) from None
-            except RPCError as error:
-                if _is_missing(error):
-                    raise RunClosed from None
-                if trouble := (await self.read(run_id)).trouble:
-                    raise trouble[0] from error
-                raise
+            while True:
+                try:
+                    await handle.execute_update(name, order, id=update_id)
+                    return
+                except WorkflowUpdateFailedError as error:
+                    raise self._refusal(error) from None
+                except WorkflowUpdateRPCTimeoutOrCancelledError:
+                    if was_cancelled():  # the SDK reports that too in this way
+                        raise
+                except RPCError as error:
+                    if _is_missing(error):
+                        raise RunClosed from None
+                    # Its last workflow task failed, and the next may not.
+                    if not _has_detail(error, "WorkflowNotReady"):
+                        raise
+                await asyncio.sleep(_LOOK_EVERY)
 
     def _refusal(self, error: WorkflowUpdateFailedError) -> Exception:
         cause = error.cause
@@ -134,8 +158,11 @@ class Connection:
         return StoreError(f"{self.name}: {cause}")
 
 
+def _has_detail(error: RPCError, name: str) -> bool:
+    return any(name in detail.type_url for detail in error.grpc_status.details)
+
+
 def _is_missing(error: RPCError) -> bool:
     """A missing namespace has the same status as a missing workflow."""
-    about = (detail.type_url for detail in error.grpc_status.details)
-    no_namespace = any("NamespaceNotFound" in url for url in about)
-    return error.status == RPCStatusCode.NOT_FOUND and not no_namespace
+    not_found = error.status == RPCStatusCode.NOT_FOUND
+    return not_found and not _has_detail(error, "NamespaceNotFound")

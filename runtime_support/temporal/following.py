@@ -17,7 +17,7 @@ from temporalio.service import RPCError
 from ..asking import ask_inline
 from ..durable.encoding import decode
 from ..effects import Effects
-from ..errors import AuthorityError, DecisionRefused, StoreError
+from ..errors import AuthorityError, DecisionRefused, StoreError, TbError
 from ..events import AnyEvent
 from ..frames import Frame
 from ..humans import HumanRequest
@@ -50,8 +50,8 @@ class Follower:
         await self.catch_up()
         known = self.run.last_event
         while not self._rests():
-            if self.run.trouble and self.run.trouble[1] > known:
-                raise self.run.trouble[0]
+            if self.run.trouble and self.run.trouble.event > known:
+                raise self.run.trouble.error()
             await self._trace(settings)
             await self._next_page()
         await self._trace(settings)
@@ -68,7 +68,7 @@ class Follower:
     async def _next_page(self) -> None:
         connection, before = self._connection, self.run.last_event
         waited_before = False
-        while self.run.last_event == before and not self.run.closed:
+        while True:
             async with connection.talking() as client:
                 try:
                     async with asyncio.timeout(connection.patience / 2):
@@ -78,7 +78,7 @@ class Follower:
                 except TimeoutError:
                     waits = await self._waits_for_a_worker()
             if waits and waited_before:
-                raise self.run.trouble[0] if self.run.trouble else self._no_worker()
+                raise self._stalled()
             waited_before = waits
 
     async def _waits_for_a_worker(self) -> bool:
@@ -89,11 +89,12 @@ class Follower:
             return task.state == _TASK_WAITS or task.attempt > 1
         return bool(states) and _ACTIVITY_RUNS not in states
 
-    def _no_worker(self) -> StoreError:
+    def _stalled(self) -> TbError:
+        if self.run.trouble:
+            return self.run.trouble.error()
         return StoreError(
-            f"no worker of {self._connection.name} has taken up run {self._id} for "
-            f"{self._connection.patience:g} s. It stays in the queue: start a worker, "
-            "then resume the run for its outcome, or cancel it"
+            f"{self._connection.no_worker(self._id)}. It stays in the queue: start a "
+            "worker, then resume the run for its outcome, or cancel it"
         )
 
     async def _trace(self, settings: Settings) -> None:

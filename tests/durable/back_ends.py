@@ -63,7 +63,7 @@ class SqliteInline(Sqlite):
 
 
 class Temporal(BackEnd):
-    """Each runtime adds a worker, and none keeps a workflow between two of its tasks."""
+    """Each runtime adds a worker, which replays the whole history for every task."""
 
     features = ("temporal",)
 

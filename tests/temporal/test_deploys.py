@@ -1,5 +1,7 @@
 """Workers whose code is not what a paused run began on."""
 
+from contextlib import suppress
+
 import pytest
 
 from tests.durable.back_ends import BANK, Host
@@ -79,7 +81,8 @@ async def test_code_that_cannot_replay_the_history_is_an_error(host, waiting):
         await new.decide(waiting)
     assert new.calls == []
     back = await deploy(new, host.desk)
-    await back.decide(waiting)
+    with suppress(back.api.DecisionRefused):  # the server may have kept the first
+        await back.decide(waiting)
     assert await back.resume(back.bank.confirm) == "a approved"
 
 

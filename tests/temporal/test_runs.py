@@ -94,7 +94,7 @@ async def test_each_event_reaches_the_worker_and_the_caller_once(host):
 
 async def test_a_worker_that_lacks_a_handler_says_so_before_any_effect(host):
     rt = await host.runtime(handlers=[host.bank.Note.handler(host.note)])
-    with pytest.raises(host.api.SetupError, match="bank.Pay has no handler"):
+    with pytest.raises(host.api.SetupError, match=r"bank\.Pay has no handler"):
         await host.bank.pay_day(rt.for_run(id="r"), ids=["1"])
     assert host.calls == []
     await host.back_end.stop_workers()
