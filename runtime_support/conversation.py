@@ -95,6 +95,10 @@ class Conversation:
     def _trace_turn(self, started: float, /, **fields: object) -> None:
         if tracer := self.frame.run.tracer:
             fields["seconds"] = tracer.clock.monotonic() - started
+            if provider := self.frame.run.providers.get(self.agent):
+                fields["provider"] = type(provider).__name__.lower()
+                if isinstance(model := getattr(provider, "model", None), str):
+                    fields["requested_model"] = model
             tracer.emit(
                 events.Turn, self.frame, self.position, self.agent.source, **fields
             )

@@ -50,7 +50,9 @@ class Turn(Event, frozen=True, kw_only=True, tag="turn"):
     kind = "turn"
     payloads = ("message",)
     seconds: float
-    model: str | None = None
+    provider: str | None = None  # its class's name, in lower case
+    requested_model: str | None = None
+    model: str | None = None  # the one that answered
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0.0

@@ -48,8 +48,6 @@ class Tree:
         self._open: set[tuple[str, str]] = set()
 
     def __call__(self, event: events.Event) -> None:
-        if isinstance(event, events.Return):
-            self._open.discard((event.run_id, event.position))
         if line := _line(event):
             indent, branch = self._place(event)
             color, text = line[0], one_line(line[1])
@@ -60,8 +58,15 @@ class Tree:
                     f"\x1b[{_DIM}m{where}\x1b[0m",
                 )
             print(f"{indent}{text}{where}", file=self._stream, flush=True)
+        if isinstance(event, events.Call | events.Return):
+            self.replayed(event)
+
+    def replayed(self, event: events.Call | events.Return) -> None:
+        """Keep track of the open calls. A resumed run's earlier ones come only here."""
         if isinstance(event, events.Call):
             self._open.add((event.run_id, event.position))
+        else:
+            self._open.discard((event.run_id, event.position))
 
     def _place(self, event: events.Event) -> tuple[str, str]:
         """The indent, and the branch's number, since parallel lines interleave."""
@@ -86,6 +91,8 @@ def _line(event: events.Event) -> tuple[str, str] | None:
         case events.Return(outcome="done"):
             took = f"{event.seconds * 1000:.0f} ms"
             return _GREEN, f"{name} done in {took}{_payload(event.result)}"
+        case events.Return(outcome="paused"):
+            return _YELLOW, f"{name} paused"
         case events.Return():
             why = f" ({event.error})" if event.outcome == "failed" else ""
             color = _RED if event.outcome == "failed" else _YELLOW

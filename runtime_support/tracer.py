@@ -33,6 +33,8 @@ class Tracer:
     def __init__(self, run: RunState) -> None:
         self.run_id = run.launch.id
         self.sinks = run.settings.sinks
+        # A sink that draws spans must know which calls a resumed run is inside.
+        self.replay_sinks = [s.replayed for s in self.sinks if hasattr(s, "replayed")]
         self.payloads = run.settings.trace_payloads
         self.effects = run.effects
         self.clock = run.effects.clock
@@ -61,10 +63,9 @@ class Tracer:
             source=source or _statement_in(frame) or frame.declaration.source,
             **fields,
         )
-        if not self.effects.note(event):
-            return
-        self.sequence += 1
-        for sink in self.sinks:
+        if is_news := self.effects.note(event):
+            self.sequence += 1
+        for sink in self.sinks if is_news else self.replay_sinks:
             try:
                 sink(event)
             except Exception:
