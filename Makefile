@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := "$(BIN)/python" -m uv pip install --quiet --compile-bytecode --python .venv
 
-.PHONY: test demo lint install
+.PHONY: test demo lint bench install
 
 test: .venv/.developing
 	"$(BIN)/python" -m pytest --numprocesses auto --dist loadscope $(ARGS)
@@ -15,6 +15,12 @@ lint: .venv/.developing
 	"$(BIN)/ruff" check .
 	"$(BIN)/black" --check --quiet --diff .
 	"$(BIN)/mypy" --strict
+
+# Each prints its table of docs/performance.md.
+bench: .venv/.developing
+	for name in peers/run wide functions compiler editor server; do \
+		echo; "$(BIN)/python" benchmarks/$$name.py || exit; \
+	done
 
 install: .venv/.developing
 
