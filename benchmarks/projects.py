@@ -9,8 +9,8 @@ import random
 from pathlib import Path
 from string import Template
 
-NOUNS = "Order Invoice Claim Shipment Subscription Booking Quote Reimbursement".split()
-AREAS = "sales billing support logistics people".split()
+NOUNS = ["Order", "Invoice", "Claim", "Shipment", "Subscription", "Reimbursement"]
+AREAS = ["sales", "billing", "support", "logistics", "people"]
 
 # Paragraphs of one workflow. Each needs only those before it, so any prefix compiles.
 WORKFLOW = Template("""\
@@ -33,7 +33,7 @@ function ${Name}Total
     takes $noun as $Name
     gives Float
     do
-        bind gross as Float = sum([line.unit_price * line.quantity for line in $noun.lines])
+        bind gross as Float = sum([x.unit_price * x.quantity for x in $noun.lines])
         if gross > $cap and size($noun.lines) >= 3
             give gross * 0.95
         give gross

@@ -1,11 +1,10 @@
 """The first two phases in one call: the bytes of source files to a checked program."""
 
-import gc
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 from msgspec import Struct
 
+from tbc.build.memory import rarely_collecting
 from tbc.check import check
 from tbc.check.program import Program
 from tbc.diagnostics import Diagnostic
@@ -29,7 +28,7 @@ def analyse(sources: Mapping[str, bytes]) -> Analysis:
     """Parse and check files, given by path."""
     texts, modules = {}, []
     diagnostics: list[Diagnostic] = []
-    with _no_collection():
+    with rarely_collecting():
         for path, data in sources.items():
             text = decode(path, data)
             if isinstance(text, Diagnostic):
@@ -45,15 +44,3 @@ def analyse(sources: Mapping[str, bytes]) -> Analysis:
     diagnostics += checked.diagnostics
     diagnostics.sort(key=lambda diagnostic: diagnostic.span)
     return Analysis(checked.program, diagnostics, texts)
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Nearly all that these phases make lives on, so a search for cycles is waste."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 
 from tbc.build.cache import Cache
+from tbc.build.memory import rarely_collecting
 from tbc.build.outcome import Compiled, Progress
 from tbc.build.sources import short_names
 from tbc.build.typecheck import Complaint, TypeChecker
@@ -14,6 +15,7 @@ from tbc.diagnostics.build_codes import BuildCode
 _SOURCE_TABLE = "runtime/_sources.py"
 
 
+@rarely_collecting()
 def compile_sources(
     sources: Mapping[str, bytes],
     cache: Cache,
@@ -54,7 +56,9 @@ def compile_sources(
         progress("Running mypy")
         # The table is one string. Were mypy to see it change, it would start afresh.
         code = {path: data for path, data in generated.items() if path != _SOURCE_TABLE}
-        if complaints := checker.check(code):
+        # A cached module has passed before, with the same imports.
+        passed = {path for module in known.values() if module for path in module.files}
+        if complaints := checker.check(code, passed):
             origins = {m.path: (paths[name], m.entry) for name, m in modules.items()}
             bugs = [_as_bug(each, origins, analysis.texts) for each in complaints]
             return Compiled({}, analysis.diagnostics + bugs)

@@ -25,7 +25,7 @@ def library_files(features: Collection[str]) -> dict[str, bytes]:
 
 def files_under(folder: Path) -> dict[str, Path]:
     """Part of tbc's own installation, by POSIX path, without bytecode or backups."""
-    files = {}
+    files: dict[str, Path] = {}
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
         name = entry.name
         if name == "__pycache__" or name.startswith(".") or name.endswith("~"):

@@ -87,9 +87,9 @@ def require_no_obstacle(obstacles: list[str]) -> None:
 
 def apply(changes: Changes) -> None:
     require_no_obstacle(changes.obstacles)
-    if not changes:
-        return
     folder = changes.folder
+    if not changes and not (folder / _STAGING).exists():
+        return
     with staging(folder) as stage:
         (stage / "interim").write_bytes(changes.interim_manifest)
         for number, content in enumerate(changes.write.values()):

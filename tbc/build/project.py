@@ -1,11 +1,11 @@
 """A project's settings, from the nearest `pyproject.toml` that has `[tool.tbc]`.
 
-    [tool.tbc]
-    sources = ["agents"]
-    output = "src/desk"
-    features = ["server"]
-    app = "app:runtime"
-    version = "1.4.0"
+[tool.tbc]
+sources = ["agents"]
+output = "src/desk"
+features = ["server"]
+app = "app:runtime"
+version = "1.4.0"
 """
 
 import os

@@ -2,7 +2,7 @@
 
     with TypeChecker() as checker:  # mypy starts to load, in a process of its own
         checker.prepare(folder)     # and to read the library, while we emit
-        complaints = checker.check(files)
+        complaints = checker.check(files, passed=set())
 
 The code is checked in a scratch copy, under a fixed name and with our own settings.
 The support library is read for its types alone: tbc's own tests check its bodies.
@@ -76,19 +76,20 @@ class TypeChecker:
             self._warming, self._ready = self._ready, _Mypy()
             self._warming.start(folder, ["runtime/tb.py"])
 
-    def check(self, files: Mapping[str, bytes]) -> list[Complaint]:
-        """`files` are the generated modules, by their paths in the package."""
+    def check(self, files: Mapping[str, bytes], passed: set[str]) -> list[Complaint]:
+        """Check the generated `files`, but for the paths that have `passed`."""
+        paths = [path for path in files if path not in passed]
         for path, content in files.items():
             self._stage(path, content)
         self._clear_all_but(files)
         if self._warming:
             self._warming.finish()
         try:
-            return self._ready.complaints(self._folder, files)
+            return self._ready.complaints(self._folder, paths)
         except BuildError:  # Perhaps its cache is damaged, so try once without.
             shutil.rmtree(self._folder / "cache", ignore_errors=True)
             self._ready = _Mypy()
-            return self._ready.complaints(self._folder, files)
+            return self._ready.complaints(self._folder, paths)
 
     def _stage(self, path: str, content: bytes) -> bool:
         """Write a file if it differs, and tell whether it did.
@@ -143,8 +144,8 @@ class _Mypy:
         self._process.wait()
         return printed.decode(errors="replace").splitlines()
 
-    def complaints(self, folder: Path, files: Mapping[str, bytes]) -> list[Complaint]:
-        self.start(folder, list(files))
+    def complaints(self, folder: Path, paths: list[str]) -> list[Complaint]:
+        self.start(folder, paths)
         printed = self.finish()
         reports = [json.loads(line) for line in printed if line.startswith('{"file"')]
         found = [

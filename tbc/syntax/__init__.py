@@ -3,7 +3,15 @@
 module, errors = parse("desk.tb", "module desk\\n")
 """
 
+from tbc.diagnostics import Diagnostic
 from tbc.syntax.encoding import decode
-from tbc.syntax.module import parse
+from tbc.syntax.nodes import Module
 
 __all__ = ["decode", "parse"]
+
+
+def parse(path: str, text: str) -> tuple[Module, list[Diagnostic]]:
+    """The tree of all that parses, and an error for each item that does not."""
+    from tbc.syntax.module import parse  # A build with nothing to do needs no lark.
+
+    return parse(path, text)

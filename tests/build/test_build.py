@@ -162,7 +162,7 @@ def test_features_come_and_go(project, tbc):
     assert "mcp, otel, server or temporal" in unknown.err
 
 
-@pytest.mark.parametrize("name", ["my-desk", "1desk", "a.b", "class", "json", "msgspec"])
+@pytest.mark.parametrize("name", ["my-desk", "1x", "a.b", "class", "json", "msgspec"])
 def test_a_name_that_cannot_be_imported_is_refused(tbc, name):
     result = tbc("build", "src", "-o", name)
     assert result.status == 2

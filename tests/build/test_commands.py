@@ -76,13 +76,14 @@ def test_run_needs_no_arguments_but_its_input_from_anywhere_in_the_project(proje
 def test_run_without_settings_passes_other_options_on(project):
     write(project, {"app.py": APP})
     result = tbc_process(
-        *("run", "--entry", "Price", "src", "--initiator", "ann", "--app", "app:rt"),
+        *("run", "--entry", "Price", "src", "--label", "to=ann", "--app", "app:rt"),
         *("--store", "mine.sqlite", "--input", ORDER),
     )
     assert (result.status, result.out.strip()) == (0, "120"), result.err
     assert not os.path.exists("desk")
     assert not os.path.exists(".tbc/runs.sqlite")
-    runs = python("-m", "desk", "runs", "--store=../../mine.sqlite", cwd=".tbc/packages")
+    store = f"--store={project / 'mine.sqlite'}"
+    runs = python("-m", "desk", "runs", store, cwd=".tbc/packages")
     assert "ann" in runs
     assert tbc_process("run", "src", "--no-such-option").status == 2
 

@@ -97,7 +97,9 @@ def test_a_manifest_cannot_name_what_is_outside_the_package(desk, tmp_path, path
 
 def test_a_merge_conflict_in_the_manifest_is_settled_by_building(desk):
     ours, theirs = (as_built(files)[manifest.NAME] for files in (OLD, LATER))
-    (desk / manifest.NAME).write_bytes(b"<<<<<<<\n%b=======\n%b>>>>>>>\n" % (ours, theirs))
+    (desk / manifest.NAME).write_bytes(
+        b"<<<<<<<\n%b=======\n%b>>>>>>>\n" % (ours, theirs)
+    )
     (desk / "a.py").write_bytes(LATER["a.py"])
     sync(desk, NEW)
     assert contents(desk) == as_built(NEW)

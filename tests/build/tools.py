@@ -130,7 +130,9 @@ def tbc_process(*arguments, **options):
 
 def git(*arguments, cwd):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    return output_of("git", *identity, *arguments, cwd=cwd, GIT_CONFIG_GLOBAL=os.devnull)
+    return output_of(
+        "git", *identity, *arguments, cwd=cwd, GIT_CONFIG_GLOBAL=os.devnull
+    )
 
 
 def commit_all(folder):

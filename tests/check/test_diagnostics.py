@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tbc.diagnostics.build_codes import BuildCode
 from tbc.diagnostics.check_codes import CheckCode
 from tbc.diagnostics.syntax_codes import SyntaxCode
 from tests.check.sources import checked, files
@@ -71,7 +72,8 @@ def test_a_namesake_of_the_needed_memory_is_explained_and_gets_no_edit():
 def test_the_reference_lists_every_code_with_its_meaning():
     page = (ROOT / "docs" / "diagnostics.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| ([EW]\d+) \| (.+?) \|$", page, flags=re.MULTILINE)
-    assert rows == [(code.id, code.meaning) for code in (*SyntaxCode, *CheckCode)]
+    codes = (*SyntaxCode, *CheckCode, *BuildCode)
+    assert rows == sorted((code.id, code.meaning) for code in codes)
 
 
 def test_every_syntax_code_has_a_snapshot_too():
