@@ -21,7 +21,7 @@ def parse(path: str, text: str) -> tuple[nodes.Module, list[Diagnostic]]:
     else:
         for item in Lexer(path, text).items():
             module.add(item)
-            if len(module.errors) >= MAX_ERRORS:
+            if len(module.errors) + module.unreported >= MAX_ERRORS:
                 module.give_up()
                 break
     return module.finish(), module.errors
@@ -30,6 +30,7 @@ def parse(path: str, text: str) -> tuple[nodes.Module, list[Diagnostic]]:
 class _ModuleBuilder:
     def __init__(self, start: Span) -> None:
         self.errors: list[Diagnostic] = []
+        self.unreported = 0  # Stray lines, after the first of a run.
         self._span = start
         self._first: Span | None = None
         self._name: nodes.Name | None = None
@@ -121,7 +122,9 @@ class _ModuleBuilder:
         """Report an item's error, and keep the names that it would have declared."""
         self._header_may_be_broken |= not self._first
         stray = _is_stray_line(tokens)
-        if not (stray and self._after_stray_line):
+        if stray and self._after_stray_line:
+            self.unreported += 1
+        else:
             self.errors.append(error)
         self._after_stray_line = stray
         if not stray:

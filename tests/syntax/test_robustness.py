@@ -61,6 +61,11 @@ def test_errors_stop_at_their_limit():
     assert (module.name, module.declarations) == (None, ())
 
 
+def test_a_run_of_stray_lines_counts_toward_that_limit():
+    _, errors = parse("m.tb", "module m\n" + "word\n" * 5000)
+    assert [error.code for error in errors] == ["E010", "E002"]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_damaged_programs_get_errors_in_the_languages_words(seed):
     random, refused = Random(seed), 0
