@@ -158,8 +158,8 @@ class Shop:
         return Server(rt, **{"authenticate": TOKENS, "triggers": ON_REQUEST} | options)
 
     @asynccontextmanager
-    async def serving(self, **options):
-        async with self.runtime() as self.rt:
+    async def serving(self, provider=None, **options):
+        async with self.runtime(provider=provider) as self.rt:
             self.app = self.server(self.rt, **options)
             async with listening(self.app) as client:
                 yield client

@@ -123,6 +123,24 @@ async def test_a_shutdown_lets_calls_finish_and_begins_no_other(shop):
     assert sorted(shop.calls) == [*charges, ("Ship", "7"), ("Ship", "8")]
 
 
+async def test_a_shutdown_keeps_the_result_of_a_call_that_a_model_chose(shop):
+    model = testing.Scripted(
+        [testing.Call("Charge", {"order": "7"}), testing.Give("ok")]
+    )
+    shop.on_call = lambda *_: shop.app.stop()
+    shop.open.clear()
+    async with shop.serving(model) as client:
+        run_id = await client.fire("/delegated", {"order": "7"})
+        await until(lambda: shop.calls)
+        await client.run(run_id, "running")
+        shop.open.set()
+        await client.run(run_id, "interrupted")
+    assert len(model.requests) == 1
+    async with shop.serving(model) as client:
+        assert (await client.run(run_id))["result"] == "ok"
+    assert (shop.calls, len(model.requests)) == ([("Charge", "7")], 2)
+
+
 async def test_a_call_that_outlasts_the_shutdown_is_not_made_again(shop):
     shop.open.clear()
     async with shop.serving(shutdown_seconds=0) as client:
