@@ -58,11 +58,17 @@ class Tree:
                     f"\x1b[{_DIM}m{where}\x1b[0m",
                 )
             print(f"{indent}{text}{where}", file=self._stream, flush=True)
-        if isinstance(event, events.Call | events.Return):
-            self.replayed(event)
+        self.replayed(event)
 
-    def replayed(self, event: events.Call | events.Return) -> None:
+    def replayed(self, event: events.Event) -> None:
         """Keep track of the open calls. A resumed run's earlier ones come only here."""
+        if isinstance(event, events.Call):
+            self._open.add((event.run_id, event.position))
+        elif isinstance(event, events.Return):
+            self._open.discard((event.run_id, event.position))
+
+    def replayed(self, event: events.Event) -> None:
+        """A resumed run draws nothing twice, but is still inside these calls."""
         if isinstance(event, events.Call):
             self._open.add((event.run_id, event.position))
         else:
