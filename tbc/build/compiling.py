@@ -34,7 +34,7 @@ def compile_sources(
         if analysis.failed:
             return Compiled({}, analysis.diagnostics)
         if checker:
-            checker.prepare(cache.create() / "mypy")
+            checker.prepare(cache.create())
 
         program, short = analysis.program, short_names(sources)
         paths = {name: module.span.path for name, module in program.modules.items()}

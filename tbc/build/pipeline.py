@@ -3,7 +3,6 @@
 outcome = build(load_project(), Path("desk"))
 """
 
-import os
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,7 +13,7 @@ from tbc.build.library import library_files
 from tbc.build.naming import package_name
 from tbc.build.outcome import Compiled, Outcome, Progress
 from tbc.build.project import Project
-from tbc.build.sources import discover, read, short_names
+from tbc.build.sources import as_text, discover, read, short_names
 
 
 def build(
@@ -31,12 +30,12 @@ def build(
         from tbc.build.wheel import make_wheel, wheel_stem
 
         stem = wheel_stem(name, project.version)
-    sources = read(discover(project.sources))
+    found = read(discover(project.sources))
+    sources = {as_text(path): content for path, content in found.items()}
 
     with Cache(project, lambda: progress("Waiting for another build")) as cache:
         # Warnings name files as the user did; generated code uses the short names.
-        names = [os.fsencode(n) for pair in short_names(sources).items() for n in pair]
-        key = digest(compiler_digest(), names, list(sources.values()))
+        key = digest(compiler_digest(), sources, short_names(sources))
         compiled = cache.get(key, Compiled)
         if compiled is None:
             from tbc.build.compiling import compile_sources

@@ -47,9 +47,14 @@ def read(files: Iterable[Path]) -> dict[str, bytes]:
     return sources
 
 
+def as_text(path: str) -> str:
+    """`path` without the surrogates that stand for bytes the locale cannot decode."""
+    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def short_names(paths: Iterable[str]) -> dict[str, str]:
     """Each path as generated code names it: from the folder that they all share."""
-    full = {path: Path(os.path.abspath(path)) for path in paths}
+    full = {path: Path(as_text(os.path.abspath(path))) for path in paths}
     try:
         common = os.path.commonpath([file.parent for file in full.values()])
     except ValueError:

@@ -1,7 +1,7 @@
 """`mypy --strict` on generated code, before any of it reaches the output folder.
 
     with TypeChecker() as checker:  # mypy starts to load, in a process of its own
-        checker.prepare(folder)     # and to read the library, while we emit
+        checker.prepare(cache)      # and to read the library, while we emit
         complaints = checker.check(files, passed=set())
 
 The code is checked in a scratch copy, under a fixed name and with our own settings.
@@ -11,15 +11,15 @@ The support library is read for its types alone: tbc's own tests check its bodie
 import json
 import os
 import shutil
-import subprocess
-import sys
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from tbc.build.cache import compiler_digest
 from tbc.build.errors import BuildError
 from tbc.build.library import files_under, library_files
+from tbc.build.standby import Standby
 
 _PACKAGE = "tbc_generated"
 _SETTINGS = f"""\
@@ -56,8 +56,8 @@ class Complaint(NamedTuple):
 class TypeChecker:
     def __init__(self) -> None:
         self._folder = Path()
-        self._ready = _Mypy()
-        self._warming: _Mypy | None = None
+        self._ready = Standby(_WORKER)
+        self._warming: Standby | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -67,14 +67,16 @@ class TypeChecker:
         if self._warming:
             self._warming.stop()
 
-    def prepare(self, folder: Path) -> None:
-        """Work in `folder`. Whatever is there from earlier builds saves time."""
-        self._folder = folder
+    def prepare(self, cache: Path) -> None:
+        """Work under `cache`, where earlier builds by this very compiler save time."""
+        self._folder = folder = cache / f"mypy-{compiler_digest().hex()[:16]}"
+        for other in set(cache.glob("mypy-*")) - {folder}:
+            shutil.rmtree(other, ignore_errors=True)
         library = {"__init__.py": b"", **library_files(())}
         if any([self._stage(path, content) for path, content in library.items()]):
             (folder / "mypy.ini").write_text(_SETTINGS, "utf-8")
-            self._warming, self._ready = self._ready, _Mypy()
-            self._warming.start(folder, ["runtime/tb.py"])
+            self._warming, self._ready = self._ready, Standby(_WORKER)
+            self._warming.start(_job(folder, ["runtime/tb.py"]))
 
     def check(self, files: Mapping[str, bytes], passed: set[str]) -> list[Complaint]:
         """Check the generated `files`, but for the paths that have `passed`."""
@@ -85,11 +87,11 @@ class TypeChecker:
         if self._warming:
             self._warming.finish()
         try:
-            return self._ready.complaints(self._folder, paths)
+            return _complaints(self._ready, self._folder, paths)
         except BuildError:  # Perhaps its cache is damaged, so try once without.
             shutil.rmtree(self._folder / "cache", ignore_errors=True)
-            self._ready = _Mypy()
-            return self._ready.complaints(self._folder, paths)
+            self._ready = Standby(_WORKER)
+            return _complaints(self._ready, self._folder, paths)
 
     def _stage(self, path: str, content: bytes) -> bool:
         """Write a file if it differs, and tell whether it did.
@@ -113,54 +115,26 @@ class TypeChecker:
                 file.unlink()
 
 
-class _Mypy:
-    """One run of mypy, which loads at once and waits to be told what to check."""
+def _job(folder: Path, paths: list[str]) -> bytes:
+    options = ["--config-file=mypy.ini", "--output=json"]
+    files = [f"{_PACKAGE}/{path}" for path in paths]
+    return json.dumps([os.path.abspath(folder), *options, *files]).encode()
 
-    def __init__(self) -> None:
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("MYPY")}
-        self._process = subprocess.Popen(
-            # -P: files in the user's current folder must not stand in for modules.
-            [sys.executable, "-P", "-X", "utf8", "-c", _WORKER],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=environment,
+
+def _complaints(mypy: Standby, folder: Path, paths: list[str]) -> list[Complaint]:
+    mypy.start(_job(folder, paths))
+    status, printed = mypy.finish()
+    lines = printed.decode(errors="replace").splitlines()
+    reports = [json.loads(line) for line in lines if line.startswith('{"file"')]
+    found = [
+        Complaint(
+            Path(report["file"]).as_posix().removeprefix(f"{_PACKAGE}/"),
+            report["line"],
+            f"{report['message']} [{report['code']}]".replace(f"{_PACKAGE}.", ""),
         )
-
-    def start(self, folder: Path, paths: list[str]) -> None:
-        job = [os.path.abspath(folder), "--config-file=mypy.ini", "--output=json"]
-        job += [f"{_PACKAGE}/{path}" for path in paths]
-        assert self._process.stdin
-        try:
-            with self._process.stdin as pipe:
-                pipe.write(json.dumps(job).encode())
-        except BrokenPipeError:
-            pass  # It has died, and `finish` gives the reason.
-
-    def finish(self) -> list[str]:
-        assert self._process.stdout
-        with self._process.stdout as pipe:
-            printed = pipe.read()
-        self._process.wait()
-        return printed.decode(errors="replace").splitlines()
-
-    def complaints(self, folder: Path, paths: list[str]) -> list[Complaint]:
-        self.start(folder, paths)
-        printed = self.finish()
-        reports = [json.loads(line) for line in printed if line.startswith('{"file"')]
-        found = [
-            Complaint(
-                Path(report["file"]).as_posix().removeprefix(f"{_PACKAGE}/"),
-                report["line"],
-                f"{report['message']} [{report['code']}]".replace(f"{_PACKAGE}.", ""),
-            )
-            for report in reports
-            if report["severity"] == "error"
-        ]
-        if (status := self._process.returncode) and not found:
-            raise BuildError(f"mypy could not run (status {status})", *printed[-12:])
-        return found
-
-    def stop(self) -> None:
-        with self._process:
-            self._process.kill()
+        for report in reports
+        if report["severity"] == "error"
+    ]
+    if status and not found:
+        raise BuildError(f"mypy could not run (status {status})", *lines[-12:])
+    return found

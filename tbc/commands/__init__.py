@@ -33,6 +33,9 @@ _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if not arguments:
+        _overview().print_help(sys.stderr)
+        return 2
     name = _overview().parse_args(arguments[:1]).command
     atexit.register(gc.freeze)  # Spares a last walk over every tree and library.
     try:
@@ -70,5 +73,12 @@ def _run(name: str, arguments: list[str]) -> int:
         allow_abbrev=False,
     )
     command.configure(parser)
-    options = getattr(command, "parse", type(parser).parse_args)(parser, arguments)
+    options = getattr(command, "parse", _parse)(parser, arguments)
     return reporting_failures(lambda: command.run(options))
+
+
+def _parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
+    """Options may stand among SOURCES, which only intermixed parsing allows."""
+    if parser.get_default("sources") is None:
+        return parser.parse_args(arguments)
+    return parser.parse_intermixed_args(arguments)

@@ -19,6 +19,7 @@ from tbc.commands.shared import (
     add_sources,
     count,
     on_terminal,
+    path_argument,
     project_of,
     report,
     reporting_failures,
@@ -31,7 +32,10 @@ def configure(parser: ArgumentParser) -> None:
     add_sources(parser)
     add_package_options(parser)
     parser.add_argument(
-        "--wheel", type=Path, metavar="DIR", help="also write a wheel into this folder"
+        "--wheel",
+        type=path_argument,
+        metavar="DIR",
+        help="also write a wheel into this folder",
     )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(
@@ -48,7 +52,7 @@ def add_package_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--output",
-        type=Path,
+        type=path_argument,
         metavar="DIR",
         help="the package's folder, and so its name (default: `output` in [tool.tbc])",
     )

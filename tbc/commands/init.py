@@ -12,7 +12,7 @@ from tbc.build.library import files_under, read_lf
 from tbc.build.naming import unfit
 from tbc.build.project import load_project
 from tbc.commands.build import build_and_report
-from tbc.commands.shared import say
+from tbc.commands.shared import path_argument, say
 from tbc.resources import TEMPLATES
 
 _TAKEN = {"agents", "app", "tests", "pytest"}  # By the new project itself.
@@ -21,7 +21,7 @@ _TAKEN = {"agents", "app", "tests", "pytest"}  # By the new project itself.
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "folder",
-        type=Path,
+        type=path_argument,
         metavar="NAME",
         help="the project's folder, which may be `.`",
     )

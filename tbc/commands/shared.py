@@ -2,7 +2,7 @@
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,11 +14,19 @@ from tbc.build.project import Project, load_project
 from tbc.diagnostics import Diagnostic, printable, render_text
 
 
+def path_argument(text: str) -> Path:
+    """An empty one, as from an unset variable, must not mean the current folder."""
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return Path(text)
+
+
 def add_sources(parser: ArgumentParser) -> None:
     parser.add_argument(
         "sources",
         nargs="*",
-        type=Path,
+        default=[],
+        type=path_argument,
         metavar="SOURCES",
         help=".tb files, or folders of them (default: `sources` in [tool.tbc])",
     )

@@ -26,7 +26,9 @@ def test_each_file_is_read_once_and_clutter_is_skipped(project, tbc):
     clutter = [".#types.tb", "._types.tb", ".git/a.tb", "node_modules/a.tb", "a.tb~"]
     write(project / "src", dict.fromkeys(clutter, "nonsense"))
     (project / "src" / "sales" / "loop").symlink_to(project / "src")
-    result = tbc("check", "src", "src/types.tb", project / "src" / "sales")
+    result = tbc(
+        "check", "src", "--format=text", "src/types.tb", project / "src" / "sales"
+    )
     assert result == (0, "", "Checked 2 files: no problems.\n")
 
 
@@ -57,6 +59,23 @@ def test_a_wrong_set_up_is_explained(project, tbc, settings, arguments, message)
     result = tbc(*arguments)
     assert result.status == 2
     assert message in result.err
+
+
+def test_an_unset_variable_does_not_build_into_the_current_folder(project):
+    result = tbc_process("build", "src", "-o", "")
+    assert (result.status, os.listdir(project)) == (2, ["src"])
+    assert "the path is empty" in result.err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
+def test_a_file_name_need_not_be_utf_8(project, tbc):
+    unused = "module odd\nimport type Order from shop.types\n"
+    write(project / "src", {os.fsdecode(b"caf\xe9.tb"): unused})
+    for _ in range(2):  # The second warning comes from the cache.
+        result = tbc("build", "src", "-o", "desk")
+        assert result.status == 0
+        assert "caf\\xe9.tb:2" in result.err
+    python("-W", "error", "-c", "import desk.odd")
 
 
 def test_run_needs_no_arguments_but_its_input_from_anywhere_in_the_project(project):
