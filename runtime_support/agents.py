@@ -12,11 +12,11 @@ from .conversation import Conversation
 from .decisions import DecisionLoop
 from .declarations import Arguments, Declaration, declaration_of
 from .errors import CallerNotAllowed
-from .frames import Caller, Frame
+from .frames import Caller, Frame, not_a_runtime
 from .json_form import to_json
 from .menu import Menu
 from .provider import Json
-from .scalars import NOTHING
+from .scalars import NOTHING, Codec, Mismatch
 
 R_co = TypeVar("R_co", covariant=True)
 
@@ -32,6 +32,8 @@ class Agent(Generic[R_co]):
 
     def __init__(self, rt: Caller, /, **lent: object) -> None:
         """`lent` are locals of the caller, for automatic selection only."""
+        if not isinstance(rt, Caller):
+            raise not_a_runtime(rt, type(self).__name__)
         self._rt = rt
         self._lent = lent
 
@@ -79,9 +81,9 @@ class AgentDeclaration(Declaration):
         given, arguments = _given(frame), Arguments()
         for slot in target.parameters.slots:
             if slot.name in given:
-                value = slot.codec.check(given[slot.name])
+                value = _widened(slot.codec, given[slot.name])
             elif slot.python in frame.lent:
-                value = slot.codec.check(frame.lent[slot.python])
+                value = _widened(slot.codec, frame.lent[slot.python])
             else:
                 value = slot.codec.decode(frame.run.launch.inputs[slot.name], 0, False)
             arguments[slot.python] = value
@@ -97,7 +99,15 @@ class AgentDeclaration(Declaration):
                 arguments=target.named(arguments),
             )
         result = await frame.enter(target, arguments)
-        return None if self.bare else self.result.check(result)
+        return None if self.bare else _widened(self.result, result)
+
+
+def _widened(codec: Codec, value: object) -> object:
+    """The types fit, yet an Int can be too large for a Float."""
+    try:
+        return codec.check(value)
+    except Mismatch as mismatch:
+        raise mismatch.invalid() from None
 
 
 def is_bare(declaration: Declaration) -> bool:

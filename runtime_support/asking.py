@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import sys
+from copy import deepcopy
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -11,7 +13,7 @@ from . import events
 from .callables import as_async
 from .errors import AuthorityError, DecisionRefused, SetupError
 from .humans import HumanRequest, Settlement, expiry, judge
-from .lanes import was_cancelled
+from .lanes import cancellation_behind
 
 if TYPE_CHECKING:
     from .frames import Frame
@@ -54,12 +56,14 @@ async def _ask(frame: Frame, request: HumanRequest) -> object:
     assert human is not None, "checked before the run's first effect"
     now = frame.run.effects.clock.now()
     alarm = asyncio.timeout(deadline.timestamp() - now if deadline else None)
+    earlier = sys.exception()
     try:
         async with alarm:
-            return await as_async(human)(request)
+            # A copy, since a journal records the context that the step gave.
+            return await as_async(human)(deepcopy(request))
     except (Exception, asyncio.CancelledError) as error:
-        if isinstance(error, asyncio.CancelledError) and was_cancelled():
-            raise
+        if cancellation := cancellation_behind(error, earlier):
+            raise cancellation from None
         if alarm.expired():
             return _TOO_LATE
         raise SetupError(f"the `human` callable raised {error!r}") from error

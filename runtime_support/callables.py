@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
 from contextvars import copy_context
@@ -13,7 +14,8 @@ _MOST_THREADS = 1024
 
 
 @cache
-def _pool() -> Executor:
+def _pool(process: int) -> Executor:
+    """One for each process: a forked child would wait on threads that it lacks."""
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(_MOST_THREADS, "tb-handler")
@@ -38,5 +40,5 @@ async def _in_thread(
             raise RuntimeError("StopIteration") from error
 
     loop = asyncio.get_running_loop()
-    result = await loop.run_in_executor(_pool(), copy_context().run, work)
+    result = await loop.run_in_executor(_pool(os.getpid()), copy_context().run, work)
     return await result if inspect.isawaitable(result) else result

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from datetime import date
 from enum import Enum
-from functools import cache, cached_property
+from functools import cached_property
 from inspect import cleandoc
 from types import NoneType
 from typing import Annotated, Generic, TypeVar, get_args, get_origin, get_type_hints
@@ -36,7 +36,7 @@ MAX_DEPTH = 200
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 # Small models read inlined schemas best, but sharing must stop them from exploding.
 _MOST_INLINED = 200
-_SCALARS: Mapping[object, Codec] = {
+_codecs: dict[object, Codec] = {
     str: TEXT,
     bool: BOOLEAN,
     int: INT,
@@ -304,10 +304,12 @@ def description_of(declared: object) -> str:
     return cleandoc(declared.__doc__ or "")
 
 
-@cache
 def codec_for(annotation: object) -> Codec:
-    if annotation in _SCALARS:
-        return _SCALARS[annotation]
+    # Codecs are compared by identity, and `cache` can give racing threads one each.
+    return _codecs.get(annotation) or _codecs.setdefault(annotation, _new(annotation))
+
+
+def _new(annotation: object) -> Codec:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (Sequence, list):
         return ListCodec(codec_for(arguments[0]))

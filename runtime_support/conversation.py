@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from . import events
 from .budget import PROVIDER_CALL
 from .errors import ProviderError
-from .json_form import json_text, to_json
+from .json_form import json_text
 from .limits import DEFAULT_AGENT_STEPS
 from .provider import AssistantMessage, Json, Message, ToolCall, ToolSpec
 from .scalars import TEXT
@@ -133,7 +133,7 @@ class Conversation:
             "calls": calls,
         }
         if said.opaque is not None:
-            message["opaque"] = to_json(said.opaque)
+            message["opaque"] = said.opaque
         self.messages.append(message)
         return calls
 

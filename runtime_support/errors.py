@@ -16,6 +16,7 @@ TbError
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 from . import sources
@@ -31,11 +32,18 @@ class TbError(Exception):
     family: ClassVar[str] = ""
     # The effects whose failure this is. Retrying a stored run repeats exactly these.
     positions: tuple[str, ...] = ()
+    _source: str | None = None
 
     def __init__(self, message: str = "", *, source: str | None = None) -> None:
         super().__init__(message)
-        self.message = str(message)
+        # It may become a Text, which cannot hold half a surrogate pair.
+        self.message = str(message).encode(errors="backslashreplace").decode()
         self._source = source
+
+    @cached_property
+    def message(self) -> str:
+        """For a host's subclass, such as a dataclass, that skips our `__init__`."""
+        return type(self).__name__
 
     @property
     def source(self) -> str | None:

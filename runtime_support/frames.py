@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Mapping
 from typing import TYPE_CHECKING
 
 from . import events
-from .errors import AuthorityError, BudgetExceeded, CapabilityNotAllowed
+from .errors import AuthorityError, BudgetExceeded, CapabilityNotAllowed, SetupError
 from .limits import MAX_CALL_DEPTH
+from .sources import PACKAGE
 
 if TYPE_CHECKING:
     from .agents import AgentDeclaration
@@ -30,6 +31,13 @@ class Caller:
         lent: Mapping[str, object] = NOTHING_LENT,
     ) -> Awaitable[object]:
         raise NotImplementedError
+
+
+def not_a_runtime(given: object, callee: str) -> SetupError:
+    return SetupError(
+        f"the first argument of {callee} must be a Runtime from {PACKAGE}.runtime, "
+        f"not {given!r}"
+    )
 
 
 class Frame(Caller):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
@@ -17,7 +18,7 @@ from .errors import (
     TbError,
 )
 from .json_form import json_text
-from .lanes import was_cancelled
+from .lanes import cancellation_behind
 from .scalars import Mismatch
 
 if TYPE_CHECKING:
@@ -85,7 +86,8 @@ async def handle(frame: Frame) -> object:
     run, tool = frame.run, frame.declaration
     handler = run.settings.handlers[tool]
     token = _current.set(frame)
-    alarm = None
+    alarm, earlier = None, sys.exception()
+    failure: BaseException
     try:
         if handler.timeout is None:
             result = await handler.invoke(**frame.arguments)
@@ -93,10 +95,10 @@ async def handle(frame: Frame) -> object:
             async with asyncio.timeout(handler.timeout) as alarm:
                 result = await handler.invoke(**frame.arguments)
     except (Exception, asyncio.CancelledError) as error:
-        if isinstance(error, asyncio.CancelledError) and was_cancelled():
+        if cancellation := cancellation_behind(error, earlier):
             run.cut_short.append(tool)
-            raise
-        if alarm is not None and alarm.expired():
+            failure = cancellation
+        elif alarm is not None and alarm.expired():
             failure = _cut_short(handler, f"did not finish in {handler.timeout} s")
         else:
             failure = _failure(frame, error)
@@ -105,7 +107,8 @@ async def handle(frame: Frame) -> object:
     finally:
         _current.reset(token)
     # Raised out here, so that Python chains nothing that may hold a secret.
-    failure.positions = (frame.position,)
+    if isinstance(failure, TbError):
+        failure.positions = (frame.position,)
     raise failure
 
 
@@ -148,6 +151,6 @@ def _failure(frame: Frame, error: BaseException) -> TbError:
     text = error.message if isinstance(error, TbError) else str(error)
     raised = f"{type(error).__name__}: {text}" if text else type(error).__name__
     message = secrets.scrub(f"the handler of {frame.declaration!r} raised {raised}")
-    failure = HandlerError(message.encode(errors="backslashreplace").decode())
+    failure = HandlerError(message)
     failure.__cause__ = None if tainted else error
     return failure

@@ -21,7 +21,7 @@ from .history import checked_history
 from .humans import HumanRequest, Response
 from .json_form import to_json
 from .limits import NO_LIMITS, Limits, Usage
-from .options import ByAgent
+from .options import ByAgent, shaped
 from .provider import Message, Provider
 from .runs import Launch, RunState
 from .scalars import Mismatch
@@ -68,19 +68,20 @@ class Runtime(Caller):
             provider=options.provider(provider),
             providers={agent: options.provider(own[agent]) for agent in own},
             grants=options.grants(grants),
-            secrets=os.environ if secrets is None else secrets,
+            secrets=os.environ if secrets is None else shaped("secrets", secrets),
             agent_secrets={
                 a: options.names("agent_secrets", scoped[a]) for a in scoped
             },
-            limits=limits or NO_LIMITS,
-            human=human,
-            show=show,
-            store=store,
+            limits=shaped("limits", limits) or NO_LIMITS,
+            human=shaped("human", human),
+            show=shaped("show", show),
+            store=shaped("store", store),
             sinks=options.sinks(trace),
             trace_payloads=trace_payloads,
             stream=False,
             host_may_call=frozenset(
-                options.declared("host_may_call", a, "agent") for a in host_may_call
+                options.declared("host_may_call", a, "agent")
+                for a in shaped("host_may_call", host_may_call)
             ),
             clock=clock,
         )
@@ -111,13 +112,13 @@ class Runtime(Caller):
         if trace is not None:
             changes["run_sinks"] = (*base.run_sinks, trace)
         if limits is not None:
-            changes["run_limits"] = base.run_limits.lowest(limits)
+            changes["run_limits"] = base.run_limits.lowest(shaped("limits", limits))
         if initiator is not None:
             changes["initiator"] = options.text("initiator", initiator)
         if labels:
             changes["labels"] = {**base.labels, **options.labels(labels)}
         if inputs:
-            changes["inputs"] = to_json(inputs)
+            changes["inputs"] = to_json(shaped("inputs", inputs))
         if history is not None:
             changes["history"] = {
                 agent.qualified: checked_history(agent.name, messages)

@@ -28,6 +28,19 @@ def was_cancelled() -> bool:
     return task is not None and task.cancelling() > 0
 
 
+def cancellation_behind(
+    error: BaseException, earlier: BaseException | None
+) -> asyncio.CancelledError | None:
+    """This task's cancellation, if the host's code raised it or failed in cleaning up
+    after it. `earlier` is what was being handled when that code was called."""
+    link: BaseException | None = error
+    while link is not None and link is not earlier and was_cancelled():
+        if isinstance(link, asyncio.CancelledError):
+            return link
+        link = link.__context__
+    return None
+
+
 class Lane:
     def __init__(self, budget: Budget, key: str = "", group: Group | None = None):
         self.budget = budget

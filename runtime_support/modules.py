@@ -9,10 +9,8 @@ from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack
 from .agents import Agent, AgentDeclaration
 from .control import depth_guarded
 from .declarations import MARK, Function, Kind, Routine
-from .errors import SetupError
-from .frames import Caller
+from .frames import Caller, not_a_runtime
 from .limits import NO_LIMITS, Limits
-from .sources import PACKAGE
 from .tools import Tool, ToolDeclaration
 from .triggers import Route, Schedule, Trigger
 from .waits import Gate
@@ -107,10 +105,7 @@ class Module:
         @wraps(body)
         async def call(rt: Caller, **arguments: object) -> object:
             if not isinstance(rt, Caller):
-                raise SetupError(
-                    f"the first argument of {routine.python} must be a Runtime from "
-                    f"{PACKAGE}.runtime, not {rt!r}"
-                )
+                raise not_a_runtime(rt, routine.python)
             return await rt._call(routine, arguments)
 
         setattr(call, MARK, routine)

@@ -29,6 +29,18 @@ _GRANTS = (
     "memory_write",
 )
 _LONGEST_RUN_ID = 200
+# By option: a method that its value must have, and what to call such a value.
+_SHAPES = {
+    **dict.fromkeys(("handlers", "host_may_call"), ("__iter__", "a list")),
+    **dict.fromkeys(("human", "show"), ("__call__", "a callable")),
+    **dict.fromkeys(("secrets", "labels", "inputs"), ("get", "a mapping from names")),
+    **dict.fromkeys(
+        ("providers", "agent_secrets", "history"),
+        ("items", "a mapping from agent classes"),
+    ),
+    "limits": ("lowest", "Limits(...)"),
+    "store": ("resume", "a store, such as SqliteStore(path)"),
+}
 
 
 class ByAgent(Protocol[V_co]):
@@ -47,14 +59,22 @@ def declared(option: str, target: object, *kinds: str) -> Declaration:
     raise SetupError(f"{option}: {target!r} is no {wanted} of the package {PACKAGE}")
 
 
+def shaped(option: str, given: V) -> V:
+    """The option, if it is left out or is the kind of thing that it takes."""
+    method, wanted = _SHAPES[option]
+    if given is not None and not hasattr(given, method):
+        raise SetupError(f"{option} takes {wanted}, not {type(given).__name__}")
+    return given
+
+
 def by_agent(option: str, mapping: ByAgent[V] | None) -> dict[Declaration, V]:
-    pairs = () if mapping is None else mapping.items()
+    pairs = () if mapping is None else shaped(option, mapping).items()
     return {declared(option, agent, "agent"): value for agent, value in pairs}
 
 
 def handlers(given: Iterable[Handler]) -> dict[Declaration, Handler]:
     bound: dict[Declaration, Handler] = {}
-    for handler in given:
+    for handler in shaped("handlers", given):
         if not isinstance(handler, Handler):
             raise SetupError(
                 f"handlers: {handler!r} is not bound to a tool of the package "
@@ -106,7 +126,8 @@ def text(option: str, value: object) -> str:
 
 
 def labels(given: Mapping[str, str]) -> dict[str, str]:
-    return {text("labels", key): text(f"labels.{key}", given[key]) for key in given}
+    pairs = shaped("labels", given).items()
+    return {text("labels", key): text(f"labels.{key}", value) for key, value in pairs}
 
 
 def run_id(given: str) -> str:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 
 from .errors import ProviderError, SetupError, TbError
-from .lanes import was_cancelled
+from .json_form import to_json
+from .lanes import cancellation_behind
 from .provider import Json, Message, Prices, ToolCall, ToolSpec
 
 if TYPE_CHECKING:
@@ -90,17 +92,20 @@ class Said(msgspec.Struct, omit_defaults=True):
     finish: Literal["done", "cut_off", "refused"] = "done"
     tokens: Used = _UNREPORTED
     model: str | None = None
-    opaque: object = None
+    opaque: Any = None  # JSON-shaped
     cost: float = 0.0
 
 
 async def complete(frame: Frame, position: str, request: TurnRequest) -> Said:
     provider = frame.run.providers[frame.declaration]
+    earlier = sys.exception()
     try:
         said = msgspec.convert(await provider.complete(request), Said)
+        if said.opaque is not None:
+            said.opaque = to_json(said.opaque)
     except (Exception, asyncio.CancelledError) as error:
-        if isinstance(error, asyncio.CancelledError) and was_cancelled():
-            raise
+        if cancellation := cancellation_behind(error, earlier):
+            raise cancellation from None
         failure = _failure(frame, error)
     else:
         if frame.run.budget.counts_tokens and said.tokens == _UNREPORTED:

@@ -14,10 +14,10 @@ from typing import Any, TypeAlias
 from ..budget import Budget
 from ..errors import RunConflict, StoreError, TbError
 from ..events import Event
-from . import run_table
+from . import request_table, run_table
 from .database import Database
 from .encoding import encode
-from .records import Commit, StoredRun
+from .records import Commit, StoredRequest, StoredRun
 from .run_table import Head, Row
 
 # More to do in the same transaction, given the run's key.
@@ -76,6 +76,10 @@ class Committer:
             raise
         self.cancelled |= head.status == "cancelled"
         return result
+
+    async def request(self, request_id: str) -> StoredRequest:
+        """As it stands now: others write to it without the run's lock."""
+        return await self._database.read(lambda db: request_table.get(db, request_id))
 
     def _take(self) -> Row:
         commit, budget = self.pending, self.budget

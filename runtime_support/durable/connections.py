@@ -22,7 +22,8 @@ _SCHEMA = (
         events TEXT NOT NULL, changes TEXT NOT NULL)""",
     """CREATE TABLE requests (
         key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, run INTEGER NOT NULL,
-        state TEXT NOT NULL, deadline REAL, settlement TEXT, request TEXT NOT NULL)""",
+        state TEXT NOT NULL, deadline REAL, checksum INTEGER NOT NULL, settlement TEXT,
+        request TEXT NOT NULL)""",
     "CREATE INDEX requests_of ON requests (run)",
     "CREATE INDEX inbox ON requests (key) WHERE state = 'open'",
     """CREATE TABLE admitted (

@@ -108,7 +108,7 @@ class Database:
         self._queue: list[_Waiting] = []
         self._draining = False
         self._seconds_a_commit = 0.0  # a moving average
-        self._process = 0
+        self._process = os.getpid()
         weakref.finalize(self, _close, self._reader, self._writer)
 
     @property

@@ -13,6 +13,7 @@ from ..budget import Budget
 from ..declarations import Declaration
 from ..errors import (
     CodeChanged,
+    InvalidValue,
     Paused,
     RunConflict,
     StoreError,
@@ -155,6 +156,8 @@ class Driver:
             result = await state.drive()
             data = to_json(result)
         except (Exception, asyncio.CancelledError) as error:
+            if isinstance(error, InvalidValue) and not error.source:
+                error.declared_at = launch.entry.source
             await _finish(log, run.id, journal.divergence or error)
             if journal.divergence:
                 raise journal.divergence from None

@@ -2,6 +2,7 @@
 
 import json
 from typing import TypeVar
+from zlib import crc32
 
 import msgspec
 
@@ -25,6 +26,11 @@ def decode(text: str | bytes, kind: type[T]) -> T:
         return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError:
         return msgspec.convert(json.loads(text), kind)
+
+
+def checksum(first: str, second: str) -> int:
+    """Of a row's texts. SQLite notices a broken page, but not a changed digit."""
+    return crc32(second.encode(), crc32(first.encode()))
 
 
 def same(one: object, other: object) -> bool:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from ..asking import ask_inline
 from ..effects import Effects
 from ..errors import (
     AuthorityError,
@@ -34,6 +36,10 @@ from .recovery import cancellation
 if TYPE_CHECKING:
     from ..frames import Frame
     from ..settings import Settings
+
+# How often a request that `human=` is thinking about is looked up in the store.
+_LOOK_SECONDS = 0.25
+_LOOKS_A_SECOND = 100  # at most, however many requests a run has open
 
 
 class Journal(Playback):
@@ -89,7 +95,6 @@ class Journal(Playback):
         except SetupError:
             self._take_back(position)
             raise
-        said.opaque = to_json(said.opaque)
         self._end(position, asked, said)
         return said
 
@@ -132,21 +137,42 @@ class Journal(Playback):
     async def _settle(
         self, frame: Frame, request: HumanRequest, asked: Record
     ) -> Settlement:
+        ours: Settlement | None
         if request.overdue(self.clock.now()):
             ours = expiry(request)
         elif frame.run.settings.human is None:
             raise Paused(self.run_id, [request])
         else:
             try:
-                ours = await Effects.human(self, frame, request)
+                ours = await frame.lane.away(self._ask_while_open(frame, request))
             except AuthorityError as error:
                 self._end(request.position, asked, error=error)
                 await self._withdraw(request.position)
                 raise
+        if ours is None:
+            raise cancellation(self.run_id)
         settlement: Settlement = await self._commit(
             frame, lambda db, _: request_table.settle(db, request.id, ours)
         )
         return settlement
+
+    async def _ask_while_open(
+        self, frame: Frame, request: HumanRequest
+    ) -> Settlement | None:
+        """Ask `human=` until the store has a decision, or the run is cancelled."""
+        asking = asyncio.ensure_future(ask_inline(frame, request))
+        try:
+            while True:
+                nap = max(_LOOK_SECONDS, len(self._open) / _LOOKS_A_SECOND)
+                await asyncio.wait([asking], timeout=nap)
+                if asking.done():
+                    return asking.result()
+                if (stored := await self._log.request(request.id)).state != "open":
+                    self._log.cancelled |= stored.settlement is None
+                    return stored.settlement
+        finally:
+            asking.cancel()
+            await asyncio.gather(asking, return_exceptions=True)
 
     async def new_branch_end(self, branch: str, error: Exception | None) -> None:
         log = self._log

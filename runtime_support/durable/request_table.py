@@ -11,15 +11,18 @@ from typing import Any
 
 from ..errors import DecisionRefused
 from ..humans import HumanRequest, Settlement, judge
-from .encoding import decode, encode
+from .encoding import checksum, decode, encode
 from .records import StoredRequest
 
-_STORED = "SELECT request, state, settlement FROM requests"
+_STORED = "SELECT request, state, settlement, checksum FROM requests"
 
 
 def _stored(row: tuple[Any, ...]) -> StoredRequest:
-    request, state, settlement = row
-    settled = decode(settlement, Settlement) if state == "settled" else None
+    request, state, settlement, check = row
+    states = ("settled",) if settlement else ("open", "withdrawn")
+    if state not in states or check != checksum(str(request), str(settlement or "")):
+        raise ValueError("the row of a request fails its checksum")
+    settled = decode(settlement, Settlement) if settlement else None
     return StoredRequest(decode(request, HumanRequest), state, settled)
 
 
@@ -50,31 +53,35 @@ def inbox(
         values.append(run)
     tests += ["state = 'open'", "(deadline IS NULL OR deadline > ?)"]
     rows = db.execute(
-        "SELECT request FROM requests JOIN runs ON runs.key = run "
+        f"{_STORED} JOIN runs ON runs.key = run "
         f"WHERE {' AND '.join(tests)} ORDER BY requests.key",
         (*values, now),
     )
-    found = (decode(text, HumanRequest) for (text,) in rows)
+    found = (_stored(row).request for row in rows)
     return [request for request in found if labels.items() <= request.labels.items()]
 
 
 def open_or_reopen(db: Connection, run: int, request: HumanRequest) -> None:
     deadline = request.deadline and request.deadline.timestamp()
+    text = encode(request)
     db.execute(
-        "INSERT INTO requests VALUES (NULL, ?, ?, 'open', ?, NULL, ?) "
+        "INSERT INTO requests VALUES (NULL, ?, ?, 'open', ?, ?, NULL, ?) "
         "ON CONFLICT (id) DO UPDATE SET state = 'open' WHERE state = 'withdrawn'",
-        (request.id, run, deadline, encode(request)),
+        (request.id, run, deadline, checksum(text, ""), text),
     )
 
 
 def settle(db: Connection, request_id: str, settlement: Settlement) -> Settlement:
     """The settlement that stands: this one, unless another came first."""
-    db.execute(
-        "UPDATE requests SET state = 'settled', settlement = ? "
-        "WHERE id = ? AND state = 'open'",
-        (encode(settlement), request_id),
-    )
-    return get(db, request_id).settlement or settlement
+    stored = get(db, request_id)
+    if stored.state == "open":
+        texts = encode(stored.request), encode(settlement)
+        db.execute(
+            "UPDATE requests SET state = 'settled', checksum = ?, request = ?, "
+            "settlement = ? WHERE id = ?",
+            (checksum(*texts), *texts, request_id),
+        )
+    return stored.settlement or settlement
 
 
 def decide(db: Connection, request_id: str, response: object, now: float) -> None:

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from sqlite3 import Connection
 from typing import Any, NamedTuple
-from zlib import crc32
 
 from ..errors import RunConflict, StoreError, UnknownRun
 from ..events import AnyEvent
 from . import request_table
-from .encoding import decode, encode
+from .encoding import checksum, decode, encode
 from .pins import Pin
 from .records import ENDED, Commit, RunSummary, Status, StoredRun
 
@@ -31,11 +30,6 @@ class Row(NamedTuple):
 class Head(NamedTuple):
     key: int
     status: Status
-
-
-def _checksum(events: str, changes: str) -> int:
-    """SQLite notices a broken page, but not a changed digit."""
-    return crc32(changes.encode(), crc32(events.encode()))
 
 
 def _span(key: int) -> tuple[int, int]:
@@ -81,10 +75,10 @@ def head_before(db: Connection, run_id: str, number: int) -> Head:
 
 def append(db: Connection, key: int, row: Row) -> None:
     number, last_event, events, changes = row
-    checksum = _checksum(events, changes)
+    check = checksum(events, changes)
     cursor = db.execute(
         "INSERT OR IGNORE INTO journal VALUES (?, ?, ?, ?, ?)",
-        (key * _ROWS_A_RUN + number, last_event, checksum, events, changes),
+        (key * _ROWS_A_RUN + number, last_event, check, events, changes),
     )
     if not cursor.rowcount:  # the lock file was removed, or its disk cannot lock
         raise RunConflict("something else has written to this run while it was locked")
@@ -167,12 +161,12 @@ def due(db: Connection, now: float) -> Iterator[RunSummary]:
 
 def _rows(db: Connection, key: int, after_event: int = -1) -> Iterator[Row]:
     first, last = _span(key)
-    for row_key, last_event, checksum, events, changes in db.execute(
+    for row_key, last_event, check, events, changes in db.execute(
         "SELECT key, last_event, checksum, events, changes FROM journal "
         "WHERE key BETWEEN ? AND ? AND last_event > ? ORDER BY key",
         (first, last, after_event),
     ):
-        if checksum != _checksum(str(events), str(changes)):
+        if check != checksum(str(events), str(changes)):
             raise ValueError(f"row {row_key - first} of a journal fails its checksum")
         yield Row(row_key - first, last_event, events, changes)
 

@@ -75,6 +75,33 @@ async def test_a_stored_decision_beats_a_later_inline_one(host):
         await host.bank.confirm(rt, line="a")
 
 
+@pytest.mark.parametrize("cancel", [False, True])
+async def test_a_person_is_interrupted_once_the_request_is_closed(host, store, cancel):
+    thinking = Gate()
+    rt = await host.runtime(human=lambda request: thinking())
+    going = await thinking.holding(host.bank.confirm(rt.for_run(id="r"), line="a"))
+    if cancel:
+        await (await host.runtime()).cancel("r")
+        with pytest.raises(host.api.Stopped, match="cancelled"):
+            await asyncio.wait_for(going, 60)
+    else:
+        await host.decide(*await rt.requests())
+        await asyncio.wait_for(going, 60)
+    assert host.calls[1:] == ([] if cancel else ["Note a approved"])
+    assert (await store.summary("r")).status == ("cancelled" if cancel else "done")
+    assert asyncio.all_tasks() == {asyncio.current_task()}
+
+
+async def test_a_person_who_edits_the_context_does_not_edit_the_journal(host, store):
+    def person(request):
+        request.context.clear()
+        return host.approve(request)
+
+    host.options["human"] = person
+    await host.start(host.bank.serve, id="7")
+    assert (await host.testing.replay(await store.run("r"))).result == "paid 7"
+
+
 async def test_a_request_that_was_refused_inline_reopens_on_retry(host):
     host.options["human"] = lambda _: host.api.Approve(by="eve")
     with pytest.raises(host.api.AuthorityError, match="finance"):

@@ -132,6 +132,8 @@ async def test_a_full_disk_is_a_clear_error_and_the_run_goes_on_later(host):
         "UPDATE requests SET request = '{'",
         "UPDATE requests SET request = replace(request, '500', '5')",
         "UPDATE requests SET settlement = NULL",
+        "UPDATE requests SET settlement = replace(settlement, 'ann', 'eve')",
+        "UPDATE requests SET state = 'open'",
         "DROP TABLE requests",
     ],
 )
