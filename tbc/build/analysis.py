@@ -1,6 +1,7 @@
 """The first two phases in one call: the bytes of source files to a checked program."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -10,6 +11,8 @@ from tbc.check.program import Program
 from tbc.diagnostics import Diagnostic
 from tbc.syntax import decode, parse
 from tbc.syntax.nodes import Module
+
+Parsed: TypeAlias = tuple[Module, list[Diagnostic]]
 
 
 class Analysis(Struct, frozen=True):
@@ -24,7 +27,9 @@ class Analysis(Struct, frozen=True):
         return any(diagnostic.severity == "error" for diagnostic in self.diagnostics)
 
 
-def analyse(sources: Mapping[str, bytes]) -> Analysis:
+def analyse(
+    sources: Mapping[str, bytes], parse: Callable[[str, str], Parsed] = parse
+) -> Analysis:
     """Parse and check files, given by path."""
     texts, modules = {}, []
     diagnostics: list[Diagnostic] = []

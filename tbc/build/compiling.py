@@ -27,10 +27,12 @@ def compile_sources(
         # Imported only now, so that mypy loads meanwhile.
         from tbc.build.analysis import analyse
         from tbc.build.emission import emit_each, module_keys
+        from tbc.build.trees import Trees
         from tbc.emit import EmittedModule, emit_package
 
         progress("Checking")
-        analysis = analyse(sources)
+        trees = Trees(cache)
+        analysis = analyse(sources, trees.parse)
         if analysis.failed:
             return Compiled({}, analysis.diagnostics)
         if checker:
@@ -62,7 +64,8 @@ def compile_sources(
             origins = {m.path: (paths[name], m.entry) for name, m in modules.items()}
             bugs = [_as_bug(each, origins, analysis.texts) for each in complaints]
             return Compiled({}, analysis.diagnostics + bugs)
-        cache.save({key: compiled, **{keys[name]: modules[name] for name in missing}})
+        fresh = {keys[name]: modules[name] for name in missing}
+        cache.save({key: compiled, **fresh, **trees.fresh})
         return compiled
 
 

@@ -107,6 +107,25 @@ def test_a_rebuild_does_less_and_gives_the_same_as_a_fresh_build(
     assert contents("fresh") == contents("desk")
 
 
+def test_an_unchanged_file_keeps_its_warnings_and_gains_new_errors(project, tbc):
+    write(project, {"src/idle.tb": "module idle\nimport define Vat from shop.types\n"})
+    assert "W101" in tbc(*BUILD).err
+    edit("src/types.tb", "20", "21")
+    assert "W101" in tbc(*BUILD).err
+    edit("src/types.tb", "Vat", "Tax")
+    result = tbc(*BUILD)
+    assert result.status == 1
+    assert "idle.tb:2" in result.err
+
+
+def test_the_deepest_source_builds(project, tbc):
+    lines = ["module deep", "function F", " takes n as Int", " gives Int", " do"]
+    lines += [f"{' ' * depth}if n > {depth}" for depth in range(2, 30)]
+    lines += [f"{' ' * 30}give {' + '.join(['n'] * 99)}", "  give 0", ""]
+    write(project, {"src/deep.tb": "\n".join(lines)})
+    assert tbc(*BUILD).status == 0
+
+
 def test_a_change_to_the_support_library_empties_the_cache(project, monkeypatch):
     copy = shutil.copytree(cache.resources.RUNTIME_SUPPORT, project / "library")
     monkeypatch.setattr(cache.resources, "RUNTIME_SUPPORT", copy)
