@@ -7,7 +7,7 @@ any `TbError` for a clean message and the matching exit status.
 
 import asyncio
 import sys
-from argparse import REMAINDER, ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 from inspect import iscoroutine
@@ -93,6 +93,7 @@ def _overview() -> ArgumentParser:
         epilog="exit status: 0 done, 1 failed, 2 usage or set-up, 3 paused, 4 stopped",
         formatter_class=RawDescriptionHelpFormatter,
     )
-    parser.add_argument("command", metavar="COMMAND", choices=_COMMANDS)
-    parser.add_argument("rest", nargs=REMAINDER, help="see COMMAND --help")
+    parser.add_argument(
+        "command", metavar="COMMAND", choices=_COMMANDS, help="see COMMAND --help"
+    )
     return parser

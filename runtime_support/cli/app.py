@@ -85,7 +85,7 @@ def changed(rt: Runtime, **settings: object) -> Runtime:
 def _store(where: str, create: bool) -> Store:
     if where.startswith("temporal://"):
         require_feature("temporal", f"--store {where}")
-        store: Store = import_module("..temporal", __package__).store_at(where)
+        store: Store = import_module("..temporal", __package__).TemporalStore.at(where)
         return store
     if not where:
         raise SetupError("--store takes a file")

@@ -1,9 +1,9 @@
 """Describes what a run waits for, with the commands that move it on."""
 
 import os
+import re
 import shlex
 import shutil
-import subprocess
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -64,8 +64,8 @@ class Commands:
     def _line(self, command: str, operands: list[str], flags: list[str]) -> str:
         dashed = any(operand.startswith("-") for operand in operands)
         rest = [*flags, "--", *operands] if dashed else [*operands, *flags]
-        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-        return one_line(f"  {join([*self._program, command, *rest])}")
+        quote = _quote_for_windows if os.name == "nt" else shlex.quote
+        return one_line("  " + " ".join(map(quote, [*self._program, command, *rest])))
 
 
 def explain_pause(
@@ -75,6 +75,14 @@ def explain_pause(
         say(f"\n{describe(request)}")
         say("\n".join(commands.settling(request)))
     say(f"\nThen continue the run:\n{commands.resume(run_id)}")
+
+
+def _quote_for_windows(word: str) -> str:
+    """A role can be a model's text. No quoting disarms these characters in both cmd and
+    PowerShell, so they become `?`, for the person to put right."""
+    if re.fullmatch(r"[\w./:\\=-]+", word):
+        return word
+    return '"' + re.sub(r'["%$`!\u201c-\u201e]|\\$', "?", word) + '"'
 
 
 def _options(**given: str | None) -> list[str]:

@@ -19,6 +19,7 @@ _SLIPS = {
     **dict.fromkeys("\u201c\u201d\u201e\u2018\u2019", 'a typographic quote: use "'),
     "'": 'a single quote: use "',
     "\xa0": "a no-break space: use a plain one",
+    "`": "a Markdown fence: leave it out",
     "/": "a comment, which JSON does not allow",
 }
 

@@ -14,12 +14,6 @@ from ..terminal import plain
 DONE, FAILED, USAGE, PAUSED, STOPPED = range(5)
 INTERRUPTED = 130
 
-_STATUSES = (
-    (SetupError, USAGE, "error"),
-    (Paused, PAUSED, "paused"),
-    (Stopped, STOPPED, "stopped"),
-)
-
 
 def say(text: str = "") -> None:
     print(plain(text), file=sys.stderr, flush=True)
@@ -27,10 +21,16 @@ def say(text: str = "") -> None:
 
 def report(error: TbError) -> int:
     """Say what went wrong, and return the exit status for it."""
-    for kind, status, label in _STATUSES:
-        if isinstance(error, kind):
-            say(f"{label}: {error.message if kind is Paused else error}")
-            return status
+    match error:
+        case SetupError():
+            say(f"error: {error}")
+            return USAGE
+        case Paused():
+            say(error.message)
+            return PAUSED
+        case Stopped():
+            say(f"stopped: {error}")
+            return STOPPED
     say(f"error: {error} ({type(error).__name__})")
     return FAILED
 

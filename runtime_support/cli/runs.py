@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
-from ..durable.records import Status
+from ..durable.records import ENDED, Status
 from . import values
 from .app import NoRuns, add_runtime_options
 from .entries import find_entry
@@ -37,7 +37,7 @@ async def run(options: Namespace) -> int:
         )
         listed = []
         for each in found[: options.limit]:
-            waiting = await rt.requests(run_id=each.id)
+            waiting = () if each.status in ENDED else await rt.requests(run_id=each.id)
             listed.append({**summary_json(each), "requests": [r.id for r in waiting]})
     print_result(listed)
     if len(found) > options.limit:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 from temporalio import activity
 from temporalio.common import RawValue
+from temporalio.service import RPCError
 
 from ..agents import AgentDeclaration
 from ..declarations import Declaration
@@ -19,6 +20,7 @@ from ..errors import (
     OutcomeUnknown,
     ProviderError,
     SetupError,
+    StoreError,
     TbError,
 )
 from ..frames import Frame
@@ -68,7 +70,12 @@ class _Run:
     async def _read_on(self) -> None:
         if self.chronicle.closed:
             raise SetupError("the run has ended")
-        await self.chronicle.advance(activity.client())
+        try:
+            await self.chronicle.advance(activity.client())
+        except RPCError as error:
+            raise StoreError(
+                f"a worker cannot read the run's history: {error}"
+            ) from None
 
 
 class Activities:
@@ -89,6 +96,10 @@ class Activities:
             launch = self._equipped(pin.launch(plan.guided)).launch
         except TbError as error:
             return pack(Reply(error=wire.stored(error)))
+        except Exception as error:  # Temporal would try again for ever
+            activity.logger.exception("the check of the set-up failed")
+            fault = f"a worker's check of its set-up raised {type(error).__name__}"
+            return pack(Reply(error=wire.stored(SetupError(f"{fault}: see its log"))))
         guided = tuple(sorted(launch.guided))
         return pack(Reply(Prepared(fingerprint(pin.entry), guided, launch.limits)))
 

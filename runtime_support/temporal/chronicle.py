@@ -141,7 +141,8 @@ class Chronicle:
 
     def _ended(self, details: Any, reply: Reply | None) -> None:
         position = self._positions.pop(details.scheduled_event_id)
-        self.ledger.ended(position, reply or self.ledger.lost(position))
+        reply = reply or self.ledger.lost(position, details.failure.message)
+        self.ledger.ended(position, reply)
 
     def _entry(self, entry: Entry, time: float) -> None:
         self.ledger.apply(entry)

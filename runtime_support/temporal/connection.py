@@ -142,12 +142,13 @@ class Connection:
                     raise self._refusal(error) from None
                 except WorkflowUpdateRPCTimeoutOrCancelledError:
                     if was_cancelled():  # the SDK reports that too in this way
-                        raise
+                        raise asyncio.CancelledError from None
                 except RPCError as error:
                     if _is_missing(error):
                         raise RunClosed from None
-                    # Its last workflow task failed, and the next may not.
-                    if not _has_detail(error, "WorkflowNotReady"):
+                    # It has ten updates under way, or its last workflow task failed.
+                    busy = error.status == RPCStatusCode.RESOURCE_EXHAUSTED
+                    if not (busy or _has_detail(error, "WorkflowNotReady")):
                         raise
                 await asyncio.sleep(_LOOK_EVERY)
 

@@ -7,7 +7,7 @@ Nothing that decides a command may come from the worker's own settings.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import NamedTuple, NoReturn
@@ -37,6 +37,7 @@ from . import wire
 from .effects import WorkflowEffects
 from .ledger import Ledger
 from .outbox import Outbox
+from .tracing import Relay
 from .wire import (
     Decision,
     Entry,
@@ -61,7 +62,7 @@ class Host(NamedTuple):
     settings: Settings
     idempotent: frozenset[str]
     lost_after: float
-    trace: Callable[[Event], None]
+    relay: Relay
 
 
 @workflow.defn(name=wire.WORKFLOW, sandboxed=False)
@@ -101,7 +102,7 @@ class RunWorkflow:
         settings = replace(
             host.settings,
             agent_secrets=dict.fromkeys(reach.agents, secrets),
-            sinks=(self._trace,),
+            sinks=(host.relay,),
             trace_payloads=True,
             stream=True,
             watch=None,
@@ -179,10 +180,6 @@ class RunWorkflow:
         budget = self._effects.budget if self._effects else None
         self._outbox.report(status, budget, error)
 
-    def _trace(self, event: Event) -> None:
-        if not workflow.unsafe.is_replaying():
-            self._host.trace(event)
-
     async def _break_off(self, error: TbError) -> None:
         """Return when the run is to be tried again, or else end the workflow."""
         run = self._run
@@ -223,6 +220,7 @@ class RunWorkflow:
         resumption, run = unpack(order, Resumption), self._run
         if resumption.code:
             self._accepted = resumption.code
+            self._ledger.restore(resumption.deadlines)
             if self._effects:
                 self._effects.wake()
         is_current = run.error and resumption.after == self._ledger.breaks
@@ -256,7 +254,7 @@ class RunWorkflow:
         if run.unknown_calls:
             self._report("unknown", recovery.outcome_unknown(run, [*run.unknown_calls]))
         else:
-            self._order = Resumption(self._ledger.breaks, False, None)
+            self._order = Resumption(self._ledger.breaks, retry=False)
 
     @supply.validator
     def _check_supply(self, order: RawValue) -> None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from contextlib import suppress
+from collections import OrderedDict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 
 from msgspec.structs import replace
@@ -30,6 +32,7 @@ from .connection import Connection, RunClosed
 from .tracing import deliver
 from .wire import Decision
 
+_RUNS_REMEMBERED = 100
 _TASK_WAITS = PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_SCHEDULED
 _ACTIVITY_RUNS = PendingActivityState.PENDING_ACTIVITY_STATE_STARTED
 
@@ -154,3 +157,26 @@ class Follower:
             return  # the workflow has a timer for that
         with suppress(DecisionRefused, RunClosed):  # someone else was first
             await self._connection.update(self.run, wire.DECIDE, decision)
+
+
+class Followers:
+    """Keeps the recent runs that can go on, so that each history is read only once."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.recent: OrderedDict[str, Follower] = OrderedDict()
+
+    @asynccontextmanager
+    async def of(self, run_id: str) -> AsyncIterator[Follower]:
+        """The run up to now, which is this task's alone until it is put back."""
+        if follower := self.recent.pop(run_id, None):
+            await follower.catch_up()
+        else:
+            follower = Follower(self._connection, await self._connection.read(run_id))
+        try:
+            yield follower
+        finally:
+            if not follower.run.closed:
+                self.recent[run_id] = follower
+                if len(self.recent) > _RUNS_REMEMBERED:
+                    self.recent.popitem(last=False)

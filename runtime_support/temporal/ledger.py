@@ -5,6 +5,9 @@ The workflow and those who read its history both keep one, so they cannot disagr
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from datetime import datetime
+
 from msgspec.structs import replace
 
 from ..durable.pins import Pin
@@ -78,6 +81,16 @@ class Ledger:
         for request in self.open_requests:
             self._withdraw(request.position)
 
+    def deadlines(self) -> dict[str, datetime | None]:
+        waiting = (each for each in self.requests.values() if each.state != "settled")
+        return {each.request.position: each.request.deadline for each in waiting}
+
+    def restore(self, deadlines: Mapping[str, datetime | None]) -> None:
+        for position in deadlines.keys() & self.requests.keys():
+            known = self.requests[position]
+            request = replace(known.request, deadline=deadlines[position])
+            self.requests[position] = replace(known, request=request)
+
     def began(self, position: str, asked: Record) -> None:
         self.run.records[position] = replace(asked, ended=asked.kind == "show")
 
@@ -90,14 +103,14 @@ class Ledger:
         elif error.kind != "OutcomeUnknown":  # a fault in the set-up: nothing was done
             del records[position]
 
-    def lost(self, position: str) -> Reply:
+    def lost(self, position: str, why: str) -> Reply:
         """The reply that stands in for one that never came."""
         record = self.run.records[position]
         if record.kind == "show":
             return Reply()
-        message = f"the worker was lost during a call of {record.name}"
+        message = f"no reply came from the worker that had {record.name} ({why})"
         if record.kind == "turn":
             error = ProviderError.__name__
             return Reply(error=StoredError(error, message, None, (position,), 0.0))
-        message += ", which may have acted"
+        message += ", and it may have acted"
         return Reply(error=StoredError("OutcomeUnknown", message, None, (position,)))

@@ -105,11 +105,11 @@ class Outbox:
         self._in_flight += 1
         try:
             reply = unpack(await activity, Reply)
-        except ActivityError:
+        except ActivityError as error:
             # Temporal turns our own cancellation, by `max_run_ms`, into this error.
             if was_cancelled():
                 raise asyncio.CancelledError from None
-            reply = ledger.lost(position)
+            reply = ledger.lost(position, str(error.cause))
         finally:
             self._in_flight -= 1
         ledger.ended(position, reply)

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import re
-import time
-from collections import OrderedDict
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager, suppress
-from itertools import chain
+from collections.abc import Mapping, Sequence
+from contextlib import aclosing, suppress
 from typing import Any, Self
 
 from msgspec.structs import replace
@@ -26,25 +22,22 @@ from ..durable.records import ENDED, RunSummary, Status, StoredRun
 from ..durable.replaying import replay
 from ..errors import (
     CodeChanged,
-    DecisionRefused,
     Paused,
     RunConflict,
     SetupError,
     StoreError,
-    UnknownRun,
 )
-from ..humans import HumanRequest, Response, judge
+from ..humans import HumanRequest, Response
 from ..runs import Launch
 from ..settings import Settings
 from ..sources import PACKAGE
 from . import listing, wire
 from .chronicle import Chronicle
 from .connection import Connection, RunClosed
-from .following import Follower
-from .wire import About, Decision, Resumption, ServerLimits, Start, Supplied, pack
+from .following import Follower, Followers
+from .inbox import Inbox
+from .wire import About, Resumption, ServerLimits, Start, Supplied, pack
 
-_RUNS_REMEMBERED = 100
-_READ_AT_ONCE = 16
 _WEEK = 7 * 24 * 3600
 
 
@@ -79,8 +72,8 @@ class TemporalStore:
         self._server = Connection(
             target, {"namespace": namespace, **connect}, task_queue, patience
         )
-        # Recent runs that can go on, so that their histories are read only once.
-        self._followers: OrderedDict[str, Follower] = OrderedDict()
+        self._followers = Followers(self._server)
+        self._inbox = Inbox(self._server, self._followers)
 
     @classmethod
     def at(cls, url: str) -> Self:
@@ -98,21 +91,6 @@ class TemporalStore:
 
     async def client(self) -> Client:
         return await self._server.client()
-
-    @asynccontextmanager
-    async def _following(self, run_id: str) -> AsyncIterator[Follower]:
-        """The run up to now, which is this task's alone until it is put back."""
-        if follower := self._followers.pop(run_id, None):
-            await follower.catch_up()
-        else:
-            follower = Follower(self._server, await self._server.read(run_id))
-        try:
-            yield follower
-        finally:
-            if not follower.run.closed:
-                self._followers[run_id] = follower
-                if len(self._followers) > _RUNS_REMEMBERED:
-                    self._followers.popitem(last=False)
 
     # For operators.
 
@@ -175,7 +153,7 @@ class TemporalStore:
                 )
             except WorkflowAlreadyStartedError:
                 is_new = False
-        async with self._following(pin.id) as follower:
+        async with self._followers.of(pin.id) as follower:
             if not is_new:
                 ledger = follower.run.ledger
                 ledger.run.pin.refuse_other(pin)
@@ -198,7 +176,7 @@ class TemporalStore:
         retry: bool,
         accept_changes: bool,
     ) -> object:
-        async with self._following(run_id) as follower:
+        async with self._followers.of(run_id) as follower:
             if (began_at := follower.run.ledger.run.entry) != entry.qualified:
                 raise RunConflict(f"run {run_id} began at {began_at}, not {entry!r}")
             await self._urge(follower, retry, accept_changes)
@@ -224,7 +202,8 @@ class TemporalStore:
         stuck = run.status == "interrupted" or (run.status == "unknown" and retry)
         if code or again or stuck:
             with suppress(RunClosed):
-                order = Resumption(ledger.breaks, retry, code)
+                deadlines = ledger.deadlines() if code else {}
+                order = Resumption(ledger.breaks, retry, code, deadlines)
                 await self._server.update(chronicle, wire.RESUME, order)
 
     async def _outcome(
@@ -242,65 +221,23 @@ class TemporalStore:
             raise Paused(ledger.run.id, sorted(ledger.open_requests, key=_in_program))
         return recovery.outcome_of(ledger.run, entry)
 
-    @asynccontextmanager
-    async def _following_request(
-        self, request_id: str
-    ) -> AsyncIterator[tuple[Chronicle, str]]:
-        run_id, _, position = str(request_id).rpartition(":")
-        try:
-            async with self._following(run_id) as follower:
-                yield follower.run, position
-        except UnknownRun:
-            raise DecisionRefused(f"the store has no request {request_id!r}") from None
-
     async def decide(
         self, settings: Settings, request_id: str, response: Response
     ) -> None:
-        async with self._following_request(request_id) as (run, position):
-            request = run.ledger.request(position).still_open()
-            decision = Decision(position, judge(request, response, time.time()))
-            try:
-                await self._server.update(run, wire.DECIDE, decision)
-            except RunClosed:
-                raise DecisionRefused(f"the run of {request_id} has ended") from None
+        await self._inbox.decide(request_id, response)
 
     async def request(self, settings: Settings, request_id: str) -> HumanRequest:
-        async with self._following_request(request_id) as (run, position):
-            return run.ledger.request(position).request
+        return await self._inbox.request(request_id)
 
     async def requests(
         self, settings: Settings, labels: Mapping[str, str], run_id: str | None
     ) -> Sequence[HumanRequest]:
-        slots, now = asyncio.Semaphore(_READ_AT_ONCE), time.time()
-
-        async def of(run_id: str) -> list[tuple[float, HumanRequest]]:
-            async with slots, self._following(run_id) as follower:
-                run = follower.run
-                return [(run.opened[r.position], r) for r in run.ledger.open_requests]
-
-        async def if_still_there(run_id: str) -> list[tuple[float, HumanRequest]]:
-            with suppress(UnknownRun):
-                return await of(run_id)
-            return []
-
-        if run_id is not None:
-            found = await of(run_id)
-        else:
-            # The index may not have the newest yet, and a caller expects its own.
-            ids = dict.fromkeys(self._followers)
-            async for run in listing.runs(self._server, labels, only_open=True):
-                ids[run.id] = None
-            found = list(chain(*await asyncio.gather(*map(if_still_there, ids))))
-        return [
-            request
-            for _, request in sorted(found, key=lambda pair: pair[0])
-            if labels.items() <= request.labels.items() and not request.overdue(now)
-        ]
+        return await self._inbox.requests(labels, run_id)
 
     async def supply(
         self, settings: Settings, run_id: str, position: str, result: object
     ) -> None:
-        async with self._following(run_id) as follower:
+        async with self._followers.of(run_id) as follower:
             run = follower.run.ledger.run
             with suppress(RunClosed):
                 if not follower.run.closed:
@@ -312,7 +249,7 @@ class TemporalStore:
 
     async def cancel(self, settings: Settings, run_id: str) -> None:
         """Terminates the workflow, since that needs no worker."""
-        async with self._following(run_id) as follower, self._server.talking():
+        async with self._followers.of(run_id) as follower, self._server.talking():
             if not follower.run.closed:
                 try:
                     handle = await self._server.handle(follower.run)
@@ -325,7 +262,7 @@ class TemporalStore:
                 raise RunConflict(f"run {run_id} has ended: it is {status}")
 
     async def aclose(self) -> None:
-        self._followers.clear()
+        self._followers.recent.clear()
 
 
 def _in_program(request: HumanRequest) -> list[int]:

@@ -1,17 +1,19 @@
 """A workflow makes its events in full. Each sink gets what its host asked for."""
 
+import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
+from temporalio import workflow
 
-from ..events import Event, Text
+from ..events import Call, Event, Return, Text
 from ..settings import Settings
 
+Sink = Callable[[Event], object]
 
-def deliver(
-    settings: Settings, sinks: Iterable[Callable[[Event], object]], event: Event
-) -> None:
+
+def deliver(settings: Settings, sinks: Sequence[Sink], event: Event) -> None:
     if isinstance(event, Text) and not settings.stream:
         return
     if not settings.trace_payloads:
@@ -21,3 +23,27 @@ def deliver(
             sink(event)
         except Exception:
             logging.getLogger(__name__).exception("a trace sink failed")
+
+
+class Relay:
+    """Carries events from the workflows' threads to a worker's sinks, on its loop."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._loop = asyncio.get_running_loop()
+        self._replay_sinks = [
+            sink.replayed for sink in settings.sinks if hasattr(sink, "replayed")
+        ]
+
+    def __call__(self, event: Event) -> None:
+        if not workflow.unsafe.is_replaying():
+            self._pass_on(self._settings.sinks, event)
+        elif isinstance(event, Call | Return):
+            self.replayed(event)
+
+    def replayed(self, event: Event) -> None:
+        self._pass_on(self._replay_sinks, event)
+
+    def _pass_on(self, sinks: Sequence[Sink], event: Event) -> None:
+        if sinks:
+            self._loop.call_soon_threadsafe(deliver, self._settings, sinks, event)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import datetime
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -138,7 +139,9 @@ class Resumption(msgspec.Struct, frozen=True):
     # How often the run had broken off, so that two orders do not make two retries.
     after: int
     retry: bool
-    code: dict[str, str] | None  # to accept in place of the run's
+    code: dict[str, str] | None = None  # to accept in place of the run's
+    # With other code: the deadlines that people were given, which it may compute anew.
+    deadlines: dict[str, datetime | None] = {}
 
 
 class Supplied(msgspec.Struct, frozen=True):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
@@ -24,12 +23,11 @@ from temporalio.worker import (
 
 from .. import sources
 from ..errors import SetupError
-from ..events import Event
 from ..host import Runtime
 from .activities import Activities
 from .flow import HOST, Host, RunWorkflow
 from .store import TemporalStore
-from .tracing import deliver
+from .tracing import Relay
 
 
 class _Runner(UnsandboxedWorkflowRunner):
@@ -78,15 +76,9 @@ async def worker(rt: Runtime, **options: Any) -> Worker:
     # Now, because a workflow task that takes over two seconds counts as stuck.
     for module in sources.modules():
         import_module(module)
-    loop = asyncio.get_running_loop()
-
-    def trace(event: Event) -> None:
-        if settings.sinks:  # on the worker's loop, and not in the workflow's thread
-            loop.call_soon_threadsafe(deliver, settings, settings.sinks, event)
-
     handlers = settings.handlers.values()
     idempotent = frozenset(each.tool.qualified for each in handlers if each.idempotent)
-    runner = _Runner(Host(settings, idempotent, store.lost_after, trace))
+    runner = _Runner(Host(settings, idempotent, store.lost_after, Relay(settings)))
     activities = Activities(settings)
     defaults: dict[str, Any] = {
         "graceful_shutdown_timeout": timedelta(seconds=30),

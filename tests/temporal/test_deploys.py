@@ -92,3 +92,11 @@ async def test_a_new_run_does_not_start_on_workers_with_other_code(host):
     with pytest.raises(host.api.CodeChanged, match=r"bank\.Confirm changed"):
         await host.bank.confirm(caller, line="a")
     assert new.calls == []
+
+
+async def test_a_request_keeps_its_deadline_when_changes_are_accepted(host, waiting):
+    new = await deploy(host, edited("timeout_ms as 3600000", "timeout_ms as 1"))
+    paused = await new.paused(new.resume(new.bank.confirm, accept_changes=True))
+    assert paused.requests[0].deadline == waiting.deadline
+    await new.decide(waiting)
+    assert await new.resume(new.bank.confirm) == "a approved"

@@ -75,6 +75,13 @@ async def test_of_two_decisions_at_once_one_counts(host):
     assert {type(each) for each in outcomes} == {type(None), host.api.DecisionRefused}
 
 
+async def test_more_decisions_at_once_than_temporal_takes_all_count(host):
+    entry, lines = host.bank.confirm_all, list("abcdefghijklmnopqrst")
+    requests = (await host.paused(host.start(entry, lines=lines))).requests
+    await asyncio.gather(*(host.run.decide(r.id, host.approve(r)) for r in requests))
+    assert await host.resume(entry) == tuple(f"{line} approved" for line in lines)
+
+
 async def test_each_event_reaches_the_worker_and_the_caller_once(host):
     host.back_end.worker_options = {"max_cached_workflows": 0}
     at_worker, at_caller = [], []
@@ -101,10 +108,10 @@ async def test_a_worker_that_lacks_a_handler_says_so_before_any_effect(host):
     await host.paused(host.start(host.bank.pay_day, ids=["1"]))
 
 
-async def test_run_time_is_limited_and_halts_while_people_decide(host):
-    limits = host.api.Limits(max_run_ms=1500)
+async def test_run_time_is_limited_and_its_timer_stops_while_people_decide(host):
+    limits = host.api.Limits(max_run_ms=2000)
     host.before["slow"] = Gate()
-    with pytest.raises(host.api.RunBudgetSpent, match="Note was cut short"):
+    with pytest.raises(host.api.RunBudgetSpent, match="max_run_ms of 2000"):
         await host.finish(host.bank.confirm, {"line": "slow"}, limits=limits)
 
     run = host.run.for_run(id="r", limits=host.api.Limits(max_run_ms=10**7))
