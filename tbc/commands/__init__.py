@@ -24,6 +24,8 @@ COMMANDS = {
     "run": "build, then run a strategy, skill or agent",
     "fmt": "rewrite sources in their canonical form",
     "lsp": "serve an editor, on standard input and output",
+    "audit": "list what each entry can reach, or how that changed",
+    "view": "draw the authority graph, and a run, as one HTML page",
     "import": "write .tb tools and handlers from OpenAPI or an MCP server",
 }
 

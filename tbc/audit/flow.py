@@ -1,0 +1,142 @@
+"""For each declaration, the approvals between its start and each thing that it runs.
+
+Each body is read on its own. A call counts for the approvals that every return from
+its callee has passed, which for a cycle of calls is found by iterating until no change.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+
+from tbc.audit.guards import NO_PATH, OPEN, Guard, Terms
+from tbc.audit.roles import Roles
+from tbc.check import program as p
+from tbc.check import statements as s
+from tbc.check.graphs import components
+from tbc.check.types import Ref
+
+
+class Flow:
+    """`calls[a][b]` guards all of a's own calls of b; `gates[tool]` is a tool's own.
+
+    `steps` holds the terms of each approval in the source, by its bit in a `Guard`.
+    `order` has each group of mutually recursive declarations after all that it runs.
+    """
+
+    def __init__(self, program: p.Program) -> None:
+        self.program = program
+        self.steps: list[Terms] = []
+        self.gates: dict[Ref, Guard] = {}
+        self.calls: dict[Ref, dict[Ref, Guard]] = {
+            ref: dict.fromkeys(_targets(declaration), OPEN)
+            for ref, declaration in program.declarations.items()
+            if isinstance(declaration, p.Signed | p.Trigger)
+        }
+        self.order = list(components(self.calls))
+        self._roles = Roles(program)
+        self._approvals: dict[int, Guard] = {}
+        # What is not here passes none for sure: an agent may answer at once, and a
+        # tool's gate releases that call alone.
+        self._returns: dict[Ref, Guard] = {}
+        for component in self.order:
+            self._settle(component)
+
+    def approval(self, gate: s.Gate, *, each_call: bool = False) -> Guard:
+        if id(gate) not in self._approvals:
+            terms = self._roles.terms(gate, each_call=each_call)
+            guard = Guard(frozenset({(terms,)}), 1 << len(self.steps))
+            self._approvals[id(gate)] = guard
+            self.steps.append(terms)
+        return self._approvals[id(gate)]
+
+    def return_from(self, ref: Ref) -> Guard:
+        return self._returns.get(ref, OPEN)
+
+    def _settle(self, component: list[Ref]) -> None:
+        bodies: dict[Ref, p.Skill | p.Strategy] = {}
+        callers: dict[Ref, list[Ref]] = defaultdict(list)
+        for ref in reversed(component):
+            owner = self.program[ref]
+            if isinstance(owner, p.Tool) and owner.approval:
+                self.gates[ref] = self.approval(owner.approval, each_call=True)
+            elif isinstance(owner, p.Skill | p.Strategy):
+                bodies[ref] = owner
+                self._returns[ref] = NO_PATH
+                for target in self.calls[ref]:
+                    callers[target].append(ref)
+        pending, waiting = deque(bodies), set(bodies)
+        while pending:
+            waiting.remove(ref := pending.popleft())
+            body = _Body(self, bodies[ref])
+            # What is listed but never run counts as run first, which claims least.
+            self.calls[ref] = {t: body.calls.get(t, OPEN) for t in self.calls[ref]}
+            known = self._returns[ref]
+            if not known.allows(body.returns):
+                self._returns[ref] = known.either(body.returns)
+                stale = [caller for caller in callers[ref] if caller not in waiting]
+                pending += stale
+                waiting.update(stale)
+
+
+class _Body:
+    def __init__(self, flow: Flow, owner: p.Skill | p.Strategy) -> None:
+        self._flow = flow
+        self.calls: dict[Ref, Guard] = {}
+        self.returns = NO_PATH
+        self._give(self._block(owner.body, OPEN))
+        for recovery in owner.on_failure if isinstance(owner, p.Skill) else ():
+            if recovery.fallback:
+                # The body may have failed before its first approval.
+                self._give(self._call(recovery.fallback.target, OPEN))
+
+    def _give(self, guard: Guard) -> None:
+        self.returns = self.returns.either(guard)
+
+    def _call(self, target: Ref, guard: Guard) -> Guard:
+        if guard is not NO_PATH:
+            self.calls[target] = self.calls.get(target, NO_PATH).either(guard)
+        return guard.then(self._flow.return_from(target))
+
+    def _block(self, block: s.Block, guard: Guard) -> Guard:
+        for statement in block:
+            guard = self._after(statement, guard)
+        return guard
+
+    def _after(self, node: s.Statement, guard: Guard) -> Guard:
+        match node:
+            case s.Call():
+                return self._call(node.target, guard)
+            case s.Parallel():
+                # There may be no items, and no branch sees a sibling's approvals.
+                return guard.either(self._call(node.target, guard))
+            case s.For() | s.While():
+                # There may be no pass, and the first has the fewest approvals.
+                return guard.either(self._block(node.body, guard))
+            case s.If() | s.Match():
+                merged = NO_PATH
+                for block in s.blocks_of(node):
+                    merged = merged.either(self._block(block, guard))
+                return merged
+            case s.Human():
+                # These blocks end in `give` or `stop`; without one the run stops.
+                for block in s.blocks_of(node):
+                    self._block(block, guard)
+                return guard.then(self._flow.approval(node.gate))
+            case s.Give():
+                self._give(guard)
+                return NO_PATH
+            case s.Stop():
+                return NO_PATH
+            case s.Bind() | s.Show() | s.Ask():
+                return guard
+
+
+def _targets(declaration: p.Declaration) -> list[Ref]:
+    """Its `uses`, and the functions that it need not list there."""
+    targets = [declaration.runs] if isinstance(declaration, p.Trigger) else []
+    if isinstance(declaration, p.Skill | p.Strategy | p.Agent):
+        targets += [use.target for use in declaration.uses]
+    if isinstance(declaration, p.Skill | p.Strategy | p.Function):
+        statements = s.walk(declaration.body)
+        targets += [n.target for n in statements if isinstance(n, s.Call | s.Parallel)]
+    return targets

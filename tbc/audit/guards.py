@@ -1,0 +1,161 @@
+"""The approvals that stand before a point in a program.
+
+Guards are added up along a path with `then`, and across paths with `either`, so no
+path is ever listed. Whatever is forgotten to keep one small makes it claim less.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TypeAlias
+
+from msgspec import Struct
+
+_MOST_WAYS = 16
+_MOST_IN_A_ROW = 8
+
+
+class Terms(Struct, frozen=True):
+    """What one approval demands. An empty or zero value demands nothing.
+
+    A role that is worked out at run time has a fingerprint in `computed_role` instead.
+    """
+
+    role: str | None = None
+    computed_role: str = ""
+    distinct_from: tuple[str, ...] = ()
+    timeout_ms: int = 0
+    each_call: bool = False  # It is the tool's own gate.
+
+    def slips_from(self, other: Terms) -> list[str]:
+        """Each respect in which these terms may admit what `other` would not."""
+        slips = []
+        roles = (self.role, self.computed_role), (other.role, other.computed_role)
+        if roles[1] != (None, "") and roles[0] != roles[1]:
+            slips.append("role")
+        if not set(self.distinct_from) >= set(other.distinct_from):
+            slips.append("distinct_from")
+        if other.timeout_ms and not 0 < self.timeout_ms <= other.timeout_ms:
+            slips.append("timeout_ms")
+        if other.each_call and not self.each_call:
+            slips.append("each call")
+        return slips
+
+    def __str__(self) -> str:
+        who = "anyone" if self.role is None else f'"{self.role}"'
+        parts = ["a computed role" if self.computed_role else who]
+        if self.distinct_from:
+            parts.append(f"not {' or '.join(self.distinct_from)}")
+        if self.timeout_ms:
+            parts.append(f"within {_duration(self.timeout_ms)}")
+        if self.each_call:
+            parts.append("each call")
+        return ", ".join(parts)
+
+
+# The approvals that one kind of path has passed, in no significant order.
+Way: TypeAlias = tuple[Terms, ...]
+
+
+class Guard(Struct, frozen=True):
+    """Every path here has passed approvals at least as strict as one of `ways`.
+
+    `some` has a bit for each approval in the source that any path here has passed.
+    """
+
+    ways: frozenset[Way]
+    some: int = 0
+
+    @property
+    def approved(self) -> bool:
+        return bool(self.ways) and () not in self.ways
+
+    def allows(self, other: Guard) -> bool:
+        """Whether `either` with `other` would say nothing new."""
+        return not other.some & ~self.some and not weaker_ways(other.ways, self.ways)
+
+    def then(self, later: Guard) -> Guard:
+        if later is OPEN:
+            return self
+        if self is OPEN:
+            return later
+        if not (self.ways and later.ways):
+            return NO_PATH
+        return Guard(_then(self.ways, later.ways), self.some | later.some)
+
+    def either(self, other: Guard) -> Guard:
+        if other is self or other is NO_PATH:
+            return self
+        if self is NO_PATH:
+            return other
+        return Guard(_weakest(self.ways | other.ways), self.some | other.some)
+
+
+OPEN = Guard(frozenset({()}))
+NO_PATH = Guard(frozenset())
+
+
+def unmet(demands: Iterable[Terms], given: Iterable[Terms]) -> list[Terms]:
+    """The demands left over once each has its own approval, at least as strict."""
+    wanted, offered = Counter(demands), Counter(given)
+    spare = list((offered - wanted).elements())
+    served: dict[int, Terms] = {}
+
+    def serve(demand: Terms, tried: set[int]) -> bool:
+        fitting = [n for n, terms in enumerate(spare) if not terms.slips_from(demand)]
+        free = next((n for n in fitting if n not in served), None)
+        if free is None:
+            fresh = [n for n in fitting if n not in tried]
+            tried.update(fresh)
+            free = next((n for n in fresh if serve(served[n], tried)), None)
+        if free is not None:
+            served[free] = demand
+        return free is not None
+
+    return [each for each in (wanted - offered).elements() if not serve(each, set())]
+
+
+@lru_cache(maxsize=4096)
+def weaker_ways(ways: frozenset[Way], than: frozenset[Way]) -> list[Way]:
+    """Those of `ways` that fall short of every one of `than`."""
+    return [way for way in in_order(ways - than) if all(unmet(t, way) for t in than)]
+
+
+def in_order(ways: Iterable[Way]) -> list[Way]:
+    return sorted(ways, key=lambda way: (len(way), repr(way)))
+
+
+@lru_cache(maxsize=4096)
+def _then(first: frozenset[Way], second: frozenset[Way]) -> frozenset[Way]:
+    # The latest are kept, since a tool's own gate comes last.
+    joined = ((a + b)[-_MOST_IN_A_ROW:] for a in first for b in second)
+    return _weakest(frozenset(joined))
+
+
+@lru_cache(maxsize=4096)
+def _weakest(ways: frozenset[Way]) -> frozenset[Way]:
+    """Without each way that another one already allows."""
+    kept: list[Way] = []
+    for way in in_order(ways):
+        if all(unmet(weaker, way) for weaker in kept):
+            kept = [*(other for other in kept if unmet(way, other)), way]
+        if len(kept) > _MOST_WAYS:
+            return frozenset({_common(ways)})
+    return frozenset(kept)
+
+
+def _common(ways: frozenset[Way]) -> Way:
+    """One way that allows them all: what they share, and anyone for the rest."""
+    shortest, *others = in_order(ways)
+    shared = Counter(shortest)
+    for way in others:
+        shared &= Counter(way)
+    return (Terms(),) * (len(shortest) - shared.total()) + tuple(shared.elements())
+
+
+def _duration(ms: int) -> str:
+    units = (("d", 86_400_000), ("h", 3_600_000), ("min", 60_000), ("s", 1000))
+    whole = (f"{ms // size} {unit}" for unit, size in units if ms % size == 0)
+    return next(whole, f"{ms} ms")

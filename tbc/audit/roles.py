@@ -1,0 +1,155 @@
+"""The terms of an approval, and above all its role, which may be any expression.
+
+A computed role cannot be known here. It gets a fingerprint of all the code that feeds
+it, so that a change anywhere in that code shows as a change of role.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TypeAlias
+
+from tbc.audit.guards import Terms
+from tbc.check import expressions as e
+from tbc.check import program as p
+from tbc.check import statements as s
+from tbc.check.graphs import components
+from tbc.check.types import RecordType, Ref
+from tbc.emit.analysis import evaluated_by, within
+from tbc.emit.digest import Meaning
+
+_Source: TypeAlias = e.Local | Ref
+
+
+class Roles:
+    def __init__(self, program: p.Program) -> None:
+        self._program = program
+        self._prints: dict[_Source, str] = {}
+
+    def terms(self, gate: s.Gate, *, each_call: bool) -> Terms:
+        role = gate.role
+        if isinstance(role, e.ConstantValue):
+            constant = self._program[role.ref]
+            assert isinstance(constant, p.Constant)
+            role = constant.value
+        computed = ""
+        if role is not None and not isinstance(role, e.Literal):
+            computed = self._fingerprint(role)
+        return Terms(
+            str(role.value) if isinstance(role, e.Literal) else None,
+            computed,
+            tuple(gate.distinct_from.split("_and_")) if gate.distinct_from else (),
+            gate.timeout_ms or 0,
+            each_call,
+        )
+
+    def _fingerprint(self, role: e.Expression) -> str:
+        roots = _sources(role)
+        facts: dict[_Source, list[str]] = {}
+        graph: dict[_Source, list[_Source]] = {}
+        pending = list(roots)
+        while pending:
+            source = pending.pop()
+            if source not in graph and source not in self._prints:
+                facts[source], graph[source] = self._describe(source)
+                pending += graph[source]
+        for component in components(graph):
+            own = {fact for source in component for fact in facts[source]}
+            below = {self._prints.get(t, "") for each in component for t in graph[each]}
+            self._prints |= dict.fromkeys(component, _digest(sorted(own | below)))
+        return _digest([_shape(role), *(self._prints[root] for root in roots)])
+
+    def _describe(self, source: _Source) -> tuple[list[str], list[_Source]]:
+        """What is written about `source`, and what that draws on."""
+        if isinstance(source, Ref):
+            meaning = Meaning(self._program[source], {})
+            return [meaning.digest], [self._refs[name] for name in meaning.needs]
+        facts = [source.name] if source.is_parameter else []
+        sources: list[_Source] = []
+        for origin in self._origins.get(source, ()):
+            if isinstance(origin, Ref):
+                sources.append(origin)
+            else:
+                facts.append(_shape(origin))
+                sources += _sources(origin)
+        return facts, sources
+
+    @cached_property
+    def _refs(self) -> dict[str, Ref]:
+        return {str(ref): ref for ref in self._program.declarations}
+
+    @cached_property
+    def _origins(self) -> dict[e.Local, list[e.Expression | Ref]]:
+        """The values that each local can be given, and the callee that gives it."""
+        origins: dict[e.Local, list[e.Expression | Ref]] = defaultdict(list)
+        for owner in self._program.declarations.values():
+            for target, arguments in _passes(owner):
+                callee = self._program[target]
+                assert isinstance(callee, p.Signed)
+                parameters = {each.name: each for each in callee.parameters}
+                for argument in arguments:
+                    origins[parameters[argument.name]].append(argument.value)
+            if isinstance(owner, p.Skill | p.Strategy):
+                for statement in s.walk(owner.body):
+                    for local, values in _bound_by(statement):
+                        origins[local] += values
+        return origins
+
+
+def _passes(owner: p.Declaration) -> Iterator[tuple[Ref, list[e.Argument]]]:
+    if isinstance(owner, p.Trigger):
+        yield owner.runs, [a for a in owner.arguments if isinstance(a, e.Argument)]
+    if isinstance(owner, p.Skill):
+        for fallback in filter(None, (each.fallback for each in owner.on_failure)):
+            yield fallback.target, list(fallback.arguments)
+    if isinstance(owner, p.Skill | p.Strategy):
+        for statement in s.walk(owner.body):
+            if isinstance(statement, s.Call | s.Parallel):
+                yield statement.target, list(statement.arguments)
+
+
+def _bound_by(node: s.Statement) -> Iterator[tuple[e.Local, list[e.Expression | Ref]]]:
+    if isinstance(node, s.Call | s.Parallel) and node.into:
+        yield node.into, [node.target, *evaluated_by(node)]
+    if isinstance(node, s.For | s.Parallel):
+        yield node.local, [node.source]
+    elif isinstance(node, s.Bind):
+        yield node.local, [node.value]
+    elif isinstance(node, s.If):
+        for branch in node.branches:
+            if branch.present:
+                yield branch.present, [branch.condition]
+
+
+def _sources(expression: e.Expression) -> list[_Source]:
+    found: list[_Source] = []
+    for part in within([expression]):
+        if isinstance(part, e.LocalValue):
+            found.append(part.local)
+        elif isinstance(part, e.ConstantValue):
+            found.append(part.ref)
+        elif isinstance(part.type, RecordType) and isinstance(part, e.NewRecord):
+            found += [part.type.ref] if part.type.ref.module else []  # for its defaults
+    return found
+
+
+def _shape(expression: e.Expression) -> str:
+    """The expression without its places and the names of its locals."""
+    words = ("value", "field", "operator", "member", "name", "ref")
+    shape: list[object] = []
+    for part in within([expression]):
+        details = (getattr(part, word, None) for word in words)
+        shape += [type(part).__name__]
+        shape += [str(d) for d in details if not isinstance(d, e.Typed | None)]
+        if isinstance(part, e.Interpolation):
+            shape += [each if isinstance(each, str) else None for each in part.parts]
+        elif isinstance(part, e.NewRecord | e.Copy):
+            shape += [each.name for each in part.fields]
+    return repr(shape)
+
+
+def _digest(facts: list[str]) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
