@@ -20,6 +20,7 @@ from tbc.diagnostics.record import Diagnostic, Label, Span
 _SHOWN_COLUMNS = 120
 _COLUMNS_BEFORE_MARK = 40
 _STYLES = {"error": "1;31", "warning": "1;33", "frame": "36", "strong": "1"}
+_PLAIN_MARKS = str.maketrans({"│": "|", "┌": "-", "─": "-", "·": ":", "…": "..."})
 
 _Paint = Callable[[str, str], str]
 
@@ -47,8 +48,12 @@ def render_text(
     sources: Mapping[str, str],
     *,
     color: bool = False,
+    encoding: str = "utf-8",
 ) -> str:
-    """Each diagnostic with its lines from `sources`, which maps a path to its text."""
+    """Each diagnostic with its lines from `sources`, which maps a path to its text.
+
+    The result has only characters that `encoding` can write.
+    """
 
     @cache
     def lines_of(path: str) -> list[str]:
@@ -57,10 +62,11 @@ def render_text(
     def paint(style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if color else text
 
-    return "\n".join(
-        "".join(f"{row}\n" for row in _rows(diagnostic, lines_of, paint))
+    text = "\n".join(
+        "".join(f"{row}\n" for row in _rows(diagnostic, lines_of, paint, encoding))
         for diagnostic in diagnostics
     )
+    return _writable(text, encoding)
 
 
 def printable(text: str) -> str:
@@ -70,8 +76,17 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def _writable(text: str, encoding: str) -> str:
+    if not "┌".encode(encoding, "ignore"):
+        text = text.translate(_PLAIN_MARKS)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def _rows(
-    diagnostic: Diagnostic, lines_of: Callable[[str], list[str]], paint: _Paint
+    diagnostic: Diagnostic,
+    lines_of: Callable[[str], list[str]],
+    paint: _Paint,
+    encoding: str,
 ) -> Iterator[str]:
     title = paint(diagnostic.severity, f"{diagnostic.severity}[{diagnostic.code}]")
     yield title + paint("strong", f": {printable(diagnostic.message)}")
@@ -94,7 +109,7 @@ def _rows(
             number = label.span.line
             if not 0 < number <= len(lines):
                 continue
-            shown, start, width = _excerpt(lines[number - 1], label.span)
+            shown, start, width = _excerpt(lines[number - 1], label.span, encoding)
             if previous and number > previous[0] + 1:
                 yield paint("frame", f"{margin} ·")
             if previous != (number, shown):
@@ -113,7 +128,7 @@ def _rows(
         yield from (f"{margin}         {line}".rstrip() for line in others)
 
 
-def _excerpt(line: str, span: Span) -> tuple[str, int, int]:
+def _excerpt(line: str, span: Span, encoding: str) -> tuple[str, int, int]:
     """What to show of a span's first line, and the start and width of its mark."""
     start = span.column - 1
     left = max(0, start - _COLUMNS_BEFORE_MARK) if len(line) > _SHOWN_COLUMNS else 0
@@ -122,7 +137,7 @@ def _excerpt(line: str, span: Span) -> tuple[str, int, int]:
 
     def shown(stop: int) -> str:
         text = line[left:stop].removesuffix("\r").replace("\t", "    ")
-        return ("…" if left else "") + printable(text)
+        return _writable(("…" if left else "") + printable(text), encoding)
 
     offset = _width(shown(start))
     width = max(1, _width(shown(end)) - offset)

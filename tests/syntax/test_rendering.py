@@ -46,3 +46,17 @@ def test_json():
     place = {"file": "a.tb", "line": 1, "column": 3}
     expected = {"severity": "error", "code": "E010", "message": "Wrong", **place}
     assert json.loads(render_json([error_at(3)])) == [expected]
+
+
+def test_an_encoding_without_box_drawing_gets_a_plain_frame_and_a_true_mark():
+    error = error_at(5, 3, hint="Write `text(…)`.")
+    text = render_text([error], {"a.tb": '"é" bad'}, encoding="ascii")
+    assert text.split("\n")[1:] == [
+        "  -- a.tb:1:5",
+        "  |",
+        '1 | "\\xe9" bad',
+        "  |        ^^^",
+        "  |",
+        "  = hint: Write `text(...)`.",
+        "",
+    ]
