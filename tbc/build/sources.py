@@ -62,8 +62,12 @@ def short_names(paths: Iterable[str]) -> dict[str, str]:
     return {path: file.relative_to(common).as_posix() for path, file in full.items()}
 
 
+def is_skipped(name: str) -> bool:
+    """Whether a search passes over it. Editors keep locks under hidden names."""
+    return name.startswith(".") or name in _NOT_THE_USERS
+
+
 def _files_under(top: Path) -> Iterator[Path]:
-    """Hidden names are skipped: editors keep locks and backups under them."""
     pending, visited = [top], set()
     while pending:
         folder = pending.pop()
@@ -73,7 +77,7 @@ def _files_under(top: Path) -> Iterator[Path]:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name, reverse=True)
         for entry in entries:
-            if entry.name.startswith(".") or entry.name in _NOT_THE_USERS:
+            if is_skipped(entry.name):
                 continue
             if entry.is_dir():
                 pending.append(folder / entry.name)

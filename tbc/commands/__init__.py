@@ -35,7 +35,9 @@ _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
-    if not arguments:
+    if not arguments or not (arguments[0] in COMMANDS or arguments[0].startswith("-")):
+        if arguments:
+            print(f"error: There is no command {arguments[0]!r}\n", file=sys.stderr)
         _overview().print_help(sys.stderr)
         return 2
     name = _overview().parse_args(arguments[:1]).command
@@ -56,7 +58,9 @@ def _overview() -> argparse.ArgumentParser:
         prog="tbc",
         usage="tbc COMMAND [ARGUMENTS]",
         description=f"Compile .tb agents to typed Python.\n\ncommands:\n{listing}",
-        epilog="`tbc COMMAND --help` lists a command's arguments.",
+        epilog="`tbc COMMAND --help` lists a command's arguments.\n"
+        "To list, approve, resume or serve runs, use the built package's own command:\n"
+        "`python -m PACKAGE --help`.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"tbc {__version__}")

@@ -3,6 +3,7 @@
 import os
 import re
 from argparse import ArgumentParser, Namespace
+from importlib.util import find_spec
 from pathlib import Path
 
 import jinja2
@@ -44,8 +45,10 @@ def run(options: Namespace) -> int:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(text.encode())
     build_and_report(load_project(folder), folder / package)
+    install = [] if find_spec("pytest") else ["  pip install pytest"]
     say(
         f"Made a project in {folder}, and built its package `{package}`. There:",
+        *install,
         "  python -m pytest     runs its test, with a scripted model",
         "  tbc build --watch    builds as you edit agents/support.tb",
         "  README.md            shows how to use a real model",

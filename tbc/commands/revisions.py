@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from tbc.build.errors import UsageError
-from tbc.build.sources import _NOT_THE_USERS
+from tbc.build.sources import is_skipped
 
 _LINK = b"120000"
 
@@ -77,10 +77,7 @@ def _is_source(path: PurePosixPath, places: list[PurePosixPath]) -> bool:
     if not path.name.lower().endswith(".tb"):
         return path in places
     below = (path.relative_to(p).parts for p in places if path.is_relative_to(p))
-    return any(
-        not any(name.startswith(".") or name in _NOT_THE_USERS for name in parts)
-        for parts in below
-    )
+    return any(not any(map(is_skipped, parts)) for parts in below)
 
 
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:

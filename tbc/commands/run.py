@@ -19,6 +19,7 @@ _PASSED_ON = {
     "input": ("JSON|@FILE", "its arguments"),
     "app": ("MODULE:NAME", "your Runtime (default: `app` in [tool.tbc])"),
     "model": ("VENDOR:NAME", "the model for agents"),
+    "base-url": ("URL", "a server that speaks VENDOR's protocol"),
     "store": ("FILE", "where runs are kept (default: .tbc/runs.sqlite)"),
 }
 
@@ -73,7 +74,7 @@ def run(options: Namespace) -> int:
 def _add_options(parser: ArgumentParser) -> None:
     add_package_options(parser)
     for name, (value, text) in _PASSED_ON.items():
-        parser.add_argument(f"--{name}", metavar=value, help=text)
+        parser.add_argument(f"--{name}", dest=name, metavar=value, help=text)
 
 
 def _folder_for(project: Project) -> Path:

@@ -68,7 +68,9 @@ def report(diagnostics: Sequence[Diagnostic], texts: Mapping[str, str]) -> None:
     """Show diagnostics, with their lines from `texts`, on standard error."""
     if diagnostics:
         color = on_terminal() and not os.environ.get("NO_COLOR")
-        print(render_text(diagnostics, texts, color=color), file=sys.stderr)
+        encoding = sys.stderr.encoding or "utf-8"
+        text = render_text(diagnostics, texts, color=color, encoding=encoding)
+        print(text, file=sys.stderr)
 
 
 def tally(diagnostics: Sequence[Diagnostic]) -> str:

@@ -22,6 +22,12 @@ def test_each_command_has_help(tbc, capsys, name):
     assert f"usage: tbc {name}" in capsys.readouterr().out
 
 
+def test_an_unknown_command_points_to_the_packages_own(tbc):
+    result = tbc("approve")
+    assert result.status == 2
+    assert "python -m PACKAGE" in result.err
+
+
 def test_each_file_is_read_once_and_clutter_is_skipped(project, tbc):
     clutter = [".#types.tb", "._types.tb", ".git/a.tb", "node_modules/a.tb", "a.tb~"]
     write(project / "src", dict.fromkeys(clutter, "nonsense"))
