@@ -28,7 +28,7 @@ from .errors import (
     TbError,
     UnknownRun,
 )
-from .events import Event
+from .events import AnyEvent, Event
 from .handling import CurrentCall, current_call
 from .host import Run, Runtime
 from .humans import Answer, Approve, HumanRequest, Reject
@@ -39,6 +39,7 @@ from .tools import Handler
 
 __all__ = [
     "Answer",
+    "AnyEvent",
     "Approval",
     "Approve",
     "AuthorityError",

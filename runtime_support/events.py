@@ -27,14 +27,14 @@ class Event(
 
 
 class Call(Event, frozen=True, kw_only=True, tag="call"):
-    kind = "call"
+    kind: ClassVar[Literal["call"]] = "call"
     payloads = ("arguments",)
     declared_as: str  # "tool", "skill", "strategy", "agent" or "function"
     arguments: object = None
 
 
 class Return(Event, frozen=True, kw_only=True, tag="return"):
-    kind = "return"
+    kind: ClassVar[Literal["return"]] = "return"
     payloads = ("result", "message")
     declared_as: str
     outcome: Outcome
@@ -47,7 +47,7 @@ class Return(Event, frozen=True, kw_only=True, tag="return"):
 class Turn(Event, frozen=True, kw_only=True, tag="turn"):
     """One attempt to get a reply from the model."""
 
-    kind = "turn"
+    kind: ClassVar[Literal["turn"]] = "turn"
     payloads = ("message",)
     seconds: float
     provider: str | None = None  # its class's name, in lower case
@@ -61,7 +61,7 @@ class Turn(Event, frozen=True, kw_only=True, tag="turn"):
 
 
 class Decision(Event, frozen=True, kw_only=True, tag="decision"):
-    kind = "decision"
+    kind: ClassVar[Literal["decision"]] = "decision"
     payloads = ("arguments",)
     target: str  # a capability, "give" or "give_up"
     automatic: bool = False
@@ -69,7 +69,7 @@ class Decision(Event, frozen=True, kw_only=True, tag="decision"):
 
 
 class Refusal(Event, frozen=True, kw_only=True, tag="refusal"):
-    kind = "refusal"
+    kind: ClassVar[Literal["refusal"]] = "refusal"
     payloads = ("detail",)
     target: str
     reason: str
@@ -77,7 +77,7 @@ class Refusal(Event, frozen=True, kw_only=True, tag="refusal"):
 
 
 class Wait(Event, frozen=True, kw_only=True, tag="wait"):
-    kind = "wait"
+    kind: ClassVar[Literal["wait"]] = "wait"
     payloads = ("context",)
     request_id: str
     waits_for: str  # "approve", "review" or "ask"
@@ -86,21 +86,21 @@ class Wait(Event, frozen=True, kw_only=True, tag="wait"):
 
 
 class Settled(Event, frozen=True, kw_only=True, tag="settled"):
-    kind = "settled"
+    kind: ClassVar[Literal["settled"]] = "settled"
     request_id: str
     decision: str  # "approved", "rejected", "expired" or "answered"
     by: str | None = None
 
 
 class BudgetSpent(Event, frozen=True, kw_only=True, tag="budget"):
-    kind = "budget"
+    kind: ClassVar[Literal["budget"]] = "budget"
     limit: str
 
 
 class Caught(Event, frozen=True, kw_only=True, tag="caught"):
     """An `on failure` took over."""
 
-    kind = "caught"
+    kind: ClassVar[Literal["caught"]] = "caught"
     payloads = ("message",)
     family: str
     message: str | None = None
@@ -109,7 +109,7 @@ class Caught(Event, frozen=True, kw_only=True, tag="caught"):
 class Show(Event, frozen=True, kw_only=True, tag="show"):
     """A `show`. Its text is no payload: the program wrote it to be seen."""
 
-    kind = "show"
+    kind: ClassVar[Literal["show"]] = "show"
     text: str
 
 
@@ -119,7 +119,7 @@ class Text(Event, frozen=True, kw_only=True, tag="text"):
     Pieces are provisional: when the position changes, the model has started again.
     """
 
-    kind = "text"
+    kind: ClassVar[Literal["text"]] = "text"
     text: str
 
 

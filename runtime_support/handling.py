@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import (
     BusinessError,
@@ -59,16 +59,19 @@ class CurrentCall:
             raise SecretNotAllowed(f"{tool!r} does not declare `secrets {name}`")
         return run.secrets.values[name]
 
-    def context(self, kind: type[T]) -> T:
+    def context(self, kind: type[T] | Callable[..., T]) -> T:
         """The object that the host passed as `for_run(context=...)`."""
-        context = self._frame.run.settings.context
-        if not isinstance(context, kind):
+        # mypy takes an abstract class for a `Callable`, though not for a `type`.
+        context: Any = self._frame.run.settings.context
+        fits = isinstance(kind, type) and isinstance(context, kind)
+        if not fits:
             raise _NoContext(
                 f"the handler of {self._frame.declaration!r} needs a context of type "
                 f"{kind.__name__}, not {type(context).__name__}: pass it as "
                 "for_run(context=...), also on resume"
             )
-        return context
+        found: T = context
+        return found
 
 
 class _NoContext(SetupError):

@@ -15,7 +15,7 @@ from .clock import SYSTEM_CLOCK, Clock
 from .declarations import Arguments, Declaration
 from .effects import Effects
 from .errors import CallerNotAllowed, SetupError
-from .events import Event
+from .events import AnyEvent
 from .frames import NOTHING_LENT, Caller
 from .history import checked_history
 from .humans import HumanRequest, Response
@@ -56,7 +56,7 @@ class Runtime(Caller):
         human: Callable[[HumanRequest], Response | Awaitable[Response]] | None = None,
         show: Callable[[str], object] | None = None,
         store: Store | None = None,
-        trace: Callable[[Event], object] | None = None,
+        trace: Callable[[AnyEvent], object] | None = None,
         trace_payloads: bool = False,
         host_may_call: Iterable[type[Agent[object]]] = (),
         clock: Clock = SYSTEM_CLOCK,
@@ -91,7 +91,7 @@ class Runtime(Caller):
         *,
         id: str | None = None,
         limits: Limits | None = None,
-        trace: Callable[[Event], object] | None = None,
+        trace: Callable[[AnyEvent], object] | None = None,
         stream: bool = False,
         initiator: str | None = None,
         labels: Mapping[str, str] | None = None,

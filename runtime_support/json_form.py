@@ -1,6 +1,6 @@
 """The language's JSON form of a value, in both directions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from enum import Enum
 from math import isfinite
@@ -28,7 +28,7 @@ def to_json(value: object) -> Json:
 
 
 @overload
-def from_json(kind: type[T], data: object) -> T: ...
+def from_json(kind: type[T] | Callable[..., T], data: object) -> T: ...
 @overload
 def from_json(kind: object, data: object) -> object: ...
 def from_json(kind: object, data: object) -> object:

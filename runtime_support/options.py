@@ -1,7 +1,7 @@
 """Checks what the host passes to `Runtime` and `for_run`, and names each slip."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from .agents import Agent
 from .callables import is_async
@@ -108,7 +108,7 @@ def provider(given: Provider | None) -> Provider | None:
 
 
 def sinks(
-    trace: Callable[[Event], object] | None,
+    trace: Callable[[Any], object] | None,
 ) -> tuple[Callable[[Event], object], ...]:
     if trace is not None and (not callable(trace) or is_async(trace)):
         raise SetupError(

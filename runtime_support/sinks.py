@@ -67,13 +67,6 @@ class Tree:
         elif isinstance(event, events.Return):
             self._open.discard((event.run_id, event.position))
 
-    def replayed(self, event: events.Event) -> None:
-        """A resumed run draws nothing twice, but is still inside these calls."""
-        if isinstance(event, events.Call):
-            self._open.add((event.run_id, event.position))
-        else:
-            self._open.discard((event.run_id, event.position))
-
     def _place(self, event: events.Event) -> tuple[str, str]:
         """The indent, and the branch's number, since parallel lines interleave."""
         steps = event.position.split(".")

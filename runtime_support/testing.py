@@ -11,7 +11,7 @@ import inspect
 import os
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
@@ -29,31 +29,39 @@ if TYPE_CHECKING:
 __all__ = ["Call", "Fail", "FakeClock", "Give", "GiveUp", "Scripted", "replay"]
 
 
-class Call(msgspec.Struct, frozen=True):
+# With these two bases, mypy infers a useful type for a list of moves.
+class Step(msgspec.Struct, frozen=True):
+    """A choice, or a failure."""
+
+
+class Choice(Step, frozen=True):
+    """One call in a reply."""
+
+
+class Call(Choice, frozen=True):
     """Choose a capability. Text in place of the arguments is sent as it is."""
 
     name: str
     arguments: Mapping[str, object] | str = {}
 
 
-class Give(msgspec.Struct, frozen=True):
+class Give(Choice, frozen=True):
     result: object = None
 
 
-class GiveUp(msgspec.Struct, frozen=True):
+class GiveUp(Choice, frozen=True):
     reason: str = "it cannot be done"
 
 
-class Fail(msgspec.Struct, frozen=True):
+class Fail(Step, frozen=True):
     """A `provider` failure. With `retry_after`, in seconds, the loop asks again."""
 
     message: str = "the model is unavailable"
     retry_after: float | None = None
 
 
-Choice: TypeAlias = Call | Give | GiveUp
 # Text is a reply in prose, and a list is several calls in one reply.
-Move: TypeAlias = Choice | Fail | str | list[Choice] | Reply
+Move: TypeAlias = Step | str | Sequence[Choice] | Reply
 Player: TypeAlias = Callable[[Request], Move | Awaitable[Move]]
 
 
@@ -97,16 +105,16 @@ class Scripted:
         raise ProviderError(move.message, retry_after=move.retry_after)
 
 
-def _reply(move: Choice | str | list[Choice] | Reply, turn: int) -> Reply:
+def _reply(move: Move, turn: int) -> Reply:
     if isinstance(move, dict):
         return move
     if isinstance(move, str):
         return {"text": move}
-    choices = move if isinstance(move, list) else [move]
+    choices = move if isinstance(move, Sequence) else [move]
     return {"calls": [_call(c, f"call_{turn}_{n}") for n, c in enumerate(choices)]}
 
 
-def _call(choice: Choice, call_id: str) -> ToolCall:
+def _call(choice: object, call_id: str) -> ToolCall:
     arguments: object
     match choice:
         case Call(name, arguments):

@@ -120,9 +120,13 @@ async def complete(frame: Frame, position: str, request: TurnRequest) -> Said:
 
 def _estimate(request: TurnRequest, said: Said) -> Used:
     """A limit must hold also for a provider that reports no usage."""
-    sent = repr((request.instructions, request.messages, request.tools))
-    received = repr((said.text, said.calls))
-    return Used(len(sent) // _BYTES_A_TOKEN, len(received) // _BYTES_A_TOKEN)
+    # Each message is measured once, or a long conversation would take quadratic time.
+    measured: Any = request.memo.get(__name__)
+    count, sent = measured or (0, len(repr((request.instructions, request.tools))))
+    sent += len(repr(request.conversation[count : request.length]))
+    request.memo[__name__] = request.length, sent
+    received = len(repr((said.text, said.calls)))
+    return Used(sent // _BYTES_A_TOKEN, received // _BYTES_A_TOKEN)
 
 
 def _failure(frame: Frame, error: BaseException) -> TbError:

@@ -7,6 +7,7 @@ import asyncio
 import os
 import random
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 
@@ -287,3 +288,26 @@ async def test_a_troubled_run_repeats_nothing_and_replays_as_it_went(seed, tmp_p
     assert world.turns <= usage.provider_calls <= (most["max_provider_calls"] or 1000)
     assert usage.steps <= (most["max_steps"] or 1000)
     assert [e.sequence for e in world.events] == list(range(1, len(world.events) + 1))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_retries_repeat_only_the_calls_that_failed(seed, tmp_path):
+    step = runtime.from_json(trees.Step, tree(random.Random(seed), LEAVES))
+    world, store = World(seed), sqlite.SqliteStore(tmp_path / "runs.db")
+    act, failed = world.act, set()
+
+    async def flaky(id):
+        if id not in failed and world.timing.random() < 0.3:
+            failed.add(id)
+            await world.dawdle()
+            raise OSError("try again")
+        return await act(id)
+
+    world.act = flaky
+    async with world.runtime(store=store) as rt:
+        while not isinstance((ending := await world.finish(rt, step))[0], str):
+            with suppress(runtime.Paused, runtime.HandlerError):
+                await rt.resume(trees.walk, "r", retry=True)
+        assert (await testing.replay(await store.run("r"))).result == ending[0]
+    assert set(world.done.values()) <= {1}
+    assert ending[1].tool_calls >= world.calls + len(failed)

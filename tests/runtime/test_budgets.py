@@ -90,6 +90,14 @@ async def test_a_token_limit_holds_for_a_provider_that_reports_none():
         await shop.serve(s.rt, id="7")
 
 
+async def test_an_estimate_counts_the_whole_conversation_at_each_turn():
+    s = Shop([LOOK_UP] * 3 + [Give(ORDER)], limits=Limits(max_tokens=10**6))
+    await shop.serve(s.rt, id="7")
+    read = [turn.input_tokens for turn in s.of_kind("turn")]
+    sent = [repr((r.instructions, r.messages, r.tools)) for r in s.model.requests]
+    assert read == pytest.approx([len(text) / 4 for text in sent], abs=2)
+
+
 async def test_a_cost_limit_needs_a_price():
     run = Shop([]).rt.for_run(limits=Limits(max_cost=1))
     with pytest.raises(runtime.SetupError, match="prices="):
