@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
+from tbc.audit.approvals import Approvals
 from tbc.audit.entries import (
     Entry,
     Reached,
@@ -15,15 +16,12 @@ from tbc.audit.entries import (
     scopes,
 )
 from tbc.audit.flow import Flow
-from tbc.audit.guards import Guard, Terms, unmet, weaker_ways
 from tbc.check import program as p
 from tbc.check import statements as s
 from tbc.check.budgets import DEFAULT_PROVIDER_CALLS
-from tbc.check.types import Ref
 
 Effect: TypeAlias = Literal["widened", "narrowed", "changed"]
 _Finding: TypeAlias = tuple[Effect, str, str]
-_Steps: TypeAlias = Sequence[Terms]
 
 
 class Change(NamedTuple):
@@ -42,7 +40,7 @@ def compare(before: p.Program, after: p.Program) -> list[Change]:
     skills = lone_skills(old_flow) | lone_skills(new_flow)
     old = {e.declaration.ref: e for e in entries_of(old_flow, skills)}
     new = {e.declaration.ref: e for e in entries_of(new_flow, skills)}
-    approvals = _Approvals(old_flow.steps, new_flow.steps)
+    approvals = Approvals(old_flow, new_flow)
     changes = []
     for ref, now in after.declarations.items():
         findings: list[_Finding] = []
@@ -132,10 +130,13 @@ def _limits(old: Mapping[str, int], new: Mapping[str, int]) -> Iterator[_Finding
             yield "narrowed", "limit", f"has {name} lowered from {was} to {now}"
 
 
-def _reach(old: Entry, new: Entry, approvals: _Approvals) -> Iterator[_Finding]:
+def _reach(old: Entry, new: Entry, approvals: Approvals) -> Iterator[_Finding]:
     for ref, now in new.tools.items():
         if ref in old.tools:
-            yield from approvals.compare(ref, old.tools[ref], now)
+            if weaker := approvals.weakening(old.tools[ref], now):
+                yield "widened", "approval", weaker
+            elif stricter := approvals.tightening(old.tools[ref], now):
+                yield "narrowed", "approval", stricter
         else:
             yield _new_tool(now)
     for ref in old.tools:
@@ -147,62 +148,10 @@ def _reach(old: Entry, new: Entry, approvals: _Approvals) -> Iterator[_Finding]:
 def _new_tool(reached: Reached) -> _Finding:
     tool = reached.tool
     needs = ", ".join([*tool.requires, *tool.secrets, *scopes(tool.memory)])
+    verdict = "yes" if reached.guard.approved else "no"
     message = f"now reaches {tool.ref}{f' ({needs})' if needs else ''}"
     return (
         "widened",
         "tool",
-        f"{message}: {_trail(reached)}; approved {reached.verdict}",
+        f"{message}: {reached.trail}; approved: {verdict}",
     )
-
-
-def _trail(reached: Reached) -> str:
-    return " > ".join(ref.name for ref in reached.path)
-
-
-class _Approvals:
-    """Two guards of one tool can differ on every path, or only on some."""
-
-    def __init__(self, old_steps: _Steps, new_steps: _Steps) -> None:
-        self._old, self._new = old_steps, new_steps
-        self._known: dict[tuple[Guard, Guard], tuple[list[Terms], list[Terms]]] = {}
-
-    def compare(self, tool: Ref, old: Reached, new: Reached) -> Iterator[_Finding]:
-        was, now = old.guard, new.guard
-        if (was, now) not in self._known:
-            before, after = _passed(was, self._old), _passed(now, self._new)
-            self._known[was, now] = _lost(before, after, now), _lost(after, before, was)
-        lost, gained = self._known[was, now]
-        if was.approved and not now.approved:
-            message = f"can reach {tool} with no approval: {_trail(new)}"
-            yield "widened", "approval", message
-        elif lost or weaker_ways(now.ways, was.ways):
-            message = f"has a weaker approval of {tool}: {_how(lost, gained, old, new)}"
-            yield "widened", "approval", message
-        elif gained or weaker_ways(was.ways, now.ways):
-            how = _how([], gained, old, new)
-            yield "narrowed", "approval", f"has a stricter approval of {tool}: {how}"
-
-
-def _passed(guard: Guard, steps: _Steps) -> list[Terms]:
-    found, bits = [], guard.some
-    while bits:
-        place = bits.bit_length() - 1
-        found.append(steps[place])
-        bits ^= 1 << place
-    return found[::-1]
-
-
-def _lost(before: _Steps, after: _Steps, now: Guard) -> list[Terms]:
-    """The approvals that have no successor, unless every path now has their like."""
-    missing = unmet(before, after)
-    return [terms for terms in missing if weaker_ways(now.ways, frozenset({(terms,)}))]
-
-
-def _how(lost: _Steps, gained: _Steps, old: Reached, new: Reached) -> str:
-    if lost and old.verdict == new.verdict:
-        if lost[0].computed_role and any(terms.computed_role for terms in gained):
-            return "the code that computes its role changed"
-        return f"no longer asks {' + '.join(map(str, lost))}"
-    if old.verdict == new.verdict and gained:
-        return f"now asks {' + '.join(map(str, gained))}"
-    return f"{new.verdict}, was {old.verdict}".replace("yes: ", "")

@@ -23,6 +23,10 @@ class Reached(Struct, frozen=True):
     guard: Guard
 
     @property
+    def trail(self) -> str:
+        return " > ".join(ref.name for ref in self.path)
+
+    @property
     def verdict(self) -> str:
         """Whether every path passes an approval, and on what terms."""
         if not self.guard.approved:

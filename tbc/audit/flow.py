@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 
+from tbc.audit.fingerprints import Fingerprints
 from tbc.audit.guards import NO_PATH, OPEN, Guard, Terms
-from tbc.audit.roles import Roles
+from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
 from tbc.check.graphs import components
@@ -19,13 +20,15 @@ from tbc.check.types import Ref
 class Flow:
     """`calls[a][b]` guards all of a's own calls of b; `gates[tool]` is a tool's own.
 
-    `steps` holds the terms of each approval in the source, by its bit in a `Guard`.
+    `steps` holds the terms of each approval in the source, by its bit in a `Guard`,
+    and `forks` likewise each `if` or `match` that bears on what runs.
     `order` has each group of mutually recursive declarations after all that it runs.
     """
 
     def __init__(self, program: p.Program) -> None:
         self.program = program
         self.steps: list[Terms] = []
+        self.forks: list[s.If | s.Match] = []
         self.gates: dict[Ref, Guard] = {}
         self.calls: dict[Ref, dict[Ref, Guard]] = {
             ref: dict.fromkeys(_targets(declaration), OPEN)
@@ -33,7 +36,8 @@ class Flow:
             if isinstance(declaration, p.Signed | p.Trigger)
         }
         self.order = list(components(self.calls))
-        self._roles = Roles(program)
+        self.fingerprints = Fingerprints(program)
+        self._forks: dict[int, Guard] = {}
         self._approvals: dict[int, Guard] = {}
         # What is not here passes none for sure: an agent may answer at once, and a
         # tool's gate releases that call alone.
@@ -43,14 +47,36 @@ class Flow:
 
     def approval(self, gate: s.Gate, *, each_call: bool = False) -> Guard:
         if id(gate) not in self._approvals:
-            terms = self._roles.terms(gate, each_call=each_call)
+            terms = self._terms(gate, each_call)
             guard = Guard(frozenset({(terms,)}), 1 << len(self.steps))
             self._approvals[id(gate)] = guard
             self.steps.append(terms)
         return self._approvals[id(gate)]
 
+    def fork(self, node: s.If | s.Match) -> Guard:
+        if id(node) not in self._forks:
+            self._forks[id(node)] = OPEN
+            if any(map(_bears_on_tools, s.walk((node,)))):
+                self._forks[id(node)] = Guard(OPEN.ways, 0, 1 << len(self.forks))
+                self.forks.append(node)
+        return self._forks[id(node)]
+
     def return_from(self, ref: Ref) -> Guard:
         return self._returns.get(ref, OPEN)
+
+    def _terms(self, gate: s.Gate, each_call: bool) -> Terms:
+        role = gate.role
+        if isinstance(role, e.ConstantValue):
+            constant = self.program[role.ref]
+            assert isinstance(constant, p.Constant)
+            role = constant.value
+        named, computed = None, ""
+        if isinstance(role, e.Literal):
+            named = str(role.value)
+        elif role is not None:
+            computed = self.fingerprints.of(role)
+        barred = tuple(gate.distinct_from.split("_and_")) if gate.distinct_from else ()
+        return Terms(named, computed, barred, gate.timeout_ms or 0, each_call)
 
     def _settle(self, component: list[Ref]) -> None:
         bodies: dict[Ref, p.Skill | p.Strategy] = {}
@@ -113,7 +139,7 @@ class _Body:
                 # There may be no pass, and the first has the fewest approvals.
                 return guard.either(self._block(node.body, guard))
             case s.If() | s.Match():
-                merged = NO_PATH
+                guard, merged = guard.then(self._flow.fork(node)), NO_PATH
                 for block in s.blocks_of(node):
                     merged = merged.either(self._block(block, guard))
                 return merged
@@ -129,6 +155,12 @@ class _Body:
                 return NO_PATH
             case s.Bind() | s.Show() | s.Ask():
                 return guard
+
+
+def _bears_on_tools(node: s.Statement) -> bool:
+    if isinstance(node, s.Call | s.Parallel):
+        return node.kind != "function"
+    return isinstance(node, s.Human | s.Give)
 
 
 def _targets(declaration: p.Declaration) -> list[Ref]:

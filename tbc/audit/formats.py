@@ -59,8 +59,7 @@ def _row(module: str, reached: Reached) -> list[str]:
     tool = reached.tool
     lists = (tool.requires, tool.secrets, map(short, scopes(tool.memory)))
     cells = (", ".join(names) or "-" for names in lists)
-    path = " > ".join(ref.name for ref in reached.path)
-    return [short(tool.ref), reached.verdict, *cells, path]
+    return [short(tool.ref), reached.verdict, *cells, reached.trail]
 
 
 def _columns(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]:

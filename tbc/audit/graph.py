@@ -44,7 +44,8 @@ def authority_graph(flow: Flow) -> Graph:
         nodes[name] = Node(name, ref.name, each.kind, ref in flow.gates)
         for target, guard in flow.calls.get(ref, {}).items():
             if not isinstance(program[target], p.Function):
-                edges.append(Edge(name, str(target), "approved" * guard.approved))
+                is_approved = guard.approved or target in flow.gates
+                edges.append(Edge(name, str(target), "approved" * is_approved))
         if isinstance(each, p.Tool):
             for memory in dict.fromkeys(scope.memory for scope in each.memory):
                 ways = sorted(s.access for s in each.memory if s.memory == memory)

@@ -62,11 +62,13 @@ Way: TypeAlias = tuple[Terms, ...]
 class Guard(Struct, frozen=True):
     """Every path here has passed approvals at least as strict as one of `ways`.
 
-    `some` has a bit for each approval in the source that any path here has passed.
+    `some` has a bit for each approval in the source that any path here has passed,
+    and `forks` one for each `if` or `match` that any has come through.
     """
 
     ways: frozenset[Way]
     some: int = 0
+    forks: int = 0
 
     @property
     def approved(self) -> bool:
@@ -74,7 +76,8 @@ class Guard(Struct, frozen=True):
 
     def allows(self, other: Guard) -> bool:
         """Whether `either` with `other` would say nothing new."""
-        return not other.some & ~self.some and not weaker_ways(other.ways, self.ways)
+        is_known = not (other.some & ~self.some or other.forks & ~self.forks)
+        return is_known and not weaker_ways(other.ways, self.ways)
 
     def then(self, later: Guard) -> Guard:
         if later is OPEN:
@@ -83,14 +86,16 @@ class Guard(Struct, frozen=True):
             return later
         if not (self.ways and later.ways):
             return NO_PATH
-        return Guard(_then(self.ways, later.ways), self.some | later.some)
+        ways = _then(self.ways, later.ways)
+        return Guard(ways, self.some | later.some, self.forks | later.forks)
 
     def either(self, other: Guard) -> Guard:
         if other is self or other is NO_PATH:
             return self
         if self is NO_PATH:
             return other
-        return Guard(_weakest(self.ways | other.ways), self.some | other.some)
+        ways = _weakest(self.ways | other.ways)
+        return Guard(ways, self.some | other.some, self.forks | other.forks)
 
 
 OPEN = Guard(frozenset({()}))

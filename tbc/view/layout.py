@@ -33,13 +33,21 @@ def lay_out(graph: Graph) -> Layout:
         targets[edge.source].append(edge.target)
         neighbours[edge.source].append(edge.target)
         neighbours[edge.target].append(edge.source)
+    # The library would break a cycle anywhere. Callers belong on the left.
+    called = {edge.target for edge in graph.edges}
+    starts_first = {
+        name: targets[name] for name in sorted(targets, key=called.__contains__)
+    }
+    upward = (name for part in components(starts_first) for name in reversed(part))
+    heights = {name: height for height, name in enumerate(upward)}
     layout, top = Layout({}, {}), 0.0
     for part in sorted(components(neighbours), key=len, reverse=True):
         if len(part) == 1:
             layout.places[part[0]] = 0, top
             top += 1
         else:
-            top = _add_part(layout, sorted(part), targets, top) + 1.3
+            part.sort(key=lambda name: -heights[name])
+            top = _add_part(layout, part, targets, top) + 1.3
     return layout
 
 
@@ -48,8 +56,8 @@ def _add_part(
 ) -> float:
     """Lay out one connected part from the row `top`, and give its last row."""
     numbers = {name: number for number, name in enumerate(names)}
-    pairs = [(numbers[a], numbers[b]) for a in names for b in targets[a] if a != b]
-    links = list({frozenset(pair): pair for pair in reversed(pairs)}.values())
+    pairs = ((numbers[a], numbers[b]) for a in names for b in targets[a] if a != b)
+    links = sorted({(min(pair), max(pair)) for pair in pairs})
     is_small = len(names) + len(links) <= _MOST_POLISHED
     ((positions, _, _, segments),) = from_edges(
         links,
@@ -70,7 +78,7 @@ def _add_part(
     steps = [(int(a), int(b)) for a, b in segments or ()]
     for first, *between, last in _chains(steps, len(names)):
         bends = [points[number] for number in between]
-        # The library turns an edge around to break a cycle.
+        # An edge that closes a cycle was laid out backwards.
         layout.bends[names[first], names[last]] = bends
         layout.bends[names[last], names[first]] = bends[::-1]
     return max(row for _, row in points.values())

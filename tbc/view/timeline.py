@@ -6,19 +6,15 @@ its settlement, even where a pause and another process lie between them.
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from tbc.check.program import Program
 from tbc.emit.digest import Meaning
 
 Json = Mapping[str, Any]
-
-_PAYLOADS = ("arguments", "context", "result", "message", "detail")
-_LONGEST_PAYLOAD = 4000
 
 
 class Row(Struct):
@@ -35,7 +31,6 @@ class Row(Struct):
     outcome: str = ""
     tokens: int = 0
     depth: int = 0
-    details: dict[str, str] = field(default_factory=dict)
 
 
 def timeline(run: Json) -> list[Row]:
@@ -48,8 +43,6 @@ def timeline(run: Json) -> list[Row]:
             row = calls.get(event["position"])
         elif kind in ("wait", "settled"):
             row = waits.get(event["request_id"])
-        elif kind == "text":
-            continue  # Pieces of an answer, which its decision holds whole.
         if row is None:
             rows.append(row := _open(event))
         if kind in ("call", "return"):
@@ -64,7 +57,13 @@ def timeline(run: Json) -> list[Row]:
             for call in above:
                 call.tokens += row.tokens
     # Branches interleave in time. By position, each call is followed by its own rows.
-    return sorted(rows, key=lambda row: [n.zfill(12) for n in row.position.split(".")])
+    return sorted(rows, key=_place)
+
+
+def _place(row: Row) -> list[str]:
+    # These carry the position of the call before them, and follow all that it holds.
+    follows = row.kind in ("caught", "budget", "refusal")
+    return [ordinal.zfill(12) for ordinal in row.position.split(".")] + ["~"] * follows
 
 
 def _open(event: Json) -> Row:
@@ -94,7 +93,7 @@ def _open(event: Json) -> Row:
         case "caught":
             row.title = f"on failure {event['family']}"
         case "show":
-            row.title = row.details["text"] = event["text"]
+            row.title, row.note = "message", event["text"]
     return row
 
 
@@ -106,17 +105,10 @@ def _update(row: Row, event: Json) -> None:
         case "return":
             row.outcome = event["outcome"]
             row.note = event.get("error", "") if row.outcome == "failed" else ""
-            row.details.pop("message", None)  # of an earlier pause
         case "settled":
             row.outcome = event["decision"]
             by = f"by {event['by']}" if event.get("by") else ""
             row.note = ", ".join(filter(None, [row.note, by]))
-    for name in _PAYLOADS:
-        if (value := event.get(name)) is not None:
-            text = json.dumps(value, indent=2, ensure_ascii=False)
-            text = value if isinstance(value, str) else text
-            cut = "…" * (len(text) > _LONGEST_PAYLOAD)
-            row.details[name] = text[:_LONGEST_PAYLOAD] + cut
 
 
 def _enclosing(position: str) -> list[str]:

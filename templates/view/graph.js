@@ -1,6 +1,13 @@
 // Draws the graph from the columns and rows in the data; focus, pan and zoom.
 
-const WIDTH = 184, HEIGHT = 44, COLUMN = 264, ROW = 56, LONGEST_NAME = 21;
+const HEIGHT = 44, ROW = 56, LONGEST_NAME = 25;
+const shortName = ({ name }) =>
+  name.length > LONGEST_NAME ? `${name.slice(0, 12)}…${name.slice(-12)}` : name;
+const pen = document.createElement("canvas").getContext("2d");
+pen.font = `600 14px ${getComputedStyle(document.body).fontFamily}`;
+const WIDTH = data.nodes.reduce(
+  (widest, node) => Math.max(widest, Math.ceil(pen.measureText(shortName(node)).width) + 26), 132);
+const COLUMN = WIDTH + 68;
 const svg = byId("graph"), world = byId("world");
 const camera = { x: 0, y: 0, scale: 1 };
 let visible = new Set();
@@ -22,10 +29,6 @@ function drawGraph(onChoose) {
 }
 
 function drawNode(node, onChoose) {
-  const { name } = node;
-  const short = name.length > LONGEST_NAME ? `${name.slice(0, 10)}…${name.slice(-10)}` : name;
-  const label = shape("text", { class: "name", x: 12, y: 34 }, short);
-  if (node.kind === "secret" && short.length > 16) label.style.fontSize = "11.5px";
   node.view = shape(
     "g",
     { class: `node ${node.kind}`, tabindex: 0, role: "button", "data-id": node.id },
@@ -33,7 +36,7 @@ function drawNode(node, onChoose) {
     shape("rect", { width: WIDTH, height: HEIGHT, rx: 9 }),
     shape("text", { class: "kind", x: 12, y: 16 }, node.kind.toUpperCase()),
     node.gated && shape("text", { class: "kind gate", x: WIDTH - 10, y: 16 }, "✓ APPROVAL"),
-    label,
+    shape("text", { class: "name", x: 12, y: 34 }, shortName(node)),
   );
   const light = (on) => () => {
     for (const edge of [...node.in, ...node.out]) edge.view.classList.toggle("near", on);
@@ -110,9 +113,9 @@ function look(x, y, scale) {
 }
 
 // A graph too big to read whole starts at its top left, unless `smallest` allows it.
-function fit(smallest = 0.55) {
+function fit(smallest = 0.7) {
   const box = world.getBBox(), { width, height } = svg.getBoundingClientRect();
-  const whole = Math.min((width - 48) / box.width, (height - 88) / box.height, 1.15);
+  const whole = Math.min((width - 48) / box.width, (height - 88) / box.height, 1.3);
   const scale = Math.max(whole, smallest);
   const x = Math.max((width - box.width * scale) / 2, 24);
   const y = Math.max((height - box.height * scale) / 2, 44);

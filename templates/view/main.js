@@ -1,7 +1,8 @@
 // Joins the parts: choosing a node, searching, and the buttons.
 
 const search = byId("search");
-const entries = data.nodes.filter((node) => node.tools);
+const KINDS = ["trigger", "strategy", "agent", "skill", "tool", "memory", "secret"];
+const entries = KINDS.flatMap((kind) => data.nodes.filter((n) => n.tools && n.kind === kind));
 
 function chooseNode(node) {
   search.value = "";
@@ -50,7 +51,7 @@ byId("theme").onclick = () => {
 window.onresize = () => fit();
 
 const kinds = Map.groupBy(data.nodes, (node) => node.kind);
-byId("tally").textContent = ["trigger", "strategy", "agent", "skill", "tool", "memory", "secret"]
+byId("tally").textContent = KINDS
   .filter((kind) => kinds.has(kind)).map((kind) => count(kinds.get(kind).length, kind)).join(" · ");
 drawGraph(chooseNode);
 if (data.run) drawRun(data.run);

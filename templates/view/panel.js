@@ -43,7 +43,7 @@ function cards(title, items, make) {
 }
 
 function reachCard(node, [, approved, verdict, path]) {
-  const mark = approved ? tag("approved first", "yes") : tag("no approval on a path", "no");
+  const mark = approved ? tag("approved first", "yes") : tag("can run unapproved", "no");
   return card(node, mark, path.join(" › "), approved && verdict.replace("yes: ", "by "));
 }
 
@@ -72,7 +72,6 @@ function showRow(row) {
     element("h2", "", tag(row.kind), row.title, " ", row.outcome && tag(row.outcome)),
     row.note && element("p", "", row.note),
     element("p", "soft", `${row.node} · ${new Date(row.start * 1000).toJSON()}`),
-    ...Object.entries(row.details).flatMap(([k, v]) => [element("h3", "", k), element("pre", "", v)]),
   ]);
   showSource(row.source);
 }

@@ -1,7 +1,7 @@
-"""The terms of an approval, and above all its role, which may be any expression.
+"""A fingerprint of an expression and of all the code that feeds it.
 
-A computed role cannot be known here. It gets a fingerprint of all the code that feeds
-it, so that a change anywhere in that code shows as a change of role.
+A computed role, or a condition that picks an approval, cannot be evaluated here. Its
+fingerprint tells whether it could have changed.
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TypeAlias
 
-from tbc.audit.guards import Terms
 from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
@@ -24,30 +23,13 @@ from tbc.emit.digest import Meaning
 _Source: TypeAlias = e.Local | Ref
 
 
-class Roles:
+class Fingerprints:
     def __init__(self, program: p.Program) -> None:
         self._program = program
         self._prints: dict[_Source, str] = {}
 
-    def terms(self, gate: s.Gate, *, each_call: bool) -> Terms:
-        role = gate.role
-        if isinstance(role, e.ConstantValue):
-            constant = self._program[role.ref]
-            assert isinstance(constant, p.Constant)
-            role = constant.value
-        computed = ""
-        if role is not None and not isinstance(role, e.Literal):
-            computed = self._fingerprint(role)
-        return Terms(
-            str(role.value) if isinstance(role, e.Literal) else None,
-            computed,
-            tuple(gate.distinct_from.split("_and_")) if gate.distinct_from else (),
-            gate.timeout_ms or 0,
-            each_call,
-        )
-
-    def _fingerprint(self, role: e.Expression) -> str:
-        roots = _sources(role)
+    def of(self, expression: e.Expression) -> str:
+        roots = _sources(expression)
         facts: dict[_Source, list[str]] = {}
         graph: dict[_Source, list[_Source]] = {}
         pending = list(roots)
@@ -60,7 +42,7 @@ class Roles:
             own = {fact for source in component for fact in facts[source]}
             below = {self._prints.get(t, "") for each in component for t in graph[each]}
             self._prints |= dict.fromkeys(component, _digest(sorted(own | below)))
-        return _digest([_shape(role), *(self._prints[root] for root in roots)])
+        return _digest([_shape(expression), *(self._prints[root] for root in roots)])
 
     def _describe(self, source: _Source) -> tuple[list[str], list[_Source]]:
         """What is written about `source`, and what that draws on."""
