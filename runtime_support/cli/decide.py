@@ -4,10 +4,12 @@ import asyncio
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ..errors import DecisionRefused, SetupError
+from ..errors import DecisionRefused, SetupError, UnknownRun
+from ..host import Runtime
 from ..humans import Answer, Approve, HumanRequest, Reject, Response
 from . import prompts
 from .app import add_runtime_options
+from .guidance import Commands
 from .output import DONE, print_result, say
 from .stored import open_store
 from .values import text
@@ -31,13 +33,15 @@ def run(options: Namespace) -> int:
     rt = open_store(options)
     with asyncio.Runner() as runner:
         try:
-            request = runner.run(rt.request(options.request_id))
+            request = runner.run(_request(rt, options.request_id))
             response = _response(request, options)
             runner.run(rt.decide(request.id, response))
         finally:
             runner.run(rt.aclose())
     decision = _DECISIONS[options.command]
-    say(f"{decision} by {response.by}; `resume` gives the run's outcome")
+    app = "" if options.app else ", adding the --app and --model that it began with"
+    say(f"{decision} by {response.by}. Now resume the run{app}:")
+    say(Commands(options).resume(request.run_id))
     print_result(
         {
             "request_id": request.id,
@@ -47,6 +51,19 @@ def run(options: Namespace) -> int:
         }
     )
     return DONE
+
+
+async def _request(rt: Runtime, given: str) -> HumanRequest:
+    try:
+        return await rt.request(given)
+    except DecisionRefused as unknown:
+        try:
+            waiting = ", ".join(each.id for each in await rt.requests(run_id=given))
+        except UnknownRun:
+            raise unknown from None
+    raise SetupError(
+        f"{given} is a run, not a request. Its open requests are: {waiting or 'none'}"
+    )
 
 
 def _response(request: HumanRequest, options: Namespace) -> Response:

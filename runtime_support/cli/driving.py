@@ -106,6 +106,8 @@ class Driver:
                 finally:
                     self._wait(self._run.aclose)
         except TbError as error:
+            if "handlers=" in error.message and not self._options.app:
+                say("No --app was given, so no tool has a handler or a grant.")
             status = report(error)
             self._advise(error)
             return status

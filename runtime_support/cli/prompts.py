@@ -29,7 +29,11 @@ def _read_line(prompt: str) -> str:
     line = sys.stdin.buffer.readline()
     if not line.endswith(b"\n"):
         raise EOFError
-    return line.decode(sys.stdin.encoding, "replace").rstrip("\r\n")
+    try:
+        return line.decode(sys.stdin.encoding).rstrip("\r\n")
+    except UnicodeDecodeError:
+        say(f"That is not {sys.stdin.encoding}, which is this locale's encoding.")
+        return _read_line(prompt)
 
 
 def ask_question(request: HumanRequest) -> str:

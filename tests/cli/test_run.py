@@ -101,7 +101,7 @@ def test_bad_input_is_refused_with_its_cause(desk, given, cause):
         (["run", "--model", "gpt"], "openai:NAME or anthropic:NAME"),
         (["run", "--label", "acme"], "KEY=VALUE"),
         (["run", "--trace", "no/such/folder"], "--trace no/such/folder"),
-        (["run", *as_input(order=order())], "the Runtime that --app names"),
+        (["run", *as_input(order=order())], "No --app was given"),
         (["run", *APP], "inputs are keys of --input"),
         (["run", *APP, *as_input(ordre=1)], "its agents can draw on: order"),
         (["run", "--entry", "FourEyes"], "--initiator NAME"),

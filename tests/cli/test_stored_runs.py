@@ -42,8 +42,9 @@ def test_a_question_is_answered_by_argument_or_standard_input(desk):
     assert (resumed.json, resumed.err) == ("Hello, Grace", "noted Grace\n")
 
     desk("run", "--entry", "Greet", "--id", "again", status=3)
-    desk("answer", "again:0.1", "Edsger")
-    assert desk("resume", "again").json == "Hello, Edsger"
+    assert "requests are: again:0.1" in desk("answer", "again", "x", status=2).err
+    answered = desk("answer", "again:0.1", "Edsger")
+    assert desk.paste(*answered.offered("resume")).json == "Hello, Edsger"
 
 
 def test_a_decision_by_the_wrong_role_or_person_is_refused(desk):

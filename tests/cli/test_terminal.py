@@ -1,6 +1,7 @@
 """A person at a real pseudo-terminal."""
 
 import json
+import os
 import shlex
 import sys
 
@@ -25,8 +26,9 @@ def terminal(desk):
             "sh",
             ["-c", f"exec {command} --id=r1 > result.json"],
             cwd=desk.folder,
-            env=environment(),
+            env=environment(PYTHONIOENCODING="utf-8"),
             encoding="utf-8",
+            codec_errors="replace",
             timeout=TIMEOUT,
         )
         started.append(child)
@@ -77,7 +79,10 @@ def test_a_rejection_takes_a_comment(desk, terminal):
 
 def test_a_question_is_asked_inline(desk, terminal):
     child = terminal("--entry", "Greet")
-    assert "Your name?" in reply(child, "Your answer: ", "Zoë")
+    child.expect_exact("Your answer: ")
+    assert "Your name?" in child.before
+    os.write(child.child_fd, "Zoë\n".encode("latin-1"))
+    assert "That is not utf-8" in reply(child, "Your answer: ", "Zoë")
     assert status_of(child) == 0
     assert result_of(desk) == "Hello, Zoë"
 
