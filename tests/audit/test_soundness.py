@@ -43,7 +43,10 @@ class Writer:
         self.targets = self.random.sample(TOOLS, 2) + self.random.sample(SKILLS, 2)
         self.targets += [] if is_skill else ["A", self.random.choice(STRATEGIES)]
         body, clauses = [*self.statements(2), "give 1"], ["gives Int"]
-        if is_skill and self.random.random() < 0.5:
+        if name == "K0":  # One that can fail before it asks, and then does little.
+            self.uses = {}
+            body = [self.use("T0"), approve(role("a")), "give 1"]
+        if is_skill and self.random.random() < 0.6:
             fallback = self.use(self.random.choice(TOOLS))
             clauses.append(block("on failure business", f"fallback {fallback}"))
         if "A" in self.uses:
