@@ -60,9 +60,8 @@ class Anthropic(HttpProvider):
                 "input_schema": spec["parameters"],
             }
             if streaming and spec["name"] == "give":
-                tool["eager_input_streaming"] = (
-                    True  # Or the answer comes in one piece.
-                )
+                # Or the answer comes in one piece.
+                tool["eager_input_streaming"] = True
             tools.append(tool)
         return Offer({"tools": Raw(encode(tools))})
 

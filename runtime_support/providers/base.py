@@ -101,7 +101,7 @@ class HttpProvider(ABC):
         self._endpoint = Endpoint(
             url._replace(path=self._path(url.path.rstrip("/")), fragment=""),
             {"content-type": "application/json", **self._headers(key), **extra},
-            [key, *(word for value in extra.values() for word in value.split()[-1:])],
+            [key, *extra.values(), *(v.rpartition(" ")[2] for v in extra.values())],
             timeout,
             max_reply_bytes,
         )

@@ -76,7 +76,8 @@ class Endpoint:
             # llama.cpp hangs up after a stream without saying so, which would fail the
             # next turn. Without TLS a new connection costs next to nothing.
             self._stream_headers = {**headers, "connection": "close"}
-        self._secrets = [*secrets, *re.findall(r"=([^&]+)", url.query)]
+        asked = re.findall(r"=([^&]+)", url.query)
+        self._secrets = [*secrets, *asked, *map(unquote, asked)]
         self._timeout = timeout
         self._max_reply_bytes = max_reply_bytes
 
@@ -107,7 +108,7 @@ class Endpoint:
         """A server's words made fit for an error: one short line with no credential."""
         for secret in sorted(self._secrets, key=len, reverse=True):
             if len(secret) >= SHORTEST_SECRET:
-                text = text.replace(secret, "[hidden]")
+                text = re.sub(_any_spelling(secret), "[hidden]", text)
         shown = (c if c.isprintable() else " " for c in text[:MAX_ERROR_LENGTH])
         return " ".join("".join(shown).split())
 
@@ -166,6 +167,14 @@ class Endpoint:
             case msgspec.DecodeError() | UnicodeDecodeError() | RecursionError():
                 return Fault("transient", f"sent a reply that is not valid: {error}")
         return error
+
+
+def _any_spelling(secret: str) -> str:
+    """A pattern for `secret`, however much of it a URL or JSON has escaped."""
+    return "".join(
+        rf"(?:\\?{re.escape(c)}|(?i:%{c.encode().hex('%')}|\\u{ord(c):04x}))"
+        for c in secret
+    )
 
 
 async def _read(

@@ -99,9 +99,9 @@ def _message(body: bytes) -> str | None:
         found = msgspec.json.decode(body)
     except (ValueError, RecursionError):
         return None
-    match (
-        found[0] if isinstance(found, list) and found else found
-    ):  # Gemini's is a list
+    if isinstance(found, list) and found:  # as Gemini's is
+        found = found[0]
+    match found:
         case {"error": {"message": str(text)}} | {"error": str(text)}:
             return text
         case {"message": str(text)}:

@@ -138,3 +138,27 @@ async def test_openai_gets_the_new_name_of_the_token_cap(chat, monkeypatch):
     await chat.provider(api_key=KEY, max_tokens=7).complete(Ask())
     body = chat.received[0].body
     assert body["max_completion_tokens"] == 7 and "max_tokens" not in body
+
+
+@pytest.mark.parametrize(
+    "options, response",
+    [
+        ({"query": "?key=marker%2F4f%7E9a"}, Http(headers={"bad header": "x"})),
+        ({"query": "?key=marker%2B4f9a"}, Http(400, {"error": "not marker+4f9a"})),
+        ({"api_key": "marker/4f9a"}, Http(400, rb'{"detail": "not marker\/4f9a"}')),
+        (
+            {"headers": {"cookie": "a=marker4f9a; b=c"}},
+            Http(400, {"error": "not a=marker4f9a; b=c"}),
+        ),
+    ],
+    ids=["requoted", "decoded", "escaped", "several words"],
+)
+async def test_a_key_is_hidden_in_its_other_spellings(server, options, response):
+    options = {**options}
+    provider = server.provider(
+        base_url=server.url + options.pop("query", ""), **options
+    )
+    server.play(response)
+    with pytest.raises(ProviderError) as caught:
+        await provider.complete(Ask())
+    assert "marker" not in str(caught.value)
