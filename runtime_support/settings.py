@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -51,6 +52,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     context: object = None
     # Told of each attempt as it starts, so that its usage can be read afterwards.
     watch: Callable[[RunState], None] | None = None
+    # Entered around each new tool call and turn of a journal, so a server can halt it.
+    brake: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
 
     def __repr__(self) -> str:
         return "<settings>"  # they hold secrets

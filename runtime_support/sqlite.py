@@ -163,6 +163,12 @@ class SqliteStore:
 
         return await self._read_runs(job)
 
+    async def advance(
+        self, settings: Settings, entry: Declaration, run_id: str
+    ) -> None:
+        """Drive a due run. Unlike `resume`, it leaves one that has failed meanwhile."""
+        await self._driver.advance(settings, entry, run_id)
+
     # For `Runtime`.
 
     async def start(self, settings: Settings, launch: Launch) -> object:

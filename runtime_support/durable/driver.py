@@ -101,6 +101,14 @@ class Driver:
         async with self._owning(run_id):
             return await self._continue(settings, entry, run_id, retry, accept_changes)
 
+    async def advance(
+        self, settings: Settings, entry: Declaration, run_id: str
+    ) -> None:
+        async with self._owning(run_id):
+            head = await self._database.read(lambda db: run_table.head(db, run_id))
+            if head.status not in ENDED:
+                await self._continue(settings, entry, run_id)
+
     async def _continue(
         self,
         settings: Settings,

@@ -49,6 +49,7 @@ class Journal(Playback):
         super().__init__(settings.clock, run)
         self.earlier_events = log.last_event
         self._log = log
+        self._brake = settings.brake
         self._news = News(run.events)
         self._payloads = settings.trace_payloads
         self._requests = {stored.request.position: stored for stored in run.requests}
@@ -56,24 +57,25 @@ class Journal(Playback):
         self._failed_groups = {branch.rpartition(".")[0] for branch in run.failures}
 
     async def new_tool(self, frame: Frame, asked: Record, *, again: bool) -> object:
-        position = frame.position
-        if again:  # it was in flight, so it finishes even in a halted lane
-            self._news.moved_on(position)
-            await self._commit(frame)
-        else:
-            await self._begin(frame, position, asked)
-        try:
-            result = await Effects.tool(self, frame)
-            self._end(position, asked, result_json(frame, result))
-        except RunFailed as error:
-            self._end(position, asked, error=error)
+        async with self._brake():
+            position = frame.position
+            if again:  # it was in flight, so it finishes even in a halted lane
+                self._news.moved_on(position)
+                await self._commit(frame)
+            else:
+                await self._begin(frame, position, asked)
+            try:
+                result = await Effects.tool(self, frame)
+                self._end(position, asked, result_json(frame, result))
+            except RunFailed as error:
+                self._end(position, asked, error=error)
+                await self._commit_tool_end(frame)
+                raise
+            except SetupError:
+                self._take_back(position)
+                raise
             await self._commit_tool_end(frame)
-            raise
-        except SetupError:
-            self._take_back(position)
-            raise
-        await self._commit_tool_end(frame)
-        return result
+            return result
 
     async def _commit_tool_end(self, frame: Frame) -> None:
         # A model's next turn follows at once, and the commit before that serves both,
@@ -85,18 +87,19 @@ class Journal(Playback):
     async def new_turn(
         self, frame: Frame, position: str, request: TurnRequest, asked: Record
     ) -> Said:
-        self._news.turn_begins(position)
-        await self._begin(frame, position, asked)
-        try:
-            said = await Effects.turn(self, frame, position, request)
-        except RunFailed as error:
-            self._end(position, asked, error=error)
-            raise
-        except SetupError:
-            self._take_back(position)
-            raise
-        self._end(position, asked, said)
-        return said
+        async with self._brake():
+            self._news.turn_begins(position)
+            await self._begin(frame, position, asked)
+            try:
+                said = await Effects.turn(self, frame, position, request)
+            except RunFailed as error:
+                self._end(position, asked, error=error)
+                raise
+            except SetupError:
+                self._take_back(position)
+                raise
+            self._end(position, asked, said)
+            return said
 
     async def new_back_off(self, frame: Frame, after: str, seconds: float) -> None:
         await self._commit(frame)

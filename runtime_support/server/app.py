@@ -133,7 +133,8 @@ class Server(Starlette):
         if scope["type"] == "http" and not (self._stopping or self._is_working()):
             _log.warning(
                 "the server got no lifespan, so it starts only now and cannot shut "
-                "down gracefully: mount it with server.mount_in(app, path)"
+                "down gracefully: mount it with server.mount_in(app, path), or pass "
+                "the app lifespan=server.lifespan"
             )
             self._start()
         await super().__call__(scope, receive, send)
@@ -196,9 +197,10 @@ def _report_crash(task: asyncio.Task[None]) -> None:
 def _store_of(rt: Runtime) -> SqliteStore:
     store = rt._settings.store if isinstance(rt, Runtime) else None
     if not isinstance(store, SqliteStore):
+        other = f", since it cannot use a {type(store).__name__}" if store else ""
         raise SetupError(
             "the server stores each event before it replies: give it a "
-            "Runtime(store=SqliteStore(path))"
+            f"Runtime(store=SqliteStore(path)){other}"
         )
     return store
 

@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from inspect import isasyncgenfunction
-from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypeVar
+from typing import TypeAlias
 
 from ..callables import as_async
 from ..durable.records import RunSummary
 from ..errors import SetupError
 
-if TYPE_CHECKING:
-    from ..runs import RunState
-
-P = ParamSpec("P")
-T = TypeVar("T")
 ContextSource: TypeAlias = Callable[[RunSummary], object]
 OpenContext: TypeAlias = Callable[[RunSummary], AbstractAsyncContextManager[object]]
 
@@ -49,37 +44,33 @@ class Brake:
         self._under_way = 0
         self._applied = self._holding = False
 
-    def fit(self, state: RunState) -> None:
-        """The run's `watch`, which is called in the task that drives it."""
-        effects = state.effects
-        vars(effects).update(
-            tool=self._braked(effects.tool), turn=self._braked(effects.turn)
-        )
-        self._task = asyncio.current_task()
-        self._stop_if_idle()
-
     def apply(self) -> None:
         self._applied = True
         self._stop_if_idle()
 
-    def remove(self) -> None:
-        """The attempt is over, and what the task still does is cleaning up."""
-        self._task = None
+    @contextmanager
+    def fitted(self) -> Iterator[None]:
+        """Around the attempt. What its task does afterwards is cleaning up."""
+        self._task = asyncio.current_task()
+        self._stop_if_idle()
+        try:
+            yield
+        finally:
+            self._task = None
 
-    def _braked(self, effect: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
-        async def braked(*args: P.args, **kwargs: P.kwargs) -> T:
-            if self._applied:
-                self._holding = True
-                self._stop_if_idle()
-                await asyncio.Event().wait()
-            self._under_way += 1
-            try:
-                return await effect(*args, **kwargs)
-            finally:
-                self._under_way -= 1
-                self._stop_if_idle()
-
-        return braked
+    @asynccontextmanager
+    async def effect(self) -> AsyncIterator[None]:
+        """Around one tool call or turn."""
+        if self._applied:
+            self._holding = True
+            self._stop_if_idle()
+            await asyncio.Event().wait()
+        self._under_way += 1
+        try:
+            yield
+        finally:
+            self._under_way -= 1
+            self._stop_if_idle()
 
     def _stop_if_idle(self) -> None:
         if self._applied and not self._under_way:

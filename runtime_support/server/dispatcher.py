@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from ..durable.pins import declaration_named
-from ..durable.records import ENDED, RunSummary
+from ..durable.records import RunSummary
 from ..errors import (
     CodeChanged,
     OutcomeUnknown,
@@ -141,9 +141,6 @@ class Dispatcher:
                 context = self._settings.context
                 if self._open_context:
                     context = await stack.enter_async_context(self._open_context(run))
-                    # That took time, and resuming a failed run would retry its turn.
-                    if (await self._store.summary(run.id)).status in ENDED:
-                        return
                 await self._resume(run, context, brake)
         except Exception as error:
             self._rest(run, error)
@@ -151,12 +148,11 @@ class Dispatcher:
             self._resting.pop(run.id, None)
 
     async def _resume(self, run: RunSummary, context: object, brake: Brake) -> None:
-        settings = replace(self._settings, context=context, watch=brake.fit)
+        settings = replace(self._settings, context=context, brake=brake.effect)
         entry = declaration_named(run.entry)
         try:
-            await self._store.resume(
-                settings, entry, run.id, retry=False, accept_changes=False
-            )
+            with brake.fitted():
+                await self._store.advance(settings, entry, run.id)
         except (Paused, Stopped):
             pass
         except (RunFailed, OutcomeUnknown) as error:
@@ -166,8 +162,6 @@ class Dispatcher:
         except RunConflict as error:  # usually another process was quicker
             if isinstance(error, CodeChanged):
                 raise
-        finally:
-            brake.remove()
 
     def _rest(self, run: RunSummary, error: Exception) -> None:
         earlier = self._resting.get(run.id)

@@ -67,6 +67,11 @@ class Tokens:
             if not isinstance(principal, Principal):
                 raise SetupError("Tokens(...) maps each token to a Principal(...)")
             secret = checked_secret(f"the token of {principal.id!r}", token)
+            if token != token.strip() or not token.isprintable():
+                raise SetupError(
+                    f"the token of {principal.id!r} could never be sent in a header: "
+                    "it holds a control character, or a space at one end"
+                )
             self._by_digest[sha256(secret).digest()] = principal
 
     async def __call__(self, request: Request) -> Principal | None:

@@ -55,9 +55,8 @@ class Table:
         route = Route("/", partial(self._answer, fire), name=name)
         route.path = route.path_format = path
         route.path_regex = re.compile(rf"{re.escape(path)}\Z")
-        route.methods = {
-            method
-        }  # Starlette adds HEAD to GET, and a probe must not fire
+        # Starlette adds HEAD to GET, and a probe must not fire.
+        route.methods = {method}
         self.routes.append(route)
 
     async def unrouted(self, request: Request, error: Exception) -> Response:

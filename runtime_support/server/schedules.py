@@ -59,10 +59,8 @@ async def _fire_latest(
     run_id = f"{name}@{datetime.fromtimestamp(tick, UTC):%Y%m%dT%H%M%SZ}"
     try:
         principal = Principal(f"schedule:{name}")
-        if (
-            await intake.admit(binding, run_id, principal, binding.fixed)
-            == "over_limit"
-        ):
+        admission = await intake.admit(binding, run_id, principal, binding.fixed)
+        if admission == "over_limit":
             _log.warning("%s is skipped: max_runs_per_day is spent", run_id)
     except RunConflict:
         pass  # a process on other code has fired it, with other arguments

@@ -8,6 +8,7 @@ import json
 import pytest
 from starlette.exceptions import HTTPException
 
+from tests.durable.back_ends import bank_package
 from tests.server.support import (
     ACME,
     SECRET,
@@ -193,6 +194,18 @@ async def test_webhooks_alone_leave_every_other_route_shut(shop):
 def test_a_wrong_set_up_does_not_start(shop, options, problem):
     with pytest.raises(runtime.SetupError, match=problem):
         shop.server(shop.runtime(), **options())
+
+
+def test_another_kind_of_store_is_refused_by_name():
+    package = bank_package(("server", "temporal"))
+    store = package.module("runtime.temporal").TemporalStore("127.0.0.1:1")
+    with pytest.raises(package.runtime.SetupError, match="cannot use a TemporalStore"):
+        package.module("runtime.server").Server(package.runtime.Runtime(store=store))
+
+
+def test_a_token_that_no_header_could_carry_is_refused():
+    with pytest.raises(runtime.SetupError, match="could never be sent"):
+        server.Tokens({"read-from-a-file-with-its\n": Principal("ana")})
 
 
 def test_it_needs_a_store_and_all_that_its_triggers_reach(shop):

@@ -173,6 +173,17 @@ async def test_mounted_in_fastapi_it_lives_inside_the_apps_lifespan(shop, caplog
     assert "no lifespan" not in caplog.text
 
 
+async def test_a_plain_mount_takes_the_servers_own_lifespan(shop, caplog):
+    async with shop.runtime() as rt:
+        app = shop.server(rt, triggers=[TRIGGERS["orders.Pulse"]])
+        api = FastAPI(lifespan=app.lifespan)
+        api.mount("/agents", app)
+        async with listening(api, "/agents") as client:
+            await until(lambda: ("Ship", "pulse") in shop.calls)
+            assert (await client.get("/runs")).status == 200
+    assert "no lifespan" not in caplog.text
+
+
 async def test_mounted_with_no_lifespan_it_starts_at_the_first_request(shop, caplog):
     async with shop.runtime() as rt:
         api, app = FastAPI(), shop.server(rt)
@@ -201,3 +212,27 @@ async def test_a_run_nests_under_the_span_of_its_own_request(shop):
     roots = [span for span in spans.values() if span.name == "invoke_workflow Fulfil"]
     assert [spans[root.parent.span_id].name for root in roots] == ["http"] * 5
     assert len({root.context.trace_id for root in roots}) == 5
+
+
+async def test_a_run_that_failed_on_another_server_is_not_tried_again(
+    shop, monkeypatch
+):
+    turns = []
+
+    def model(request):
+        turns.append(request.agent)
+        raise runtime.ProviderError("refused")
+
+    async with shop.serving(testing.Scripted(model)) as client:
+        run_id = await client.fire("/delegated", {"order": "7"})
+        await client.run(run_id, "failed")
+        # As if it had been listed just before the other server took it.
+        store = shop.rt._settings.store
+        listings = [[], [await store.summary(run_id)]]
+
+        async def due(now, limit):
+            return listings.pop() if listings else []
+
+        monkeypatch.setattr(store, "due", due)
+        await until(lambda: not listings)
+    assert turns == ["Cashier"]
