@@ -161,6 +161,7 @@ class _Client:
             "credentials": tool.credentials,
             "accept": call.accept,
             "idempotency_header": call.idempotency_header,
+            "rivals": call.rivals,
         }
         parts = [literals.string(call.method), literals.string(call.path)]
         parts += [f"{key}={self._literal(v)}" for key, v in options.items() if v]

@@ -24,6 +24,7 @@ from .model import (
     Record,
     Type,
     Unsupported,
+    present,
 )
 from .schema import Raw, Schema, Schemas
 from .security import is_credential
@@ -69,6 +70,9 @@ class Mapper:
             self._symbols.claim(names.symbol(name, "Type")), name, description
         )
 
+    def enum(self, name: str, members: dict[str, str | int]) -> Enum:
+        return Enum(self._symbols.claim(names.symbol(name, "Choice")), members)
+
     def result(self, raw: object, name: str, notes: list[str]) -> Type:
         """The type that a tool gives, called `name` if it has none of its own."""
         mapped = self._map(raw, name, sent=False)
@@ -113,9 +117,10 @@ class Mapper:
                     record.notes.append(f"fields allowed by {key} are left out")
 
     def _place(self, record: Record, slot: Field, raw: object, mapped: Mapped) -> None:
-        present = _present(mapped.type)
-        slot.type = OptionalOf(present) if slot.optional else mapped.type
-        slot.constraints = constraints.take(mapped.rules, present)
+        inner = present(mapped.type)
+        slot.type = OptionalOf(inner) if slot.optional else mapped.type
+        slot.nullable = inner is not mapped.type
+        slot.constraints = constraints.take(mapped.rules, inner)
         schema = self._readable(raw)
         # The server applies a default. Sent along, it would overwrite in an update.
         default = schema.keywords.get("default")
@@ -124,7 +129,7 @@ class Mapper:
         parts.append(f"({constraints.spell(told)})" if told else "")
         slot.description = " ".join(filter(None, parts))
         record.fields.append(slot)
-        if present is Scalar.TEXT and is_credential("body", slot.wire):
+        if inner is Scalar.TEXT and is_credential("body", slot.wire):
             mapped.notes.append("it looks like a credential, and a model can see it")
         record.notes += [f"{slot.name}: {note}" for note in _notes(mapped)]
 
@@ -207,9 +212,8 @@ class Mapper:
         key = schema.name, *members
         if key not in self._declared:
             spelled = names.values([str(member) for member in members], "value")
-            self._declared[key] = Enum(
-                self._symbols.claim(names.symbol(name, "Choice")),
-                dict(zip(spelled, members, strict=True)),
+            self._declared[key] = self.enum(
+                name, dict(zip(spelled, members, strict=True))
             )
         return self._declared[key]
 
@@ -250,10 +254,6 @@ class Mapper:
         if depth and "items" in keywords:
             return [self._outline(keywords["items"], depth - 1)]
         return " or ".join(sorted(_kinds(schema))) or "any"
-
-
-def _present(type: Type) -> Type:
-    return type.item if isinstance(type, OptionalOf) else type
 
 
 def _notes(mapped: Mapped) -> list[str]:

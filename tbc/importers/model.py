@@ -45,6 +45,7 @@ class Field:
     optional: bool = False
     constraints: list[str] = field(default_factory=list)
     description: str = ""
+    nullable: bool = False
 
 
 @dataclass(eq=False)
@@ -70,6 +71,10 @@ class Enum:
 Type: TypeAlias = Scalar | JsonText | ListOf | OptionalOf | MapOf | Record | Enum
 
 
+def present(type: Type) -> Type:
+    return type.item if isinstance(type, OptionalOf) else type
+
+
 class Parameter(NamedTuple):
     """Where one field of a tool's arguments goes in an HTTP request."""
 
@@ -77,7 +82,6 @@ class Parameter(NamedTuple):
     place: str
     name: str
     style: str = "form"
-    reserved: tuple[str, ...] = ()
     deep: tuple[str, ...] = ()
 
 
@@ -96,6 +100,7 @@ class HttpCall:
     parameters: list[Parameter]
     accept: str | None
     idempotency_header: str | None
+    rivals: tuple[str, ...]
 
 
 @dataclass(frozen=True)

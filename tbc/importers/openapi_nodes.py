@@ -25,6 +25,7 @@ class Server(Struct):
 
 class Encoding(Struct):
     style: str = "form"
+    explode: bool = True
 
 
 class Media(Struct):

@@ -1,7 +1,6 @@
 """One OpenAPI operation -> one tool: its parameters, body, credentials and result."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -11,6 +10,7 @@ from . import names
 from . import openapi_nodes as nodes
 from .document import brief
 from .mapping import Mapper
+from .media import ANY, FORM, JSON, TEXT, first_media
 from .model import (
     Credential,
     Enum,
@@ -24,15 +24,12 @@ from .model import (
     Tool,
     Type,
     Unsupported,
+    present,
 )
 from .routes import PLACEHOLDER, Routes
 from .security import TOKEN, Security, is_credential, is_transport_header
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
-_JSON = re.compile(r"application/([\w.+-]+\+)?json")
-_FORM = re.compile(r"application/x-www-form-urlencoded")
-_TEXT = re.compile(r"text/(?!event-stream)[\w.+-]+|application/([\w.+-]+\+)?(xml|yaml)")
-_ANY = re.compile(r"(\*|application)/\*")
 _STYLES = {
     "path": ("simple",),
     "header": ("simple",),
@@ -90,6 +87,7 @@ class ToolBuilder:
         self._credentials = self._security.required(operation.security, self._notes)
         arguments, parameters = self._arguments()
         gives, accept = self._result()
+        rivals = self._routes.rivals(method, path) if fixed != path else ()
         self._notes += [f"the callback `{c}` is left out" for c in operation.callbacks]
         texts = ["Deprecated." if operation.deprecated else None]
         texts += [operation.summary, operation.description]
@@ -100,7 +98,9 @@ class ToolBuilder:
             description="\n\n".join(filter(None, told)) or f"{method} {path}",
             arguments=arguments if arguments.fields else None,
             gives=gives,
-            call=HttpCall(method, target, parameters, accept, self._idempotency_header),
+            call=HttpCall(
+                method, target, parameters, accept, self._idempotency_header, rivals
+            ),
             credentials=self._credentials,
             read_only=method in _SAFE_METHODS,
             idempotent=method in _SAFE_METHODS,
@@ -182,7 +182,7 @@ class ToolBuilder:
             raise Unsupported("HTTP does not allow its name")
         schema = node.schema
         if node.content:
-            schema, style = _media(node.content, _JSON)[1].schema, "json"
+            schema, style = first_media(node.content, JSON)[1].schema, "json"
         elif style != "deepObject" and place == "query":
             explode = style == "form" if node.explode is None else node.explode
             style = "form" if explode else style.replace("form", "simple")
@@ -195,31 +195,51 @@ class ToolBuilder:
         if not nests and not _is_flat(slot.type):
             del arguments.fields[-1], arguments.notes[notes:]
             raise Unsupported("it is neither a scalar nor a list of them")
-        endpoint, reserved = self._endpoint, []
-        if place == "path":
-            reserved = self._routes.taken(endpoint.method, endpoint.path, node.name)
-        return Parameter(name, place, node.name, style, tuple(reserved))
+        return Parameter(name, place, node.name, style)
 
     def _body(self, arguments: Record, name: str) -> list[Parameter]:
         body = self._follow(self._operation.request_body, nodes.Payload)
         try:
-            media_type, media = _media(body.content, _JSON, _FORM, _TEXT, _ANY)
+            media_type, media = first_media(body.content, JSON, FORM, TEXT, ANY)
         except Unsupported as reason:
             # Even if it is optional: descriptions often forget `required`.
             raise Unsupported(f"its body cannot be sent: {reason}") from None
-        schema, style = media.schema, "form" if _FORM.fullmatch(media_type) else "json"
+        schema, style = media.schema, "form" if FORM.fullmatch(media_type) else "json"
         deep = tuple(
             n for n, how in media.encoding.items() if how.style == "deepObject"
         )
-        if _TEXT.fullmatch(media_type):
+        self._notes += [
+            f"the encoding of `{field}` is not followed: a list repeats its name"
+            for field, how in media.encoding.items()
+            if field not in deep and (how.style != "form" or not how.explode)
+        ]
+        if TEXT.fullmatch(media_type):
             schema, style = {"type": "string"}, "simple"
         slot = self._slot(name, body)
         self._mapper.add(arguments, slot, schema, in_url=False)
-        if self._endpoint.method == "PATCH":
-            self._notes.append(
-                "an absent optional field is left out, never sent as null"
-            )
-        return [Parameter(name, "body", media_type, style, deep=deep)]
+        parameters = [Parameter(name, "body", media_type, style, deep=deep)]
+        if self._endpoint.method == "PATCH" and style == "json":
+            parameters += self._clear(arguments, slot, media_type)
+        return parameters
+
+    def _clear(
+        self, arguments: Record, body: Field, media_type: str
+    ) -> list[Parameter]:
+        """In an update, null differs from leaving a field out. `.tb` has one `none`."""
+        record = present(body.type)
+        fields = record.fields if isinstance(record, Record) else []
+        members: dict[str, str | int] = {
+            each.name: each.wire for each in fields if each.optional and each.nullable
+        }
+        if not members:
+            return []
+        name = names.Scope((each.name for each in arguments.fields), "_").claim("clear")
+        choice = self._mapper.enum(f"{self._name}Field", members)
+        about = "The fields of the body to set to null."
+        arguments.fields.append(
+            Field(name, name, OptionalOf(ListOf(choice)), True, description=about)
+        )
+        return [Parameter(name, "nulls", media_type)]
 
     def _slot(self, name: str, part: nodes.Payload) -> Field:
         # A `Parameter` has the wire name, as a path and a query may both use one.
@@ -236,14 +256,16 @@ class ToolBuilder:
             self._follow(responses[status], nodes.Payload) for status in statuses
         ]
         try:
-            full = [_media(r.content, _JSON, _ANY, _TEXT) for r in replies if r.content]
+            full = [
+                first_media(r.content, JSON, ANY, TEXT) for r in replies if r.content
+            ]
         except Unsupported as reason:
             raise Unsupported(f"its reply cannot be read: {reason}") from None
         if not full or self._endpoint.method == "HEAD":
             return None, None
         accept, schema = full[0][0], full[0][1].schema
         gives: Type = Scalar.TEXT
-        if _JSON.fullmatch(accept):
+        if JSON.fullmatch(accept):
             distinct = {brief(m.schema, 10_000): m.schema for _, m in full}
             if len(distinct) > 1:
                 schema = {"anyOf": list(distinct.values())}
@@ -253,20 +275,6 @@ class ToolBuilder:
         return gives, accept
 
 
-def _media(
-    content: Mapping[str, nodes.Media | None], *wanted: re.Pattern[str]
-) -> tuple[str, nodes.Media]:
-    """The first of the `wanted` media types on offer."""
-    for pattern in wanted:
-        for offered, media in content.items():
-            media_type = offered.partition(";")[0].strip().lower()
-            if pattern.fullmatch(media_type):
-                media_type = "application/json" if pattern is _ANY else media_type
-                return media_type, media or nodes.Media()
-    raise Unsupported(f"it is {' or '.join(content) or 'of no stated type'}")
-
-
 def _is_flat(type: Type) -> bool:
-    if isinstance(type, OptionalOf):
-        type = type.item
+    type = present(type)
     return isinstance(type.item if isinstance(type, ListOf) else type, Scalar | Enum)

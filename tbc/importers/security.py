@@ -16,7 +16,8 @@ TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _TRANSPORT_HEADER = re.compile(
     r"host|cookie|connection|keep-alive|upgrade|expect|te|trailer|transfer-encoding"
     r"|accept(-encoding)?|content-(type|length|encoding)|forwarded|via|origin"
-    r"|(proxy|x-forwarded|x-original|x-rewrite|x-http-method|x-method)(-.*)?|x-real-ip",
+    r"|(proxy|x-forwarded|x-original|x-rewrite|x-http-method|x-method)(-.*)?"
+    r"|x-(http-)?host(-override)?|(x-real|x-client|true-client)-ip",
     re.IGNORECASE,
 )
 # Many descriptions list a credential as an ordinary parameter.

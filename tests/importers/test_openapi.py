@@ -1,5 +1,6 @@
 """Operations: what becomes a tool, what is reported, and what is sent."""
 
+import asyncio
 import json
 from urllib.parse import unquote
 
@@ -175,7 +176,7 @@ async def test_each_style_is_spelled_as_the_standard_says(tmp_path, url):
         ({"deep": [{"key": "a][b", "value": ""}]}, "bracket"),
         ({"pipe": ["a|b"]}, "may not hold"),
         ({"id": []}, "part of a path"),
-        ({"id": ["all"]}, "part of a path"),
+        ({"id": ["all"]}, "another operation"),
     ]:
         with pytest.raises(api.runtime.BusinessError, match=message):
             await api.call(rt, "It", **arguments | change)
@@ -251,3 +252,102 @@ async def test_any_text_stays_text_and_any_name_round_trips(
     body = {f.name: m for f, m in zip(record.fields, enum.members, strict=True)}
     sent = await api.call(api.run(api.Client(url)), tool.ref.name, body=body)
     assert json.loads(sent) == {text: text for text in texts}
+
+
+ROUTES = ["/jobs/{id}", "/jobs/{id}:cancel", "/jobs/{id}.pdf", "/jobs/purge/"]
+ROUTES += ["/u/{a}/{b}", "/u/admin/reset", "/u/root/{b}", "/{any}/{thing}"]
+
+
+async def test_no_value_spells_the_path_of_another_operation(tmp_path, url):
+    reply = {"responses": {"200": json_of(TEXTS)}}
+    paths = {path: {"post": {**reply}} for path in ROUTES}
+    paths["/jobs/{id}"]["post"]["operationId"] = "job"
+    paths["/u/{a}/{b}"]["post"]["operationId"] = "user"
+    paths["/jobs/latest"] = {"get": reply}
+    data = description(paths)
+    api = load_openapi(tmp_path, data, "--operation", "job", "--operation", "user")
+    rt = api.run(api.Client(url))
+    for id in "7", "a:b", "latest", "pdf", "[p]urge":
+        assert (await api.call(rt, "Job", id=id))[0] == f"/jobs/{id}"
+    assert (await api.call(rt, "User", a="admin", b="x"))[0] == "/u/admin/x"
+    for tool, arguments in [
+        *(("Job", {"id": id}) for id in ["7:cancel", "7.PDF", "purge", "purge;x"]),
+        ("User", {"a": "admin", "b": "reset"}),
+        ("User", {"a": "root", "b": "x"}),
+    ]:
+        with pytest.raises(api.runtime.BusinessError, match="another operation"):
+            await api.call(rt, tool, **arguments)
+
+
+async def test_no_key_of_an_object_passes_for_a_parameter(tmp_path, url):
+    parameters = [parameter("more", schema=MAP), parameter("page")]
+    api = load_openapi(tmp_path, one(parameters=parameters, security=[{"key": []}]))
+    rt = api.run(api.Client(url), secrets={"SHOP_KEY": "K1"})
+    for key in "KEY", "key[]", "Page[0]", " key", "_method":
+        with pytest.raises(api.runtime.BusinessError, match="may not have the key"):
+            await api.call(rt, "It", more=[{"key": key, "value": "mine"}])
+
+
+async def test_a_patch_can_clear_a_field(tmp_path, url):
+    nullable = {"type": ["string", "null"]}
+    body = json_of({"properties": {"dueAt": nullable, "b": nullable, "c": TEXT}})
+    patch = {"requestBody": body, "responses": {"200": json_of(TEXTS)}}
+    api = load_openapi(tmp_path, description({"/a": {"patch": patch}}))
+    rt = api.run(api.Client(url))
+
+    async def sent(**arguments):
+        return json.loads((await api.call(rt, "PatchA", **arguments))[2])
+
+    assert await sent(body={"c": "x"}) == {"c": "x"}
+    assert await sent(body={"b": "x"}, clear=["due_at"]) == {"b": "x", "dueat": None}
+    assert await sent(clear=["b"]) == {"b": None}
+    with pytest.raises(api.runtime.BusinessError, match="both set and cleared"):
+        await sent(body={"b": "x"}, clear=["b"])
+    with pytest.raises(api.runtime.InvalidValue):
+        await sent(clear=["c"])
+
+
+def test_an_encoding_that_is_not_followed_has_a_note(tmp_path):
+    encoding = {"a": {"style": "pipeDelimited"}, "b": {"explode": False}, "c": {}}
+    form = {"schema": {"properties": dict.fromkeys("abc", TEXTS)}, "encoding": encoding}
+    body = {"content": {"application/x-www-form-urlencoded": form}}
+    notes = import_openapi(tmp_path, one(requestBody=body)).notes
+    assert [note.split("`")[1] for note in notes] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "echo", ["host-token-1", "Bearer host-token-1", r"pa\"ss\/1234", 'pa"ss/1234']
+)
+async def test_no_credential_in_a_refusal_reaches_a_model(tmp_path, echo):
+    data = one(security=[{"login": []}])
+    data["components"] = {
+        "securitySchemes": {"login": {"type": "http", "scheme": "basic"}}
+    }
+    api = load_openapi(tmp_path, data)
+
+    async def refuse(scope, receive, send):
+        if scope["type"] == "http":
+            await Response(f"bad: {echo}", 400)(scope, receive, send)
+
+    with serving(refuse) as address:
+        client = api.Client(address, headers={"X-Gateway": "Bearer host-token-1"})
+        rt = api.run(client, secrets={"SHOP_LOGIN": 'ann:pa"ss/1234'})
+        with pytest.raises(api.runtime.BusinessError, match=r"bad: .*\[secret\]"):
+            await api.call(rt, "It")
+
+
+async def test_a_write_that_a_proxy_refused_is_not_in_doubt(tmp_path, url):
+    async def refuse(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
+        writer.close()
+
+    api = load_openapi(tmp_path, one())
+    async with await asyncio.start_server(refuse, "127.0.0.1") as proxy:
+        port = proxy.sockets[0].getsockname()[1]
+        client = api.Client(
+            url.replace("http", "https"), proxy=f"http://u:pass-5512@127.0.0.1:{port}"
+        )
+        with pytest.raises(api.runtime.HandlerError, match="407") as raised:
+            await api.call(api.run(client), "It")
+    assert "pass-5512" not in str(raised.value)

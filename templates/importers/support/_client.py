@@ -12,7 +12,7 @@ from urllib.parse import quote, quote_plus
 
 from runtime_support import InvalidValue, current_call, from_json, to_json
 
-from ._wire import ServerError, Shape, Shapes, from_wire, to_wire
+from ._wire import ServerError, Shape, Shapes, from_wire, json_text, to_wire
 
 T = TypeVar("T")
 Connection = TypeVar("Connection")
@@ -33,23 +33,25 @@ class Credential(NamedTuple):
 
 
 class Revealed(NamedTuple):
-    """A credential as it is sent. `private` is the part that no message may hold."""
+    """A credential as it is sent. `private` are the parts that no message may hold."""
 
     place: str
     name: str
     text: str
-    private: str
+    private: tuple[str, ...]
 
 
 def reveal(credentials: Sequence[Credential]) -> tuple[Revealed, ...]:
     """The credentials of the running tool call."""
     revealed = []
     for secret, place, name in credentials:
-        text = private = current_call().secret(secret)
+        text = current_call().secret(secret)
+        private: tuple[str, ...] = (text,)
         if place == "basic":
-            private = b64encode(text.encode()).decode()
+            password, text = text.partition(":")[2], b64encode(text.encode()).decode()
+            private += text, password
         if place in ("basic", "bearer"):
-            text, place, name = f"{place.title()} {private}", "header", "Authorization"
+            text, place, name = f"{place.title()} {text}", "header", "Authorization"
         if place in ("header", "cookie") and not text.isprintable():
             raise ServerError(f"the secret {secret} holds a control character")
         revealed.append(Revealed(place, name, text, private))
@@ -58,8 +60,10 @@ def reveal(credentials: Sequence[Credential]) -> tuple[Revealed, ...]:
 
 def excerpt(text: str, credentials: Iterable[Revealed]) -> str:
     """The start of a server's text, without any form of a secret that it echoed."""
-    for private in filter(None, (credential.private for credential in credentials)):
-        for form in private, quote(private, safe=""), quote_plus(private):
+    for part in (part for each in credentials for part in each.private if part):
+        escaped = json_text(part)[1:-1]
+        forms = escaped.replace("/", "\\/"), escaped, part
+        for form in *forms, quote(part, safe=""), quote_plus(part):
             text = text.replace(form, "[secret]")
     return text if len(text) <= _LONGEST_EXCERPT else f"{text[:_LONGEST_EXCERPT]}..."
 

@@ -18,6 +18,8 @@ from ._wire import ServerError, Shape
 # Client errors about the credentials, the connection or the pace, not the arguments.
 _NOT_THE_ARGUMENTS = {401, 403, 405, 406, 407, 408, 415, 421, 425, 426, 429}
 _SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
+_UNSENT = aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError
+_SHORTEST_SECRET = 6  # A shorter header, such as a version, occurs in any text.
 
 
 class HttpClient(BaseClient[aiohttp.ClientSession]):
@@ -42,6 +44,11 @@ class HttpClient(BaseClient[aiohttp.ClientSession]):
         self._base = str(base).rstrip("/")
         self._headers = {name.lower(): text for name, text in (headers or {}).items()}
         self._proxy = proxy
+        # The host's headers often hold a key, and a model is shown a refusal.
+        words = [word for t in self._headers.values() for word in (t, *t.split()[-1:])]
+        words.append(URL(proxy or "").password or "")
+        private = tuple(word for word in words if len(word) >= _SHORTEST_SECRET)
+        self._own = Revealed("header", "", "", private)
 
     async def _send(
         self, operation: Operation, arguments: object = None, shape: Shape = None
@@ -50,13 +57,14 @@ class HttpClient(BaseClient[aiohttp.ClientSession]):
         request = build(operation, self._arguments(arguments, shape))
         credentials = reveal(operation.credentials)
         self._complete(request, operation, credentials)
+        credentials += (self._own,)
         what = f"{operation.method} {operation.path}"
         try:
             response, body = await self._exchange(operation, request)
         except aiohttp.ClientError as error:
             # Not chained: aiohttp's errors hold the URL and the headers.
             cause = excerpt(f"{type(error).__name__}: {error}", credentials)
-            unsent = isinstance(error, aiohttp.ClientConnectorError)
+            unsent = isinstance(error, _UNSENT)
             if unsent or operation.method in _SAFE_METHODS:
                 raise ServerError(f"{what} failed: {cause}") from None
             raise OutcomeUnknown(f"{what} was cut short: {cause}") from None

@@ -8,14 +8,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import NamedTuple
-from urllib.parse import parse_qsl, quote, urlencode
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from runtime_support import BusinessError
 
 from ._client import Credential
 from ._wire import json_text
 
+_METHOD_OVERRIDE = "_method"  # as Rails and Laravel read it
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 # Servers decode a path before they route it, so escaping a slash is not enough.
 _FORBIDDEN = {
@@ -31,25 +33,27 @@ _FORBIDDEN = {
 class Parameter(NamedTuple):
     """Where a field of the arguments goes.
 
-    In a path, `reserved` values would select another operation. A body's `name` is its
-    media type, and a form's `deep` fields have the style `deepObject`.
+    A body's `name` is its media type, and a form's `deep` fields have the style
+    `deepObject`. The place `nulls` lists fields of the body to send as null.
     """
 
     field: str
     place: str
     name: str
     style: str = "form"
-    reserved: tuple[str, ...] = ()
     deep: tuple[str, ...] = ()
 
 
 class Operation(NamedTuple):
+    """`rivals` are patterns for the other operations that its path could spell."""
+
     method: str
     path: str
     parameters: Sequence[Parameter] = ()
     credentials: Sequence[Credential] = ()
     accept: str | None = None
     idempotency_header: str | None = None
+    rivals: Sequence[str] = ()
 
 
 @dataclass
@@ -72,23 +76,25 @@ def build(operation: Operation, arguments: Mapping[str, object]) -> Request:
     request, holes = Request(query=parse_qsl(fixed, keep_blank_values=True)), {}
     taken = {each.name for each in operation.parameters if each.place == "query"}
     taken |= {each.name for each in operation.credentials if each.place == "query"}
-    taken |= dict(request.query).keys()
+    taken = set(map(str.lower, [*taken, *dict(request.query), _METHOD_OVERRIDE]))
+    body: object = None
     for parameter in operation.parameters:
-        name, place, value = (
-            parameter.name,
-            parameter.place,
-            arguments.get(parameter.field),
-        )
+        name, place = parameter.name, parameter.place
+        value = arguments.get(parameter.field)
         if place == "body" and parameter.field in arguments:
             request.headers["content-type"] = name
-            request.body = _body(parameter, value).encode()
+            request.body = _body(parameter, body := value).encode()
+        elif place == "nulls":
+            if value and isinstance(value, list):
+                request.headers["content-type"] = name
+                request.body = json_text(_with_nulls(body, value)).encode()
         elif place == "path":
             holes[name] = _hole(parameter, value)
         elif value is None:
             continue
         elif place == "query":
             for key, text in _query(parameter, value):
-                if key != name and key in taken:
+                if key != name and _readings(key) & (taken - {name.lower()}):
                     raise BusinessError(f"{parameter.field} may not have the key {key}")
                 request.query.append((key, text))
         elif place == "header":
@@ -101,14 +107,32 @@ def build(operation: Operation, arguments: Mapping[str, object]) -> Request:
         holes[piece] if at % 2 else quote(piece, safe="/%:@!$&'()*+,;=")
         for at, piece in enumerate(pieces)
     )
+    # Some servers drop what follows a `;`, and some route without regard to case.
+    sent = unquote(request.path).lower().rstrip("/")
+    routed = sent, re.sub(r";[^/]*", "", sent)
+    if any(fnmatchcase(path, rival) for path in routed for rival in operation.rivals):
+        raise BusinessError(
+            f"the path may not be {request.path}: that is another operation"
+        )
     return request
+
+
+def _readings(key: str) -> set[str]:
+    """Some servers ignore case and spaces, and some read `key[]` as `key`."""
+    plain = key.strip().lower()
+    return {plain, plain.partition("[")[0]}
+
+
+def _with_nulls(body: object, names: list[str]) -> dict[str, object]:
+    fields = body if isinstance(body, dict) else {}
+    if both := fields.keys() & names:
+        raise BusinessError(f"{min(both)} may not be both set and cleared")
+    return fields | dict.fromkeys(names)
 
 
 def _hole(parameter: Parameter, value: object) -> str:
     text = "" if value is None else _checked(parameter, value)
-    # Some servers drop what follows a `;`, and some route without regard to case.
-    core = text.partition(";")[0].lower()
-    if not core.strip(". ") or core in map(str.lower, parameter.reserved):
+    if not text.partition(";")[0].strip(". "):
         raise BusinessError(
             f"{parameter.field} may not be {text!r}: it is part of a path"
         )
