@@ -42,6 +42,10 @@ class Relay:
             self.replayed(event)
 
     def replayed(self, event: Event) -> None:
+        if isinstance(event, Return) and workflow.unsafe.is_replaying():
+            # The SDK unwinds a run that leaves its cache as if in a replay. Only that
+            # can end a span here, and the run has neither failed nor been cancelled.
+            event = replace(event, outcome="paused", error=None, message=None)
         self._pass_on(self._replay_sinks, event)
 
     def _pass_on(self, sinks: Sequence[Sink], event: Event) -> None:

@@ -7,11 +7,9 @@ from pathlib import Path
 
 import pytest
 from opentelemetry import context, trace
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
+from tests.otel.traced import Traced
 from tests.packages import compile_tb
 
 desk = compile_tb(Path(__file__).with_name("help.tb"), features=["otel"])
@@ -28,14 +26,7 @@ FIND, PAY = Call("Find", {"name": "private-a"}), Call("Pay", {"name": "private-b
 APPROVE = runtime.Approve(by="private-person", roles=["finance"])
 
 
-class Traced:
-    def __init__(self):
-        self.exporter = InMemorySpanExporter()
-        self.provider = TracerProvider(shutdown_on_exit=False)
-        self.provider.add_span_processor(SimpleSpanProcessor(self.exporter))
-        self.span = self.provider.get_tracer("host").start_as_current_span
-        self.sink = spans_module.Spans(self.provider)
-
+class TracedHelp(Traced):
     def runtime(self, script=(), find=None, **options):
         async def look(name):
             await asyncio.sleep(0)
@@ -56,29 +47,10 @@ class Traced:
             defaults["human"] = lambda request: APPROVE
         return runtime.Runtime(handlers=handlers, **defaults | options)
 
-    @property
-    def spans(self):
-        return self.exporter.get_finished_spans()
-
-    def named(self, name):
-        return next(span for span in self.spans if span.name == name)
-
-    def paths(self):
-        """The path from the root to each span that has no child, and start afresh."""
-        by_id = {span.context.span_id: span for span in self.spans}
-        parents = {span.parent.span_id for span in self.spans if span.parent}
-        self.exporter.clear()
-
-        def path(span):
-            above = f"{path(by_id[span.parent.span_id])} > " if span.parent else ""
-            return above + span.name
-
-        return [path(span) for id, span in by_id.items() if id not in parents]
-
 
 @pytest.fixture
 def traced():
-    return Traced()
+    return TracedHelp(desk)
 
 
 SERVE = "invoke_workflow Serve > invoke_agent Clerk"
