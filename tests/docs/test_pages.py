@@ -1,7 +1,8 @@
 """The manual's code runs, and its links lead somewhere.
 
 A `tb` block is a whole module. A page's `python` blocks run in order, as one script,
-against its modules built as the package `desk`. Fragments are marked `text` or `py`.
+against its modules built as the package `desk`. A block that opens with `# NAME.py` is a
+file of its own. Fragments are marked `text` or `py`.
 """
 
 import re
@@ -25,6 +26,15 @@ def blocks(page, language):
     return [code for marked, code in found if marked == language]
 
 
+def scripts(page):
+    files = {}
+    for code in blocks(page, "python"):
+        named = re.match(r"# (\w+\.py)\n", code)
+        name = named[1] if named else "page.py"
+        files[name] = files.get(name, "") + code
+    return files
+
+
 def prose(page):
     return FENCED.sub("", page.read_text("utf-8"))
 
@@ -46,11 +56,12 @@ def test_its_code_builds_and_runs(page, tmp_path):
     modules = blocks(page, "tb") or ["module empty\n"]
     for number, module in enumerate(modules):
         (tmp_path / f"{number}.tb").write_text(module, "utf-8")
-    script = "\n".join(blocks(page, "python"))
-    features = [f"--feature={name}" for name in FEATURES if f"runtime.{name}" in script]
+    code = "\n".join(blocks(page, "python"))
+    features = [f"--feature={name}" for name in FEATURES if f"runtime.{name}" in code]
     python(tmp_path, "-m", "tbc", "build", ".", "-o", "desk", *features)
-    (tmp_path / "page.py").write_text(script, "utf-8")
-    python(tmp_path, "page.py")
+    for name, script in scripts(page).items():
+        (tmp_path / name).write_text(script, "utf-8")
+        python(tmp_path, name)
 
 
 def anchors(page):
