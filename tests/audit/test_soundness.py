@@ -11,7 +11,7 @@ from tbc.audit import audit
 from tests.audit.programs import approve, block, checked, module, role, routine
 from tests.packages import compile_tb
 
-PROGRAMS, RUNS = 40, 25
+PROGRAMS, RUNS = 80, 25
 TOOLS = ["T0", "T1", "T2", "Gated"]
 SKILLS, STRATEGIES = ["K0", "K1", "K2"], ["S0", "S1"]
 
