@@ -45,7 +45,8 @@ class Writer:
         body, clauses = [*self.statements(2), "give 1"], ["gives Int"]
         if name == "K0":  # One that can fail before it asks, and then does little.
             self.uses = {}
-            body = [self.use("T0"), approve(role("a")), "give 1"]
+            shrug = [block("on rejected", "give 0")] * (self.random.random() < 0.3)
+            body = [self.use("T0"), approve(role("a"), *shrug), "give 1"]
         if is_skill and self.random.random() < 0.6:
             fallback = self.use(self.random.choice(TOOLS))
             clauses.append(block("on failure business", f"fallback {fallback}"))
