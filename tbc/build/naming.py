@@ -26,8 +26,12 @@ def import_path(output: Path) -> tuple[Path, str]:
 
 def package_name(output: Path, *, top_level: bool = False) -> str:
     """The validated name. `top_level`: it will be so even if its folder is nested."""
-    name = Path(os.path.abspath(output)).name
-    if reason := unfit(name, top_level=top_level or import_path(output)[1] == name):
+    folder = Path(os.path.abspath(output))
+    name = folder.name
+    reason = unfit(name, top_level=top_level or import_path(output)[1] == name)
+    if not reason and folder.with_name(f"{name}.py").is_file():
+        reason = f"Python would import it in place of your {name}.py"
+    if reason:
         raise UsageError(
             f"The package cannot be called `{name}`: {reason}",
             hint="The output folder's name is the package's name. Choose one such as"

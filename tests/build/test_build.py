@@ -189,6 +189,14 @@ def test_a_name_that_cannot_be_imported_is_refused(tbc, name):
     assert not os.path.exists(name)
 
 
+def test_a_package_may_not_hide_the_users_module(project, tbc):
+    write(project, {"app.py": ""})
+    result = tbc("build", "src", "-o", "app")
+    assert result.status == 2
+    assert "in place of your app.py" in result.err
+    assert not os.path.exists("app")
+
+
 def test_a_wheel_of_the_users_stops_the_whole_build(project, tbc):
     write(project, {"dist/desk-0.1.0-py3-none-any.whl": "mine"})
     result = tbc(*BUILD, "--wheel", "dist")
