@@ -70,6 +70,10 @@ def catalogue(lines: Sequence[Line]) -> str:
     return ",".join(sorted([line.sku for line in lines if len(line.sku) > 2]))
 
 
+def worth(line: Line) -> float:
+    return line.price * line.units
+
+
 def make_lines(line: Callable[..., Any], tier: type[StrEnum]) -> list[Any]:
     tiers = list(tier)
     return [
@@ -108,6 +112,12 @@ def rows() -> Iterator[list[str]]:
     }.items():
         generated = partial(getattr(pricing, function.__name__), lines=ours)
         yield compare(title, generated, partial(function, by_hand))
+    our_worth = pricing.worth
+    yield compare(
+        "Call a one-line function for each",
+        lambda: [our_worth(line=line) for line in ours],
+        lambda: [worth(line=line) for line in by_hand],
+    )
 
 
 if __name__ == "__main__":

@@ -4,10 +4,10 @@ import datetime
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
+from typing import Final
 
 from tbc.check import expressions as e
 from tbc.check.expressions import Expression
-from tbc.check.program import Record
 from tbc.check.types import (
     BOOLEAN,
     DATE,
@@ -26,6 +26,9 @@ from tbc.emit.analysis import holds_list, is_inferable, is_path, item_of
 from tbc.emit.frame import Frame
 from tbc.emit.numbers import Numbers
 from tbc.emit.python import Code
+
+# Past this, naming every field in each `copy` would make the output grow quadratically.
+_MOST_FIELDS_SPELLED_OUT: Final = 24
 
 
 class Expressions:
@@ -48,6 +51,11 @@ class Expressions:
         if self._numbers.may_be_infinite(node):
             return self._scope.call("tb.finite", self.value(node))
         return self.value(node)
+
+    def checks_in_line(self, node: Expression) -> bool:
+        """Whether a function is to test the result itself, sparing `stored`'s call."""
+        may_overflow = self._numbers.may_be_infinite(node)
+        return may_overflow and self.frame.try_guard("ArithmeticError")
 
     def arguments(self, of: Ref, given: Iterable[e.Argument]) -> dict[str, Code]:
         names = self._scope.linker.inner_names(of)
@@ -159,13 +167,14 @@ class Expressions:
 
     def _copy(self, node: e.Copy) -> Code:
         original, changed = self.value(node.value), self._fields(node)
-        record = self._scope.program.declarations.get(_record_of(node))
-        if not (self.is_hot and is_path(node.value) and isinstance(record, Record)):
+        record, linker = _record_of(node), self._scope.linker
+        is_short = 0 < len(linker.fields(record)) <= _MOST_FIELDS_SPELLED_OUT
+        if not (self.is_hot and is_path(node.value) and is_short):
             return py.call(self._scope.ours("replace"), original, keywords=changed)
         # `replace` takes as long again as the constructor.
-        fields = self._scope.linker.inner_names(record.ref).values()
+        fields = linker.inner_names(record).values()
         kept = {name: py.attribute(original, name) for name in fields}
-        return py.call(self._scope.refer(record.ref), keywords={**kept, **changed})
+        return py.call(self._scope.refer(record), keywords={**kept, **changed})
 
     def _built_in(self, node: e.BuiltIn) -> Code:
         call, first = self._scope.call, node.arguments[0]

@@ -20,7 +20,7 @@ class Frame:
 
         self._spellings = dict(scope.linker.inner_names(owner.ref)) if owner else {}
         self.fixed = {"rt", *self._spellings.values()}
-        self._names = Namespace([*self.fixed, *scope.kept_from_locals, "_"])
+        self._names = Namespace([*self.fixed, "_"], outer=scope.kept_from_locals)
         self._locals: dict[Local, str] = {}
 
     def try_guard(self, exception: str) -> bool:

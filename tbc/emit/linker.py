@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from tbc.check.program import (
     Enum,
+    Field,
     Function,
     Program,
     Record,
@@ -32,6 +33,7 @@ class Linker:
         self.layout = Layout(program.modules)
         self._public: dict[str, dict[str, str]] = {}
         self._inner: dict[Ref, dict[str, str]] = {}
+        self._fields: dict[Ref, dict[str, Field]] = {}
 
     @classmethod
     def of(cls, program: Program) -> Linker:
@@ -59,6 +61,14 @@ class Linker:
     def inner_name(self, ref: Ref, name: str) -> str:
         return self.inner_names(ref)[name] if ref.module else name
 
+    def fields(self, ref: Ref) -> Mapping[str, Field]:
+        """The declared fields of a record, by name. A built-in record has none."""
+        if ref not in self._fields:
+            record = self.program.declarations.get(ref)
+            declared = record.fields if isinstance(record, Record) else ()
+            self._fields[ref] = {each.name: each for each in declared}
+        return self._fields[ref]
+
     @cached_property
     def borrowed_limits(self) -> Mapping[Ref, Mapping[str, int]]:
         """For each body, the lowest limits of other modules whose functions it reaches.
@@ -73,18 +83,22 @@ class Linker:
             if isinstance(declaration, Function | Skill | Strategy):
                 for target in _functions_called(declaration):
                     callers[target].add(declaration.ref)
+        offers = [
+            (value, name, caller)
+            for callee, direct in callers.items()
+            for caller in direct
+            if caller.module != callee.module
+            for name, value in modules[callee.module].limits.items()
+        ]
+        # The lowest goes up first, so each body takes each limit only once.
         limits: dict[Ref, dict[str, int]] = defaultdict(dict)
-        pending = list(callers)
-        while pending:
-            callee = pending.pop()
-            for caller in callers.get(callee, ()):
-                offered = [*limits[callee].items()]
-                if callee.module != caller.module:
-                    offered += modules[callee.module].limits.items()
-                for name, value in offered:
-                    if value < limits[caller].get(name, value + 1):
-                        limits[caller][name] = value
-                        pending.append(caller)
+        for value, name, first in sorted(offers, key=lambda offer: offer[0]):
+            pending = [first]
+            while pending:
+                body = pending.pop()
+                if name not in limits[body]:
+                    limits[body][name] = value
+                    pending += callers.get(body, ())
         return limits
 
 

@@ -43,8 +43,13 @@ def f_string(parts: Sequence[str | Hole]) -> str:
     holes = [part.code for part in parts if isinstance(part, Hole)]
     if not holes:
         return string(text)
-    quote = '"' if any("'" in code for code in holes) else _quote_for(text)
-    doubled = str.maketrans({"{": "{{", "}": "}}", quote: "\\" + quote})
+    quotes_in_holes = any("'" in code for code in holes)
+    quote = '"' if quotes_in_holes else _quote_for(text)
+    # Black overlooks a hole that touches a doubled brace. To spare a `\"` it would then
+    # swap the quotes, and break the hole.
+    is_misread = quotes_in_holes and ("{" in text or "}" in text)
+    inner_quote = "\\x22" if is_misread else "\\" + quote
+    doubled = str.maketrans({"{": "{{", "}": "}}", quote: inner_quote})
     body = "".join(
         (
             f"{{{part.code}}}"

@@ -29,7 +29,7 @@ def name_locals(
                 frame.name_of(local)
                 continue
             namesake, declared = first[local.name]
-            if declared == local.type:
+            if has_whole_type and declared == local.type:
                 sharing |= {namesake: True, local: False}
             else:
                 frame.set_apart(local)
@@ -39,7 +39,7 @@ def name_locals(
 def _introduced_by(
     statement: s.Statement, live: Set[Local]
 ) -> Iterator[tuple[Local, bool]]:
-    """Each variable that a statement assigns, and whether mypy gets its whole type."""
+    """Each variable that a statement assigns, and whether mypy sees just its type."""
     match statement:
         case s.Bind() if statement.local in live:
             yield statement.local, True

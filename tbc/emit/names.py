@@ -7,7 +7,7 @@ module; imports, helpers and locals then step around them.
 
 import keyword
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from itertools import count
 from typing import Final
 
@@ -20,24 +20,35 @@ _WORD_START: Final = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]
 
 
 class Namespace:
-    """Hands out names that differ from each other and from the reserved ones."""
+    """Hands out names that differ from each other and from the reserved ones.
 
-    def __init__(self, reserved: Iterable[str] = ()) -> None:
+    `outer` reserves more, and is not copied: many namespaces can share a large one.
+    """
+
+    def __init__(
+        self, reserved: Iterable[str] = (), outer: Container[str] = ()
+    ) -> None:
         self.taken = set(reserved)
+        self._outer = outer
+        self._numbers: dict[str, Iterator[int]] = {}
 
     def claim(self, name: str) -> str:
         """`name`, with as many trailing underscores as make it free."""
-        while name in self.taken or name in KEYWORDS:
+        while self._is_taken(name) or name in KEYWORDS:
             name += "_"
         self.taken.add(name)
         return name
 
     def numbered(self, name: str) -> str:
         """The first free of `name`, `name_2`, `name_3`: for one more of the same."""
-        if name in self.taken:
-            candidates = (f"{name}_{number}" for number in count(2))
-            name = next(each for each in candidates if each not in self.taken)
+        if self._is_taken(name):
+            numbers = self._numbers.setdefault(name, count(2))
+            candidates = (f"{name}_{number}" for number in numbers)
+            name = next(each for each in candidates if not self._is_taken(each))
         return self.claim(name)
+
+    def _is_taken(self, name: str) -> bool:
+        return name in self.taken or name in self._outer
 
 
 def snake_case(symbol: str) -> str:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from tbc.check import expressions as e
 from tbc.check.expressions import Expression
-from tbc.check.program import Constant, Record
+from tbc.check.program import Constant
 from tbc.check.types import FLOAT, INT, RecordType
 from tbc.emit import python as py
 from tbc.emit.analysis import is_path, root_of
@@ -148,9 +148,8 @@ class Numbers:
 
     def _bounds(self, node: Expression) -> tuple[float | None, float | None]:
         if isinstance(node, e.FieldAccess) and isinstance(node.value.type, RecordType):
-            record = self._scope.program.declarations.get(node.value.type.ref)
-            if isinstance(record, Record):
-                field = next(each for each in record.fields if each.name == node.field)
+            fields = self._scope.linker.fields(node.value.type.ref)
+            if field := fields.get(node.field):
                 return field.min, field.max
         known = self._known(node)
         return known, known

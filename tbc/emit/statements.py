@@ -132,12 +132,16 @@ class Body:
             case s.Bind() if node.local in self._live:
                 name = self._frame.name_of(node.local)
                 annotate = self._sharing.get(node.local, not is_inferable(node.value))
-                return [self._bind(line, name, node.value, annotate)]
+                return self._bind(line, name, node.value, annotate)
             case s.Bind():
                 return self._discard(line, node.local.name, node.value)
             case s.Give() if node.value and node.dropped:
                 computed = self._discard(line, "result", node.value)
                 return [*computed, py.simple(line, cst.Return())]
+            case s.Give() if node.value and code.checks_in_line(node.value):
+                result = self._frame.temporary("result")
+                computed = self._bind(line, result, node.value, annotate=False)
+                return [*computed, py.simple(line, cst.Return(py.name(result)))]
             case s.Give():
                 value = code.stored(node.value) if node.value else None
                 return [py.simple(line, cst.Return(value))]
@@ -168,16 +172,25 @@ class Body:
             case s.Human():
                 return self._human(node)
 
-    def _bind(self, line: int, name: str, value: Expression, annotate: bool) -> Line:
+    def _bind(
+        self, line: int, name: str, value: Expression, annotate: bool
+    ) -> list[Line]:
         annotation = self._scope.annotation(value.type) if annotate else None
-        return py.assign(line, name, self._code.stored(value), annotation)
+        if not self._code.checks_in_line(value):
+            return [py.assign(line, name, self._code.stored(value), annotation)]
+        overflowed = py.unary("not", self._scope.call("isfinite", py.name(name)))
+        refusal = py.simple(line, cst.Raise(self._scope.ours("OverflowError")))
+        return [
+            py.assign(line, name, self._code.value(value), annotation),
+            cst.If(overflowed, py.block(line, [refusal])),
+        ]
 
     def _discard(self, line: int, name: str, value: Expression) -> list[Line]:
         """A value that nothing reads is computed only for the failure it may raise."""
         if not can_fail(value):
             return []
         unused = self._frame.temporary(f"_{name.strip('_') or 'unused'}")
-        return [self._bind(line, unused, value, not is_inferable(value))]
+        return self._bind(line, unused, value, not is_inferable(value))
 
     def _into(self, line: int, local: Local | None, value: Code) -> Line:
         name = self._frame.name_of(local) if local and local in self._live else None

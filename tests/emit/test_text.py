@@ -5,7 +5,7 @@ import inspect
 import json
 
 import black
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tbc.emit import literals
@@ -32,6 +32,7 @@ def test_a_literal_is_its_text(text):
 
 @quick
 @given(texts, texts, st.sampled_from(['"-"', "0"]))
+@example('"""{', "", '"-"')
 def test_an_f_string_is_its_parts(before, after, code):
     quoted = literals.f_string([before, literals.hole(code), after])
     expected = f"{before}{ast.literal_eval(code)}{after}"
