@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 from tbc.check.expressions import Argument
 from tbc.check.phrases import MOST_LISTED, listing
 from tbc.check.report import Report, label
-from tbc.check.scope import Shape, Slot
-from tbc.check.types import UNKNOWN
+from tbc.check.scope import Scope, Shape, Slot
+from tbc.check.types import UNKNOWN, RecordType
 from tbc.diagnostics import Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
@@ -31,17 +31,18 @@ def check_arguments(
         Argument(
             each.name.text, values.expect(each.value, slot.type, slot.span), each.span
         )
-        for each, slot in pair(values.report, given, shape, whole_at)
+        for each, slot in pair(values.scope, given, shape, whole_at)
     )
 
 
 def pair(
-    report: Report, given: Sequence[Given], shape: Shape | None, whole_at: Span | None
+    scope: Scope, given: Sequence[Given], shape: Shape | None, whole_at: Span | None
 ) -> Iterator[tuple[Given, Slot]]:
     """Each of `given` with its slot, whose type is UNKNOWN if there is no such slot.
 
     With `whole_at`, a required slot that gets no value is reported there.
     """
+    report = scope.report
     seen: dict[str, Span] = {}
     strangers: list[nodes.Name] = []
     for each in given:
@@ -57,6 +58,9 @@ def pair(
         return
     absent = (name for name in shape.required if name not in seen)
     missing = list(islice(absent, MOST_LISTED + 1)) if whole_at else []
+    if len(missing) == 1 and _are_its_fields(scope, strangers, shape, missing[0]):
+        _refuse_unwrapped(report, strangers, shape, missing[0])
+        return
     for name in strangers:
         meant = report.closest(name.text, shape.slots)
         if meant is None and len(missing) == len(strangers) == 1:
@@ -70,6 +74,31 @@ def pair(
 def what_it_has(shape: Shape) -> str:
     verb = "has" if shape.is_record else "takes"
     return f"It {verb} {listing(shape.slots) if shape.slots else 'none'}."
+
+
+def _are_its_fields(
+    scope: Scope, names: list[nodes.Name], shape: Shape, slot: str
+) -> bool:
+    type = shape.slots[slot].type
+    if not names or not isinstance(type, RecordType):
+        return False
+    fields = scope.definitions.records[type.ref].slots
+    return all(name.text in fields for name in names)
+
+
+def _refuse_unwrapped(
+    report: Report, names: list[nodes.Name], shape: Shape, slot: str
+) -> None:
+    """The fields of a record were given in place of the record."""
+    type, first = shape.slots[slot].type, names[0]
+    fields = ", ".join(f"{name.text} as …" for name in names[:MOST_LISTED])
+    opening = "" if shape.is_record else "with "
+    report.add(
+        Code.UNKNOWN_ARGUMENT,
+        first.span,
+        f"`{first.text}` is a field of `{type}`, not a {shape.noun} of `{shape.owner}`",
+        hint=f"Write `{opening}{slot} as record {type} {{ {fields} }}`.",
+    )
 
 
 def _refuse_stranger(

@@ -171,7 +171,7 @@ class Body:
     def _match(self, node: nodes.Match) -> s.Match:
         subject = self._values.infer(node.subject)
         if not isinstance(subject.type, EnumType):
-            subject = self._values.refuse(subject, "an enum")
+            subject = self._values.refuse(subject, "an enum", "Test it with `if`.")
         seen: dict[str, Span] = {}
         cases, are_sound = [], True
         for case in node.cases:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from tbc.check.values import Values
 
 PASS_CONTEXT = ("some", "sum", "sort", "concat")
+_FAMILIAR = {"len": "size", "length": "size", "count": "size", "str": "text"}
 
 _Arguments: TypeAlias = Sequence[nodes.Expression]
 _Rule: TypeAlias = "Callable[[Values, _Arguments, Type | None, Span], e.Expression]"
@@ -35,7 +36,8 @@ _Rule: TypeAlias = "Callable[[Values, _Arguments, Type | None, Span], e.Expressi
 
 def call(values: Values, node: nodes.BuiltinCall, context: Type | None) -> e.Expression:
     name = node.function.text
-    if values.report.is_one_of(node.function, BUILT_INS, "a built-in function"):
+    meant = _FAMILIAR.get(name)
+    if values.report.is_one_of(node.function, BUILT_INS, "a built-in function", meant):
         rule, parameters = BUILT_INS[name]
         if len(node.arguments) == len(parameters):
             return rule(values, node.arguments, context, node.span)

@@ -128,6 +128,7 @@ class Calls:
                 span,
                 f"`{word}` needs a result, and `{target.ref.name}` gives none",
                 Label(target.node.name.span, "has no `gives`"),
+                hint=f"Add `gives` to it, or call it without `{word}`.",
             )
         return (target.gives if target else None) or UNKNOWN
 

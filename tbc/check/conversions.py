@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from tbc.check import expressions as e
 from tbc.check.types import (
+    APPROVAL,
+    BOOLEAN,
     DATE,
     FLOAT,
     INT,
@@ -66,8 +68,15 @@ def widen(value: e.Expression, wanted: Type) -> e.Expression:
 
 def conversion_hint(actual: Type, wanted: Type) -> str | None:
     """How to get from one type to the other, where the language has a way."""
-    if isinstance(actual, OptionalOf) and fits(actual.item, wanted):
+    is_test = wanted is BOOLEAN
+    if isinstance(actual, OptionalOf) and (fits(actual.item, wanted) or is_test):
         return OPEN_IT
+    if is_test and (actual is TEXT or isinstance(actual, ListOf)):
+        return "To ask whether it holds anything, write `size(…) > 0`."
+    if is_test and actual == APPROVAL:
+        return 'Test `.decision == "approved"`, or add an `on rejected` block.'
+    if isinstance(wanted, EnumType) and actual is TEXT:
+        return f"Name a member, as in `{wanted}.member`."
     if isinstance(wanted, OptionalOf) and fits(actual, wanted.item):
         return "Wrap it in `some(…)`."
     if isinstance(wanted, ListOf) and fits(actual, wanted.item):

@@ -147,6 +147,8 @@ class Header:
             for parameter in takes.parameters:
                 name, type = parameter.name, scope.type(parameter.type)
                 self.report.refer(name.span, name.span, "parameter", type)
+                if self.kind not in ("tool", "agent"):  # They have no body to read it.
+                    scope.refuse_literal(name)
                 if self.report.is_first(seen, name.text, name.span, f"`{name.text}`"):
                     local = Local(name.text, type, name.span, is_parameter=True)
                     scope.locals[name.text] = local

@@ -42,7 +42,7 @@ def _gate(
 ) -> tuple[Gate, e.Expression]:
     context: e.Expression = e.Invalid(UNKNOWN, node.span)
     role = timeout_ms = distinct_from = None
-    for given, _ in pair(values.report, clauses.all(nodes.With), shape, clauses.span):
+    for given, _ in pair(values.scope, clauses.all(nodes.With), shape, clauses.span):
         match given.name.text:
             case "context":
                 context = values.infer(given.value)

@@ -5,7 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from tbc.check import expressions as e
-from tbc.check.conversions import OPEN_IT, fits, has_text_form, is_unknown, widen
+from tbc.check.conversions import (
+    OPEN_IT,
+    conversion_hint,
+    fits,
+    has_text_form,
+    is_unknown,
+    widen,
+)
 from tbc.check.phrases import told_apart
 from tbc.check.types import (
     BOOLEAN,
@@ -115,6 +122,11 @@ def _refuse(
         hint = "Join Text with `++`, and convert other values with `text(…)`."
     elif operator == "++" and all(map(has_text_form, types)):
         hint = "Convert other values with `text(…)`."
+    elif isinstance(left, e.Binary) and {left.operator, operator} <= {*_ORDER, "=="}:
+        hint = "Comparisons do not chain. Write `a < b and b < c`."
+    elif operator in (*_ORDER, *_EQUALITY) and TEXT in types:
+        other = right.type if left.type is TEXT else left.type
+        hint = conversion_hint(TEXT, other) if other not in (TEXT, BOOLEAN) else None
     names = told_apart(*types) if left.type != right.type else (str(left.type),) * 2
     values.report.add(
         Code.OPERANDS,

@@ -23,7 +23,9 @@ def field_access(values: Values, node: nodes.FieldAccess) -> e.Expression:
     record, name = values.infer(node.record), node.field
     shape = _shape(values, record.type)
     if shape is None:
-        values.refuse(record, f"a record with the field `{name.text}`")
+        is_size = name.text in ("length", "size", "count")
+        hint = "Measure a List or Text with `size(…)`." if is_size else None
+        values.refuse(record, f"a record with the field `{name.text}`", hint)
     elif slot := shape.slots.get(name.text):
         values.report.refer(name.span, slot.span, "field", slot.type)
         return e.FieldAccess(slot.type, node.span, record, name.text)

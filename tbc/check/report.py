@@ -94,7 +94,13 @@ class Report:
         edit = Edit(name.span, meant) if meant else None
         self.add(code, name.span, message, *related, hint=hint, edit=edit)
 
-    def is_one_of(self, word: nodes.Name, choices: Collection[str], what: str) -> bool:
+    def is_one_of(
+        self,
+        word: nodes.Name,
+        choices: Collection[str],
+        what: str,
+        meant: str | None = None,
+    ) -> bool:
         """Report `word` unless it is in the fixed list `choices`."""
         if word.text in choices:
             return True
@@ -102,7 +108,7 @@ class Report:
             Code.UNKNOWN_WORD,
             word,
             f"`{word.text}` is not {what}",
-            self.closest(word.text, choices),
+            meant or self.closest(word.text, choices),
             otherwise=f"Write {listing(choices, 'or')}.",
         )
         return False

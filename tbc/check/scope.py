@@ -34,6 +34,12 @@ _FAMILIAR_TYPES = {
     "Number": "Float",
     "Double": "Float",
 }
+_FAMILIAR_VALUES = {"True": "true", "False": "false"}
+_WORDS_FOR_NOTHING = ("None", "none", "null", "nil")
+_NAME_THE_ABSENT = (
+    "An absent Optional is written with its type, as in `none(Int)`,\n"
+    "and tested with `if present … as name`."
+)
 
 
 class Slot(Struct, frozen=True):
@@ -142,6 +148,7 @@ class Scope:
         return local
 
     def bind(self, name: nodes.Name, type: Type, *, may_shadow: bool = False) -> Local:
+        self.refuse_literal(name)
         hidden = self.locals.get(name.text)
         if hidden and not may_shadow:
             self.report.add(
@@ -157,6 +164,13 @@ class Scope:
         self._bindings.append((name.text, hidden))
         self.report.refer(name.span, name.span, "local", type)
         return local
+
+    def refuse_literal(self, name: nodes.Name) -> None:
+        """A value called `true` could never be read, as the literal would be."""
+        if name.text in _FAMILIAR_VALUES.values():
+            message = f"`{name.text}` is a literal, so it cannot name a value"
+            hint = "Choose another name."
+            self.report.add(Code.NAME_TAKEN, name.span, message, hint=hint)
 
     def enter(self) -> int:
         """Open a block; `leave` takes the result."""
@@ -175,19 +189,31 @@ class Scope:
         return is_news
 
     def _unknown_value(self, name: nodes.Name) -> None:
-        ended = self._ended.get(name.text)
+        ended, meant = self._ended.get(name.text), None
+        hint = "A value gets its name from `takes`, `bind` or `into`."
+        if ended:
+            hint = "A name lives to the end of the block that binds it."
+        elif name.text in _WORDS_FOR_NOTHING:
+            hint = _NAME_THE_ABSENT
+        else:
+            meant = self._as_member(name) or self.report.closest(name.text, self.locals)
         self.report.misspelt(
             Code.UNKNOWN_VALUE,
             name,
             f"There is no value named `{name.text}` here",
-            None if ended else self.report.closest(name.text, self.locals),
+            meant,
             label(ended.span if ended else None, "this one ended with its block"),
-            otherwise=(
-                "A name lives to the end of the block that binds it."
-                if ended
-                else "A value gets its name from `takes`, `bind` or `into`."
-            ),
+            otherwise=hint,
         )
+
+    def _as_member(self, name: nodes.Name) -> str | None:
+        """`Priority.high` for `high`."""
+        visible, members = self.namespace.visible, self.definitions.members
+        if self.report.can_search(len(visible)):
+            for text, symbol in visible.items():
+                if symbol and name.text in members.get(symbol.ref, ()):
+                    return f"{text}.{name.text}"
+        return None
 
     def _unknown_declaration(
         self, name: nodes.Name, kinds: tuple[str, ...], wanted: str
@@ -217,7 +243,12 @@ class Scope:
                 if symbol and symbol.kind in kinds:
                     yield text
 
-        meant = _FAMILIAR_TYPES.get(name.text) if is_type else None
+        is_value = "define" in kinds
+        if is_value and name.text in _WORDS_FOR_NOTHING:
+            report.add(Code.UNKNOWN_NAME, name.span, message, hint=_NAME_THE_ABSENT)
+            return
+        familiar = _FAMILIAR_TYPES if is_type else _FAMILIAR_VALUES if is_value else {}
+        meant = familiar.get(name.text)
         among = len(namespace.visible)
         meant = meant or report.closest(name.text, candidates(), among)
         if meant:

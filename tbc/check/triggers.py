@@ -47,7 +47,7 @@ class Triggers:
         shape = strategy.shape if strategy else None
         arguments = [
             self._argument(scope, given, slot, is_scheduled)
-            for given, slot in pair(report, clauses.all(nodes.With), shape, whole_at)
+            for given, slot in pair(scope, clauses.all(nodes.With), shape, whole_at)
         ]
         limits = self._limits(clauses)
         if not (on and strategy and len(limits) == len(TRIGGER_LIMITS)):

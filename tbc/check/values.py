@@ -72,7 +72,9 @@ class Values:
             )
         return e.Invalid(UNKNOWN, value.span)
 
-    def refuse(self, value: e.Expression, expected: str) -> e.Invalid:
+    def refuse(
+        self, value: e.Expression, expected: str, hint: str | None = None
+    ) -> e.Invalid:
         """Report that `value` is not of the sort of type that `expected` describes."""
         if not is_unknown(value.type):
             is_optional = isinstance(value.type, OptionalOf)
@@ -80,7 +82,7 @@ class Values:
                 Code.MISMATCH,
                 value.span,
                 f"Expected {expected}, but this is {value.type}",
-                hint=OPEN_IT if is_optional else None,
+                hint=OPEN_IT if is_optional else hint,
             )
         return e.Invalid(UNKNOWN, value.span)
 

@@ -13,7 +13,7 @@ class CheckCode(Code):
     NOT_IN_MODULE = "E106", "The named module does not declare this name."
     IMPORT_CYCLE = "E107", "Modules import each other in a circle."
     MODULE_TAKEN = "E108", "Two files declare the same module."
-    NAME_TAKEN = "E109", "A declaration or import takes a name that is in use."
+    NAME_TAKEN = "E109", "A declaration, import or value takes a name that is in use."
     REBOUND = "E110", "A value's name is bound again while it is in scope."
     MISPLACED_CLAUSE = "E111", "A clause does not belong in this declaration or step."
     MISSING_CLAUSE = "E112", "A declaration or step lacks a clause that it needs."

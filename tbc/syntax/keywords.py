@@ -14,19 +14,25 @@ _OPERANDS = frozenset(["NAME", "SYMBOL", "INT", "FLOAT", "TEXT", "OPEN_TEXT"])
 
 def is_keyword(tokens: list[Token], index: int) -> bool:
     """Whether the ambiguous word at `index` is the keyword, rather than a value."""
-    word, ahead = tokens[index].text, tokens[index + 1 : index + 3]
-    if not ahead:
+    if index + 1 == len(tokens):
         return False
+    word, ahead = tokens[index].text, tokens[index + 1].text
     if word == "none":
-        return ahead[0].text == "("
-    if word == "not" and ahead[0].text == "-":
+        return ahead == "("
+    if word == "not" and ahead == "-":
         return True
     if word == "present" and _line_ends_in_binding(tokens, index):
         return True
-    if ahead[0].type == "NAME" and ahead[0].text in _INFIX_WORDS:
-        # In `not and x` the value is `not`; in `not and` it is `and`.
-        return len(ahead) > 1 and not (_opens_operand(ahead[1]) or ahead[1].text == "-")
-    return _opens_operand(ahead[0])
+    end = index + 1
+    while end < len(tokens) and tokens[end].text in _INFIX_WORDS:
+        end += 1
+    if end == len(tokens):
+        return False
+    # Such words are operators and values in turn, and the last one is an operator if an
+    # operand follows. So `not` is a value in `not and x`, but not in `not and or x`.
+    infixes, following = end - index - 1, tokens[end]
+    has_operand = _opens_operand(following) or (infixes > 0 and following.text == "-")
+    return has_operand == (infixes % 2 == 0)
 
 
 def _opens_operand(token: Token) -> bool:

@@ -197,10 +197,11 @@ class Lexer:
             self._open(brace)
             try:
                 self._read_tokens(hole=brace)
-            except Fault:
+            except Fault as fault:
+                read = tokens[count:]
                 del tokens[count:]  # It may be prose after a brace, and not code.
                 self._rewind(brace)
-                raise
+                raise faults.in_hole(fault, read) from None
 
     def _rewind(self, token: Token) -> None:
         """Go back to the end of `token`, having read too far in search of its end."""

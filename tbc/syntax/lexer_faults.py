@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tbc.diagnostics import Edit, Label, Span, one_of
 from tbc.diagnostics.syntax_codes import SyntaxCode
 from tbc.syntax import limits
+from tbc.syntax.habits import NO_FORMAT
 from tbc.syntax.literals import TRIPLE_QUOTE
 from tbc.syntax.tokens import CLOSERS, Fault, Token
 
@@ -104,6 +105,15 @@ def lone_brace(brace: Token) -> Fault:
     message, hint = "This `}` closes no hole", "Write `}}` for a brace."
     edits = [Edit(brace.span, "}}")]
     return Fault(SyntaxCode.HOLE.at(brace.span, message, hint=hint, edits=edits))
+
+
+def in_hole(fault: Fault, read: list[Token]) -> Fault:
+    """`fault`, unless its cause is a format such as `:.2f` after the tokens `read`."""
+    colon = next((token for token in read if token.text == ":"), None)
+    if colon is None or fault.diagnostic.code != SyntaxCode.NUMBER.id:
+        return fault
+    message = "Expected `}` or an operator, but found `:`"
+    return Fault(SyntaxCode.UNEXPECTED.at(colon.span, message, hint=NO_FORMAT))
 
 
 def stray(token: Token, rest_of_line: str) -> Fault:

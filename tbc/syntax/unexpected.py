@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from tbc.diagnostics import Diagnostic, Edit, Span, closest, one_of
 from tbc.diagnostics.syntax_codes import SyntaxCode
 from tbc.syntax.grammar import terminals
-from tbc.syntax.slips import Site, advice
+from tbc.syntax.habits import Site
+from tbc.syntax.slips import advice
 from tbc.syntax.tokens import DEDENT, END, INDENT, NEWLINE, Token
 
 _OPERATORS = {"or", "and", "==", "!=", "<", "<=", ">", ">=", "+", "-", "++", "*"}
@@ -75,7 +76,7 @@ def _describe(site: Site) -> str:
             return phrase
     if "SYMBOL" in expected and site.wants_type:
         return "a type"
-    operator = "*" in expected
+    operator = site.after_value
     if operator:
         expected -= _OPERATORS
     if "INT" in expected:

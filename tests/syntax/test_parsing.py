@@ -126,6 +126,8 @@ skill S
             give copy NAME { NAME as NAME.NAME + NAME }
         else if NAME
             give not NAME
+        else if not NAME and NAME
+            give [not NAME for NAME in NAME if not NAME]
         else if NAME and NAME or NAME == 1
             give f"{NAME}" ++ text(NAME)
 """

@@ -1,0 +1,201 @@
+"""What to write instead, for habits from other languages and for misplaced lines."""
+
+from msgspec import Struct
+
+from tbc.syntax.tokens import NEWLINE, Token
+
+NO_FORMAT = "A hole has no format. Write `{text(value)}`."
+_OPEN_OPTIONAL = "Test an Optional with `if present … as name`."
+_NO_JUMPS = "A loop is left only by `give` or `stop`. To pass over an item, use `if`."
+_NO_TRY = "A skill recovers in a clause beside `do`, such as `on failure business`."
+_NO_MEMBERSHIP = "To look for an item, write `size([x for x in xs if x == item]) > 0`."
+
+# Words that open a statement in other languages, or on another level in this one.
+_STATEMENTS = {
+    "pass": "Remove it, and its block if nothing else is there.",
+    "break": _NO_JUMPS,
+    "continue": _NO_JUMPS,
+    "try": _NO_TRY,
+    "except": _NO_TRY,
+    "catch": _NO_TRY,
+    "raise": "End the whole run with `stop`, or `give` a value that tells the caller.",
+    "await": "Remove `await`: every call waits for its result.",
+    "print": "Write `show`, and indent `with message as …` below it.",
+    "input": "Write `ask`, and indent `with prompt as …` and `into answer` below it.",
+    "else": "Line `else` up with its `if`, which can have only one, at its end.",
+    "case": "Indent `case` under its `match`.",
+    "with": "Indent `with` under the call that it belongs to.",
+    "into": "Indent `into` under the call that it belongs to.",
+}
+# What follows a value in other languages.
+_AFTER_A_VALUE = {
+    "[": "A list has no index. Go through it with `for` or a comprehension.",
+    "in": _NO_MEMBERSHIP,
+    "is": _OPEN_OPTIONAL,
+    "if": "`if` is a statement. Choose in a function, with a `give` in each branch.",
+    "for": "A comprehension has one `for`, in brackets: `[x.id for x in xs if x.ok]`.",
+}
+
+
+class Site(Struct, frozen=True):
+    """Where the parser stopped."""
+
+    line: list[Token]  # What it had read of the line.
+    found: Token
+    after: list[Token]
+    expected: set[str]  # Keywords and marks as spelled, and other terminals by name.
+
+    @property
+    def first(self) -> str:
+        return self.line[0].text if self.line else ""
+
+    @property
+    def previous(self) -> str:
+        return self.line[-1].text if self.line else ""
+
+    @property
+    def following(self) -> str:
+        return self.after[0].text if self.after else ""
+
+    @property
+    def wants_type(self) -> bool:
+        return self.previous in ("as", "is", "are", "of", "gives", "(")
+
+    @property
+    def after_value(self) -> bool:
+        # The parser may have closed every tighter operator before it stopped.
+        return "or" in self.expected
+
+    @property
+    def may_be_miscased(self) -> bool:
+        other_case = {"NAME": "SYMBOL", "SYMBOL": "NAME"}.get(self.found.type)
+        return other_case in self.expected
+
+
+def habit(site: Site) -> str | None:
+    found = site.found.text
+    if "//" in (found, site.previous) or (found, site.following) == ("/", "*"):
+        return "A comment starts with `#`."
+    if not site.line:
+        return _opening_a_line(site)
+    return _in_a_case(site) or _in_a_line(site) or _in_a_value(site)
+
+
+def _opening_a_line(site: Site) -> str | None:
+    found, following, expected = site.found.text, site.following, site.expected
+    if found == "export":
+        return "Every declaration can be imported, from the module that declares it."
+    if "bind" in expected:
+        if following == "=":
+            return f"Name a value with `bind {found} as Type = …`. It never changes."
+        if found == "on" and following == "failure":
+            return "Line `on failure` up with `do`."
+        if found == "on":
+            return f"Indent `on {following}` under the human step that it belongs to."
+        if found not in _STATEMENTS and _assigns(site.after):
+            return "A value never changes. `bind` a new one, from `copy` for a record."
+        return _STATEMENTS.get(found)
+    if "case" in expected and found in ("else", "default"):
+        return "Give every member a `case` of its own."
+    if "takes" in expected and found in ("give", "bind", "if", "for", "show", "ask"):
+        return "Statements go in a `do` block."
+    if "takes" in expected and site.found.type == "TEXT":
+        return 'Write `description "…"`.'
+    if "into" in expected and (
+        found in ("message", "prompt", "context", "role")
+        or (found.isidentifier() and following in ("as", "=", ":"))
+    ):
+        return f"Write `with {found} as …`."
+    if "module" in expected and found in ("takes", "gives", "uses", "do", "give"):
+        return "Indent this line under its declaration."
+    return None
+
+
+def _assigns(tokens: list[Token]) -> bool:
+    """Whether these go on as in `n += 1` or `order.total = 1`."""
+    for token in tokens:
+        if token.type != "NAME" and token.text not in (".", "+", "-", "*", "/"):
+            return token.text == "="
+    return False
+
+
+def _in_a_case(site: Site) -> str | None:
+    if site.first != "case" or "is" in site.expected:
+        return None
+    found = site.found.text
+    if found in ("_", "|", ",", "or"):
+        return "Give every member a `case` of its own."
+    if len(site.line) > 1:
+        return None
+    if site.found.type == "NAME" and site.following != ".":
+        return f"Name the member with its enum, as in `case Priority.{found}`."
+    if site.found.type in ("TEXT", "INT"):
+        return "`match` takes only an enum. Test other values with `if`."
+    return None
+
+
+def _in_a_line(site: Site) -> str | None:
+    """Slips in a declaration, a clause or a step."""
+    found, first, expected = site.found.text, site.first, site.expected
+    is_second = len(site.line) == 1
+    if found == "(" and first in ("function", "tool", "skill", "strategy", "agent"):
+        return "Parameters go on indented lines, such as `takes order as Order`."
+    is_symbol = site.found.type == "SYMBOL"
+    if (found in ("[", "<", "?") or is_symbol) and "of" in expected:
+        return "Such types are written `List of Text` and `Optional of Text`."
+    if found == "," and first in ("uses", "callable_by", "with", "import"):
+        return f"Give each its own `{first}` line."
+    if first == "import" and found in ("as", "*"):
+        return "A declaration is imported by its own name, one a line."
+    if is_second and first == "uses" and site.following[:1].isupper():
+        return f"Name it alone: `uses {site.following}`."
+    if is_second and first in ("runs", "callable_by") and is_symbol:
+        return f"Say what it is, as in `{first} strategy {found}`."
+    if is_second and first in ("show", "ask") and "is" not in expected:
+        argument = "message" if first == "show" else "prompt"
+        return f"Indent `with {argument} as …` on the next line."
+    if expected == {"as"} and site.found.type in ("INT", "FLOAT", "TEXT"):
+        return f"Put `as` after `{site.previous}`."
+    if found in ("with", "into") and NEWLINE in expected:
+        return f"Give `{found}` a line of its own, indented under the call."
+    if is_second and found in (",", "=") and expected == {NEWLINE} and first.islower():
+        return None if first == "stop" else "An enum has one bare name a line."
+    if "default" in (token.text for token in site.line[2:]) and found.islower():
+        return "The default comes last, after the constraints."
+    if found == "=" and "default" in expected:
+        return "A field's default is written `default 0`."
+    if site.found.type == NEWLINE and site.after_value and "as" in expected:
+        return "Name the value that is present: `if present … as name`."
+    return None
+
+
+def _in_a_value(site: Site) -> str | None:
+    found, previous, following = site.found.text, site.previous, site.following
+    if found == "(" and previous == "Some":
+        return "Write `some(…)`."
+    if found == "(" and previous[:1].isupper():
+        call = f"{previous}\n    with name as value\n    into result"
+        record = f"\nFor a type, write `record {previous} {{ name as value }}`."
+        return f"A call is a statement of its own:\n{call}{record * site.after_value}"
+    if found == ")" and [token.text for token in site.line[-2:]] == ["none", "("]:
+        return "Say what is absent, as in `none(Int)`."
+    if "true" in site.expected:
+        if found == "." and following.isdigit():
+            return f"Write `0.{following}`."
+        if found == "{":
+            return "A record is made with `record Name { field as value }`."
+        if (previous, found) == ("*", "*"):
+            return "There is no power operator. Multiply instead."
+    if not site.after_value:
+        return None
+    if found == "{" and previous[:1].isupper():
+        return f"A record is made with `record {previous} {{ name as value }}`."
+    if found == "(" and len(site.line) > 1 and site.line[-2].text == ".":
+        return "Values have no methods. Built-ins are called like `size(name)`."
+    if (found, following) == ("not", "in"):
+        return _NO_MEMBERSHIP
+    if site.found.type in ("TEXT", "OPEN_TEXT") and previous.endswith('"'):
+        return "Join Text with `++`."
+    if found in (":", "!") and "}" in site.expected and "," not in site.expected:
+        return NO_FORMAT
+    return _AFTER_A_VALUE.get(found)

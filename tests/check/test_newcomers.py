@@ -1,0 +1,108 @@
+"""A habit from another language gets one error, whose hint says what to write."""
+
+import textwrap
+
+import pytest
+
+from tbc.build.analysis import analyse
+
+OPENING = """module m
+enum Tier
+    gold
+type Order
+    n is Int
+tool Pay
+    takes n as Int
+skill S
+    takes n as Int, name as Text, ns as List of Int, maybe as Optional of Int
+    takes tier as Tier, order as Order, day as Date
+    uses Pay
+    do
+"""
+CONDITIONS = {
+    "True": "Did you mean `true`?",
+    "maybe == None": "`if present … as name`",
+    "maybe is None": "`if present … as name`",
+    "maybe is not None": "`if present … as name`",
+    "maybe": "`if present … as name`",
+    "present maybe": "`if present … as name`",
+    "present none() as x": "`none(Int)`",
+    "present Some(1) as x": "`some(…)`",
+    "ns": "`size(…) > 0`",
+    "len(ns) > 0": "Did you mean `size`?",
+    "ns.length > 0": "`size(…)`",
+    "str(n) == name": "Did you mean `text`?",
+    "ns[0] > 0": "no index",
+    "n in ns": "size([x for x in",
+    "n not in ns": "size([x for x in",
+    "0 < n < 9": "`a < b and b < c`",
+    "n ** 2 > 0": "no power",
+    "(1 if true else 2) > 0": "`if` is a statement",
+    "[a for a in ns for b in ns] == ns": "one `for`",
+    "name.upper() == name": "no methods",
+    'name == "a" "b"': "`++`",
+    'name == f"{n:.2f}"': "`{text(value)}`",
+    'name == f"{n:5}"': "`{text(value)}`",
+    'name == f"{n!r}"': "`{text(value)}`",
+    "tier == gold": "Did you mean `Tier.gold`?",
+    'tier == "gold"': "`Tier.member`",
+    'day < "2024-01-01"': "`date(…)`",
+    "order == Order(n=1)": "`record Order { name as value }`",
+    "order == { n as 1 }": "`record Name { field as value }`",
+}
+STATEMENTS = {
+    "n += 1": "never changes",
+    "order.n = 1": "`copy`",
+    "pass": "Remove it",
+    "break": "`give` or `stop`",
+    "raise Error": "`stop`",
+    "await Pay": "Remove `await`",
+    'print("a")': "`show`",
+    'show "a"': "`with message as …`",
+    "try\n    stop": "`on failure business`",
+    "on failure business\n    stop": "with `do`",
+    "on rejected\n    stop": "under the human step",
+    "Pay with n as 1": "a line of its own",
+    "Pay\n    n as 1": "`with n as …`",
+    "bind o as Order = record Order { n = 1 }": "`as` in place of `=`",
+    "parallel Pay\n    for k in ns": "`each` in place of `for`",
+    "match tier\n    case gold\n        stop": "`case Priority.gold`",
+    "match tier\n    case _\n        stop": "every member",
+    "match tier\n    case Tier.gold\n        stop\n    else": "every member",
+    'match name\n    case "a"\n        stop': "only an enum",
+    **{f"if {test}\n    stop": hint for test, hint in CONDITIONS.items()},
+}
+DECLARATIONS = {
+    "import enum E from a": "`type` in place of `enum`",
+    "import type A as B from a": "its own name",
+    "import type A, B from a": "its own `import` line",
+    "enum E\n    a, b": "one bare name a line",
+    'tool T\n    """Pays."""': '`description "…"`',
+    "type R\n    a is Optional Text": "`Optional of Text`",
+    "limits run\n    max_steps 5": "`as`",
+    'agent A\n    prompt "Help."': "`responsibility` in place of `prompt`",
+    "type R\n    id is Int\ntool T\n    takes r as R\n"
+    "skill S\n    uses T\n    do\n        T\n            with id as 1": (
+        "`with r as record R { id as … }`"
+    ),
+    "agent A\n    uses tool T": "`uses T`",
+    "agent A\n    callable_by S": "`callable_by strategy S`",
+}
+
+
+def only_error(text):
+    diagnostics = analyse({"m.tb": text.encode()}).diagnostics
+    (error,) = (each for each in diagnostics if each.severity == "error")
+    return error
+
+
+@pytest.mark.parametrize(("written", "hint"), STATEMENTS.items())
+def test_in_a_body(written, hint):
+    error = only_error(OPENING + textwrap.indent(written, " " * 8))
+    assert hint in error.hint
+    assert "`or`" not in error.message  # It is one operator among many.
+
+
+@pytest.mark.parametrize(("written", "hint"), DECLARATIONS.items())
+def test_in_a_declaration(written, hint):
+    assert hint in only_error(f"module m\n{written}\n").hint
