@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeAlias
 
 from .. import options
+from ..callables import as_async
 from ..codecs import Fields, RecordCodec, Slot, json_schema
 from ..declarations import Declaration
 from ..errors import (
@@ -32,6 +34,10 @@ except ImportError as error:
         "the `mcp` feature needs the MCP SDK: pip install 'mcp>=2.4'"
     ) from error
 
+ForCall: TypeAlias = Callable[
+    [Runtime, ServerRequestContext[object]], Runtime | Awaitable[Runtime]
+]
+
 _log = logging.getLogger(__name__)
 
 
@@ -40,7 +46,7 @@ def mcp_server(
     strategies: Iterable[object],
     *,
     name: str = PACKAGE,
-    for_call: Callable[[Runtime, ServerRequestContext[object]], Runtime] | None = None,
+    for_call: ForCall | None = None,
 ) -> Server[object]:
     """A server with one tool for each strategy, and no way to reach anything else.
 
@@ -73,7 +79,16 @@ def mcp_server(
             arguments = strategy.parameters.decode(call.arguments or {}, 0, True)
         except Mismatch as mismatch:
             return _refusal(f"Nothing ran. {mismatch.invalid().message}")
-        run = (for_call(rt, context) if for_call else rt).for_run()
+        try:
+            given = await as_async(for_call)(rt, context) if for_call else rt
+            if not isinstance(given, Runtime):
+                raise SetupError(
+                    f"for_call gave a {type(given).__name__}, not a Runtime"
+                )
+        except Exception:
+            _log.exception("for_call failed")
+            return _refusal("Nothing ran. The server's log says why.")
+        run = given.for_run()
         try:
             return _answer(strategy, await run._call(strategy, arguments))
         except TbError as error:

@@ -204,6 +204,22 @@ async def test_the_host_says_whose_call_it_is(serve, paid):
     assert paid[0].initiator == "ann"
 
 
+async def test_for_call_may_be_async(serve, paid):
+    async def look_up(rt, _):
+        return rt.for_run(initiator="ann")
+
+    await call(serve(for_call=look_up), "Send", {"payment": {"amount": 5}})
+    assert paid[0].initiator == "ann"
+
+
+@pytest.mark.parametrize("for_call", [lambda *_: {}["db.internal"], lambda *_: None])
+async def test_if_for_call_fails_nothing_runs(serve, paid, caplog, for_call):
+    result = await call(serve(for_call=for_call), "Send", {"payment": {"amount": 5}})
+    assert result.is_error and not paid
+    assert result.content[0].text == "Nothing ran. The server's log says why."
+    assert "for_call failed" in caplog.text
+
+
 def test_a_server_that_could_not_work_does_not_start(desk, serve):
     bank = desk.module("bank")
     for start, message in [
