@@ -6,8 +6,8 @@ routes.rivals("POST", "/jobs/{id}")  # ("/jobs/?*:cancel",), a pattern for `fnma
 
 import glob
 import re
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
@@ -15,41 +15,35 @@ PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _HOLE = "\0"
 
 
-@dataclass
-class _Branch:
-    """The routes that begin alike, by their next segment."""
-
-    fixed: dict[str, "_Branch"] = field(default_factory=dict)
-    open: dict[str, "_Branch"] = field(default_factory=dict)
-    pattern: str | None = None  # of the route that ends here
-
-    def reached_by(self, segment: str) -> list["_Branch"]:
-        if _HOLE not in segment:
-            same = [self.fixed[segment]] if segment in self.fixed else []
-            return same + [b for s, b in self.open.items() if _spells(s, segment)]
-        fixed = [b for s, b in self.fixed.items() if _spells(segment, s)]
-        return [*fixed, *self.open.values()]
-
-
 class Routes:
     def __init__(self, operations: Iterable[tuple[str, str]]) -> None:
-        self._roots: dict[tuple[str, int], _Branch] = {}
+        # Routes by method, length, position and the segment there, or else a hole.
+        self._with: defaultdict[tuple[str, int, int, str], set[str]] = defaultdict(set)
         for method, path in operations:
-            route = _route(path)
-            branch = self._roots.setdefault((method, route.count("/")), _Branch())
-            for segment in route.split("/"):
-                onward = branch.open if _HOLE in segment else branch.fixed
-                branch = onward.setdefault(segment, _Branch())
-            branch.pattern = _pattern(route)
+            segments = (route := _route(path)).split("/")
+            for at, segment in enumerate(segments):
+                key = _HOLE if _HOLE in segment else segment
+                self._with[method, len(segments), at, key].add(route)
 
     def rivals(self, method: str, path: str) -> tuple[str, ...]:
         """A route that takes every such path is this one, or one that it overrides."""
         route = _route(path)
-        branches = [self._roots[method, route.count("/")]]
-        for segment in route.split("/"):
-            branches = [b for branch in branches for b in branch.reached_by(segment)]
-        patterns = (branch.pattern for branch in branches)
-        return tuple(sorted(p for p in patterns if p and not fnmatchcase(route, p)))
+        others = self._candidates(method, route) - {route}
+        patterns = (_pattern(other) for other in others if _overlap(route, other))
+        return tuple(sorted(p for p in patterns if not fnmatchcase(route, p)))
+
+    def _candidates(self, method: str, route: str) -> set[str]:
+        """Those with the same text or a hole wherever `route` has fixed text."""
+        segments = route.split("/")
+        fitting = [
+            [self._with[method, len(segments), at, key] for key in (segment, _HOLE)]
+            for at, segment in enumerate(segments)
+            if _HOLE not in segment
+        ]
+        found = set[str]().union(*min(fitting, key=lambda both: sum(map(len, both))))
+        for same, open in fitting:
+            found = found & same | found & open
+        return found
 
 
 def _route(path: str) -> str:
@@ -61,5 +55,14 @@ def _pattern(route: str) -> str:
     return "?*".join(map(glob.escape, route.split(_HOLE)))
 
 
+def _overlap(route: str, other: str) -> bool:
+    return all(
+        (_HOLE in a and _HOLE in b) or _spells(a, b) or _spells(b, a)
+        for a, b in zip(route.split("/"), other.split("/"), strict=True)
+    )
+
+
 def _spells(template: str, segment: str) -> bool:
+    if _HOLE not in template:
+        return template == segment
     return fnmatchcase(segment, _pattern(template))
