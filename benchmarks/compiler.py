@@ -5,6 +5,7 @@ largest one process. It needs a POSIX system.
 """
 
 import argparse
+import compileall
 import itertools
 import os
 import shutil
@@ -21,6 +22,7 @@ from typing import NamedTuple
 from projects import write_project
 from support import print_table
 
+import tbc
 from tbc.commands import COMMANDS
 
 SIZES = [(1_000, 10), (10_000, 100), (100_000, 1_000)]
@@ -128,6 +130,8 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="leave out 100,000 lines")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
+    # An installed tbc has bytecode, as black and mypy do, but a checkout may have none.
+    compileall.compile_dir(tbc.__path__[0], quiet=1)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         print_table(

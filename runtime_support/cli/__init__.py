@@ -16,7 +16,7 @@ from typing import NamedTuple
 from ..errors import TbError
 from ..sources import PACKAGE
 from .features import has_feature, require_feature
-from .output import INTERRUPTED, USAGE, report, say
+from .output import DONE, FAILED, INTERRUPTED, USAGE, report, say
 
 __all__ = ["main"]
 
@@ -56,9 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("interrupted")
         return INTERRUPTED
     except SystemExit as leaving:  # argparse has said why
-        if not isinstance(leaving.code, int):
-            raise
-        return leaving.code
+        return USAGE if leaving.code else DONE
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -76,8 +74,13 @@ def _dispatch(arguments: list[str]) -> int:
     )
     parser.set_defaults(command=name)
     module.configure(parser)
-    outcome = module.run(parser.parse_args(arguments[1:]))
-    status: int = asyncio.run(outcome) if iscoroutine(outcome) else outcome
+    options = parser.parse_args(arguments[1:])
+    try:
+        outcome = module.run(options)
+        status: int = asyncio.run(outcome) if iscoroutine(outcome) else outcome
+    except SystemExit as leaving:  # its status could pass for "done" or "paused"
+        say(f"error: `{name}` was cut short by sys.exit({leaving.code!r})")
+        return FAILED
     return status
 
 

@@ -111,7 +111,7 @@ def _app(reference: str, folder: str | None) -> Runtime:
             found = _made(reduce(getattr, name.split("."), import_module(module)))
     except TbError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise SetupError(f"--app {reference}: {_explained(error)}") from None
     if not isinstance(found, Runtime):
         kind = f"{type(found).__module__}.{type(found).__qualname__}"
@@ -130,7 +130,7 @@ def _made(found: object) -> object:
     return made
 
 
-def _explained(error: Exception) -> str:
+def _explained(error: BaseException) -> str:
     """The exception, and the innermost line of the app's own code that it passed."""
     library = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]), "<")
     own = [

@@ -8,7 +8,7 @@ from contextlib import contextmanager, redirect_stdout, suppress
 
 import msgspec
 
-from ..errors import Paused, SetupError, Stopped, TbError
+from ..errors import Paused, SetupError, Stopped, StoreError, TbError
 from ..terminal import plain
 
 DONE, FAILED, USAGE, PAUSED, STOPPED = range(5)
@@ -48,8 +48,11 @@ def print_result(data: object) -> None:
         text = json.dumps(msgspec.to_builtins(data), indent=2)
     try:
         print(text, flush=True)
-    except BrokenPipeError:  # as under `| head`; Python would complain again at exit
+    except OSError as error:
+        # Python would try again at exit, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # as under `| head`
+            raise StoreError(f"cannot write the result: {error.strerror}") from None
 
 
 @contextmanager

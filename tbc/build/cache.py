@@ -9,7 +9,7 @@ import hashlib
 import sqlite3
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 _OWN_CODE = ("build", "check", "diagnostics", "emit", "syntax")
 _LIBRARIES = ("black", "jinja2", "lark", "libcst", "msgspec", "mypy")
+_FILE = "builds.sqlite"
 _BUILDS_KEPT = 5  # Enough to undo an edit, or to switch branches and back.
 
 
@@ -74,11 +75,12 @@ class Cache:
     def create(self) -> Path:
         """Make and lock the cache, and give its folder."""
         if self._database is None:
-            try:
-                self._project.state_folder()
-                self._folder.mkdir(exist_ok=True)
-                self._database = self._open()
-            except (OSError, sqlite3.OperationalError):
+            if self._project.can_keep_state():
+                with suppress(OSError, sqlite3.OperationalError):
+                    self._project.state_folder()
+                    self._folder.mkdir(exist_ok=True)
+                    self._database = self._open()
+            if self._database is None:
                 from tempfile import TemporaryDirectory
 
                 # A read-only project can still be built to somewhere else.
@@ -101,23 +103,33 @@ class Cache:
         return msgpack.decode(row[0], type=kind)
 
     def save(self, entries: dict[bytes, object]) -> None:
-        """Add `entries`, and forget what recent builds have not used."""
+        """Add `entries`, at the end of the build, since committing lifts the lock."""
         assert self._database is not None, "call `create` first"
-        execute = self._database.execute
-        [build] = execute("SELECT coalesce(max(build), 0) + 1 FROM uses").fetchone()
-        for key, value in entries.items():
-            data = msgpack.encode(value)
-            row = [key, digest(key, data), data]
-            execute("REPLACE INTO entries VALUES (?, ?, ?)", row)
-        for key in [*self._used, *entries]:
-            execute("REPLACE INTO uses VALUES (?, ?)", [key, build])
-        execute("DELETE FROM uses WHERE build <= ?", [build - _BUILDS_KEPT])
-        execute("DELETE FROM entries WHERE key NOT IN (SELECT key FROM uses)")
-        # Committing lifts the lock, so it waits for the end of the build.
-        self._resources.callback(self._database.commit)
+        self._resources.callback(self._commit, self._database, entries)
+
+    def _commit(
+        self, database: sqlite3.Connection, entries: dict[bytes, object]
+    ) -> None:
+        """It also forgets what recent builds have not used."""
+        execute = database.execute
+        try:
+            [build] = execute("SELECT coalesce(max(build), 0) + 1 FROM uses").fetchone()
+            for key, value in entries.items():
+                data = msgpack.encode(value)
+                row = [key, digest(key, data), data]
+                execute("REPLACE INTO entries VALUES (?, ?, ?)", row)
+            for key in [*self._used, *entries]:
+                execute("REPLACE INTO uses VALUES (?, ?)", [key, build])
+            execute("DELETE FROM uses WHERE build <= ?", [build - _BUILDS_KEPT])
+            execute("DELETE FROM entries WHERE key NOT IN (SELECT key FROM uses)")
+            database.commit()
+        except sqlite3.DatabaseError:  # It is damaged, or the disk is full.
+            database.close()
+            with suppress(OSError):
+                (self._folder / _FILE).unlink()
 
     def _open(self) -> sqlite3.Connection:
-        file = self._folder / "builds.sqlite"
+        file = self._folder / _FILE
         while True:
             database = sqlite3.connect(file, timeout=0.2, isolation_level=None)
             try:

@@ -20,8 +20,6 @@ from tbc.build import manifest
 from tbc.build.errors import BuildError
 from tbc.build.library import read_lf
 
-_STAGING = ".tbc-staging"
-
 
 class Changes(Struct, frozen=True):
     """`write` and `remove` hold paths in `folder`. Any obstacle forbids them all."""
@@ -88,9 +86,9 @@ def require_no_obstacle(obstacles: list[str]) -> None:
 def apply(changes: Changes) -> None:
     require_no_obstacle(changes.obstacles)
     folder = changes.folder
-    if not changes and not (folder / _STAGING).exists():
+    if not changes and not _stages(folder / changes.listing):
         return
-    with staging(folder) as stage:
+    with staging(folder / changes.listing) as stage:
         (stage / "interim").write_bytes(changes.interim_manifest)
         for number, content in enumerate(changes.write.values()):
             (stage / str(number)).write_bytes(content)
@@ -106,13 +104,17 @@ def apply(changes: Changes) -> None:
 
 
 @contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """An empty folder from which files can be renamed into `folder`."""
+def staging(file: Path) -> Iterator[Path]:
+    """An empty folder from which `file`, and what it lists, can be renamed into place.
+
+    It is this build's alone, since other projects may be writing to the same folder.
+    """
     import shutil
 
-    stage = folder / _STAGING
+    stage = file.with_name(f".{file.name}.staging-{os.urandom(4).hex()}")
     created = [parent for parent in stage.parents if not parent.exists()]
-    shutil.rmtree(stage, ignore_errors=True)  # A killed build may have left it.
+    for left in _stages(file):  # By a build that was killed.
+        shutil.rmtree(left, ignore_errors=True)
     stage.mkdir(parents=True)
     try:
         yield stage
@@ -121,6 +123,10 @@ def staging(folder: Path) -> Iterator[Path]:
         with suppress(OSError):  # They are empty only if the build failed.
             for parent in created:
                 parent.rmdir()
+
+
+def _stages(file: Path) -> list[Path]:
+    return list(file.parent.glob(f".{file.name}.staging-*"))
 
 
 class _Reader:

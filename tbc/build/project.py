@@ -38,6 +38,12 @@ class Project(msgspec.Struct, frozen=True):
     app: str | None = None
     version: str = _DEFAULT_VERSION
 
+    def can_keep_state(self) -> bool:
+        """Whether `.tbc/` can be written. Asking makes nothing."""
+        folder = self.root / ".tbc"
+        place = folder if os.path.lexists(folder) else self.root
+        return place.is_dir() and os.access(place, os.W_OK)
+
     def state_folder(self) -> Path:
         """`.tbc/`, made if need be. It holds runs' data, so only its owner may look."""
         folder = self.root / ".tbc"

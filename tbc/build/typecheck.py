@@ -72,9 +72,10 @@ class TypeChecker:
         self._folder = folder = cache / f"mypy-{compiler_digest().hex()[:16]}"
         for other in set(cache.glob("mypy-*")) - {folder}:
             shutil.rmtree(other, ignore_errors=True)
-        library = {"__init__.py": b"", **library_files(())}
-        if any([self._stage(path, content) for path, content in library.items()]):
-            (folder / "mypy.ini").write_text(_SETTINGS, "utf-8")
+        is_new = any([self._stage(*file) for file in library_files(()).items()])
+        (folder / "mypy.ini").write_text(_SETTINGS, "utf-8")
+        if is_new:
+            self._stage("__init__.py", b"")
             self._warming, self._ready = self._ready, Standby(_WORKER)
             self._warming.start(_job(folder, ["runtime/tb.py"]))
 

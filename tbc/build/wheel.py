@@ -40,7 +40,7 @@ class Wheel(NamedTuple):
         return []
 
     def write(self) -> None:
-        with staging(self.path.parent) as stage:
+        with staging(self.path) as stage:
             (stage / "wheel").write_bytes(self.content)
             os.replace(stage / "wheel", self.path)
 

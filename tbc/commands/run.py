@@ -6,14 +6,16 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from tbc.build.cache import digest
 from tbc.build.errors import UsageError
 from tbc.build.naming import import_path
 from tbc.build.project import Project, load_project, nearby
-from tbc.build.sources import discover
+from tbc.build.sources import as_text, discover
 from tbc.commands.build import add_package_options, build_and_report, with_features
 from tbc.commands.shared import add_sources, project_of
 
 _DEFAULT_PACKAGE = "desk"
+_PAUSED = 3
 _PASSED_ON = {
     "entry": ("NAME", "what to run, if there is a choice"),
     "input": ("JSON|@FILE", "its arguments"),
@@ -47,13 +49,29 @@ def parse(parser: ArgumentParser, arguments: list[str]) -> Namespace:
 
 def run(options: Namespace) -> int:
     project = with_features(project_of(options), options)
-    folder = options.output or _folder_for(project)
+    if project.can_keep_state():
+        return _run(project, options, nearby(project.root / ".tbc"))
+
+    import shutil
+    import tempfile
+
+    scratch, status = Path(tempfile.mkdtemp(prefix="tbc-")), None
+    try:
+        return (status := _run(project, options, scratch))
+    finally:
+        if status != _PAUSED:  # The commands that continue it name the package there.
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _run(project: Project, options: Namespace, state: Path) -> int:
+    folder = options.output or _folder_for(project, state)
     build_and_report(project, folder)
 
     given = {name: getattr(options, name) for name in _PASSED_ON}
     if given["app"] is None:
         given["app"] = project.app
-    if given["store"] is None:  # Only a default, since the app may have its own.
+    if given["store"] is None and project.can_keep_state():
+        # Only a default, since the app may have its own.
         given["default-store"] = str(nearby(project.state_folder() / "runs.sqlite"))
     # Joined by `=`, so that a value may start with a dash.
     arguments = [f"--{k}={value}" for k, value in given.items() if value is not None]
@@ -77,13 +95,16 @@ def _add_options(parser: ArgumentParser) -> None:
         parser.add_argument(f"--{name}", dest=name, metavar=value, help=text)
 
 
-def _folder_for(project: Project) -> Path:
+def _folder_for(project: Project, state: Path) -> Path:
     """The configured output, unless that would replace it with another program."""
     configured = load_project().sources
     if project.output and _same_files(configured, project.sources):
         return project.output
     name = project.output.name if project.output else _DEFAULT_PACKAGE
-    return nearby(project.root / ".tbc" / "packages" / name)
+    # Each program has its own folder, so that running one never replaces another that
+    # is paused or running.
+    places = sorted({as_text(str(place.resolve())) for place in project.sources})
+    return state / "packages" / digest(places).hex()[:8] / name
 
 
 def _same_files(configured: tuple[Path, ...], given: tuple[Path, ...]) -> bool:

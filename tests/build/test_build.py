@@ -8,12 +8,13 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pexpect
 import pytest
 
 from benchmarks.projects import write_project
-from tbc.build import cache, emission
+from tbc.build import cache, emission, typecheck
 from tests.build.tools import (
     APP,
     BUILD,
@@ -145,6 +146,21 @@ def test_the_cache_is_private_and_survives_damage(project, tbc):
     edit("src/types.tb", "20", "21")
     assert tbc(*BUILD).status == 0
     assert "21" in (project / "desk" / "shop" / "types.py").read_text()
+
+
+def test_damage_deep_in_the_cache_costs_only_time(project, tbc):
+    tbc(*BUILD)
+    file, page = project / ".tbc" / "cache" / "builds.sqlite", 4096
+    file.write_bytes(file.read_bytes()[:page].ljust(file.stat().st_size, b"\xff"))
+    assert tbc(*BUILD) == (0, "", "desk is up to date.\n")
+
+
+def test_a_rebuild_starts_mypy_once(tbc, monkeypatch):
+    tbc(*BUILD)
+    edit("src/types.tb", "20", "21")
+    start = Mock(wraps=typecheck.Standby)
+    monkeypatch.setattr(typecheck, "Standby", start)
+    assert (tbc(*BUILD).status, start.call_count) == (0, 1)
 
 
 def test_a_checkout_with_crlf_and_no_cache_is_current_and_can_be_rebuilt(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 
 import pytest
@@ -95,7 +96,7 @@ def test_run_needs_no_arguments_but_its_input_from_anywhere_in_the_project(proje
     built = contents("desk")
     tbc_process("run", "src/types.tb")
     assert contents("desk") == built
-    assert os.path.exists(".tbc/packages/desk/shop/types.py")
+    assert list(project.glob(".tbc/packages/*/desk/shop/types.py"))
 
 
 def test_run_without_settings_passes_other_options_on(project):
@@ -108,9 +109,55 @@ def test_run_without_settings_passes_other_options_on(project):
     assert not os.path.exists("desk")
     assert not os.path.exists(".tbc/runs.sqlite")
     store = f"--store={project / 'mine.sqlite'}"
-    runs = python("-m", "desk", "runs", store, cwd=".tbc/packages")
+    [packages] = project.glob(".tbc/packages/*")
+    runs = python("-m", "desk", "runs", store, cwd=packages)
     assert "ann" in runs
     assert tbc_process("run", "src", "--no-such-option").status == 2
+
+
+WAITING = """\
+module waiting
+
+strategy Wait
+    gives Int
+    do
+        human.approve
+            with context as "go"
+            into approval
+        give 7
+"""
+
+
+def test_running_another_program_leaves_a_paused_one_able_to_go_on(project):
+    write(project, {"waiting.tb": WAITING})
+    paused = tbc_process("run", "waiting.tb")
+    assert paused.status == 3, paused.err
+    assert tbc_process("run", "src", "--entry", "Gross", "--input", ORDER).status == 0
+    approve, _, resume = (x for x in paused.err.splitlines() if "--store" in x)
+    subprocess.run(f"{approve} --by ann", shell=True, check=True)
+    assert subprocess.check_output(resume, shell=True).strip() == b"7"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's permissions")
+@pytest.mark.parametrize("built_before", [False, True])
+def test_run_works_in_a_read_only_folder(project, tbc, tmp_path_factory, built_before):
+    scratch = tmp_path_factory.mktemp("scratch")
+    if built_before:
+        tbc("build", "src/types.tb", "-o", "desk")
+    before = contents(project)
+    # The superuser may write anywhere, unless it gives that up.
+    humbly = ["setpriv", "--bounding-set=-dac_override"] if os.getuid() == 0 else []
+    run = [sys.executable, "-m", "tbc", "run", "src", "--entry", "Gross"]
+    process("chmod", "-R", "a-w", project)
+    result = process(*humbly, *run, "--input", ORDER, TMPDIR=str(scratch))
+    process("chmod", "-R", "u+w", project)
+    assert (result.status, result.out.strip()) == (0, "120"), result.err
+    assert (contents(project), os.listdir(scratch)) == (before, [])
+
+
+def test_run_writes_nothing_after_an_error(project, tbc):
+    edit("src/types.tb", "is Int", "is Itn")
+    assert (tbc("run", "src").status, os.listdir(project)) == (1, ["src"])
 
 
 @pytest.mark.parametrize(("name", "package"), [("My-Shop", "my_shop"), ("app", "desk")])

@@ -8,6 +8,7 @@ import pytest
 
 from tbc.build import manifest, output
 from tbc.build.errors import BuildError
+from tbc.build.wheel import Wheel
 from tests.build.tools import contents, write
 
 OLD = {"a.py": b"a = 1\n", "gone/deep/b.py": b"b = 1\n", "same.py": b"same\n"}
@@ -140,3 +141,12 @@ def test_a_full_disk_changes_nothing(desk, tmp_path, monkeypatch):
             sync(folder, NEW)
     assert contents(desk) == as_built(OLD)
     assert not (tmp_path / "fresh").exists()
+
+
+def test_two_projects_can_write_their_wheels_to_one_folder_at_once(tmp_path):
+    folder = tmp_path / "dist"
+    with output.staging(folder / "one.whl") as stage:
+        (stage / "wheel").write_bytes(b"one")
+        Wheel(folder / "two.whl", b"two").write()
+        assert (stage / "wheel").read_bytes() == b"one"
+    assert os.listdir(folder) == ["two.whl"]

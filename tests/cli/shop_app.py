@@ -44,3 +44,8 @@ def with_own_store():
 
 def faulty():
     return {}["DATABASE_URL"]
+
+
+def quitting():
+    leave = Pay.handler(lambda order: sys.exit(0))
+    return Runtime(handlers=[leave], grants=["network"])

@@ -1,6 +1,7 @@
 """`run`: choosing the entry, reading the input, and what goes to which stream."""
 
 import json
+import sys
 
 import pytest
 
@@ -118,6 +119,18 @@ def test_a_failure_names_its_line_and_cannot_act_on_the_terminal(desk):
     assert "error: refunds.tb:31: " in ran.err
     assert "the bank said \\x1b[2J" in ran.err
     assert ran.out == ""
+
+
+def test_code_that_exits_does_not_pass_for_a_finished_run(desk):
+    ran = desk(*PAY, *as_input(order=order()), "--app", "app:quitting", status=1)
+    assert "cut short by sys.exit(0)" in ran.err
+    assert "SystemExit" in desk("run", "--app", "sys:exit", status=2).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
+def test_a_result_that_cannot_be_written_is_an_error(desk):
+    ran = desk.paste(f"'{sys.executable}' -m desk runs > /dev/full", status=1)
+    assert "cannot write the result: No space left" in ran.err
 
 
 def test_the_trace_holds_payloads_only_on_request(desk):
