@@ -31,3 +31,16 @@ def compile_tb():
     from tests.packages import compile_tb
 
     return compile_tb
+
+
+@pytest.fixture(scope="session", autouse=True)
+def same_examples_every_run():
+    """Hypothesis mixes in literals from whichever modules are imported, even when
+    derandomized. That would make its examples depend on the order of the tests."""
+    from hypothesis.internal.conjecture import providers
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            providers, "_get_local_constants", lambda: providers._local_constants
+        )
+        yield
