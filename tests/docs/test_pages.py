@@ -1,8 +1,8 @@
 """The manual's code runs, and its links lead somewhere.
 
 A `tb` block is a whole module. A page's `python` blocks run in order, as one script,
-against its modules built as the package `desk`. A block that opens with `# NAME.py` is a
-file of its own. Fragments are marked `text` or `py`.
+against its modules built as the package `desk`. A block that opens with `# NAME.py` is
+a file of its own. Fragments are marked `text` or `py`.
 """
 
 import re
