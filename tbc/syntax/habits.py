@@ -145,6 +145,8 @@ def _in_a_line(site: Site) -> str | None:
         return "Such types are written `List of Text` and `Optional of Text`."
     if found == "," and first in ("uses", "callable_by", "with", "import"):
         return f"Give each its own `{first}` line."
+    if site.previous == "," and site.found.type == NEWLINE:
+        return f"Remove the `,`, and start the next line with `{first}` again."
     if first == "import" and found in ("as", "*"):
         return "A declaration is imported by its own name, one a line."
     if is_second and first == "uses" and site.following[:1].isupper():
@@ -180,6 +182,8 @@ def _in_a_value(site: Site) -> str | None:
     if found == ")" and [token.text for token in site.line[-2:]] == ["none", "("]:
         return "Say what is absent, as in `none(Int)`."
     if "true" in site.expected:
+        if site.found.type == NEWLINE and not previous.isidentifier():
+            return "To go on over several lines, put the expression in parentheses."
         if found == "." and following.isdigit():
             return f"Write `0.{following}`."
         if found == "{":

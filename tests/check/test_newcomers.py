@@ -51,6 +51,7 @@ CONDITIONS = {
     "order == { n as 1 }": "`record Name { field as value }`",
 }
 STATEMENTS = {
+    "bind x as Int = n +\n    1": "in parentheses",
     "n += 1": "never changes",
     "order.n = 1": "`copy`",
     "pass": "Remove it",
@@ -79,6 +80,7 @@ DECLARATIONS = {
     "enum E\n    a, b": "one bare name a line",
     'tool T\n    """Pays."""': '`description "…"`',
     "type R\n    a is Optional Text": "`Optional of Text`",
+    "tool T\n    takes a as Int,\n        b as Int": "`takes` again",
     "limits run\n    max_steps 5": "`as`",
     'agent A\n    prompt "Help."': "`responsibility` in place of `prompt`",
     "type R\n    id is Int\ntool T\n    takes r as R\n"
