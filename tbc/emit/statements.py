@@ -25,6 +25,9 @@ from tbc.emit.python import Code, Line
 from tbc.emit.scope import ModuleScope
 
 _RT: Final = py.name("rt")
+# mypy takes quadratic time to prove that a `match` covers an enum. Past this many cases
+# it is shown plain text, and the last case takes whatever is left.
+_MOST_CASES_PROVED: Final = 100
 _FAMILIES: Final = {
     "business": "tb.BusinessError",
     "authority": "tb.AuthorityError",
@@ -264,12 +267,16 @@ class Body:
         assert isinstance(node.subject.type, EnumType)
         enum = node.subject.type.ref
         subject = self._code.value(node.subject)
+        patterns: list[cst.MatchPattern] = [
+            cst.MatchValue(self._code.member(enum, case.member)) for case in node.cases
+        ]
+        if len(patterns) > _MOST_CASES_PROVED:
+            subject = self._scope.call("str", subject)
+            names = py.strings(case.member for case in node.cases[:-1])
+            patterns = [*map(cst.MatchValue, names), cst.MatchAs()]
         cases = [
-            cst.MatchCase(
-                cst.MatchValue(self._code.member(enum, case.member)),
-                py.block(case.span.line, self._block(case.body)),
-            )
-            for case in node.cases
+            cst.MatchCase(pattern, py.block(case.span.line, self._block(case.body)))
+            for pattern, case in zip(patterns, node.cases, strict=True)
         ]
         return cst.Match(subject, cases, whitespace_after_colon=py.mark(node.span.line))
 

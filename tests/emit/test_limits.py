@@ -88,3 +88,16 @@ def test_copies_of_a_wide_record_do_not_each_name_every_field():
     m = desk.module("m")
     assert m.f(rs=[m.R(f1=8)]) == (m.R(f0=7, f1=8),)
     assert (desk.path / "m.py").read_text("utf-8").count("f99") == 1
+
+
+def test_a_match_with_hundreds_of_cases():
+    numbers = range(300)
+    members = "".join(f"    m{n}\n" for n in numbers)
+    cases = [line for n in numbers for line in (f"case E.m{n}", f"    give {n}")]
+    body = ["takes e as E", "gives Int", "do", *indented(["match e", *indented(cases)])]
+    desk = compile_tb(
+        "\n".join([f"module m\nenum E\n{members}function F", *indented(body)])
+    )
+    m = desk.module("m")
+    assert [m.f(e=member) for member in m.E] == list(numbers)
+    assert complaints([desk]) == ""
