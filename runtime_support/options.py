@@ -75,6 +75,8 @@ def by_agent(option: str, mapping: ByAgent[V] | None) -> dict[Declaration, V]:
 def handlers(given: Iterable[Handler]) -> dict[Declaration, Handler]:
     bound: dict[Declaration, Handler] = {}
     for handler in shaped("handlers", given):
+        if isinstance(handler, list | tuple):
+            raise SetupError("handlers: one of them is a list; put * before it")
         if not isinstance(handler, Handler):
             raise SetupError(
                 f"handlers: {handler!r} is not bound to a tool of the package "
@@ -99,6 +101,10 @@ def grants(given: Iterable[str]) -> frozenset[str]:
 
 
 def provider(given: Provider | None) -> Provider | None:
+    if isinstance(given, str):
+        raise SetupError("a provider is no text: make one with providers.named(...)")
+    if isinstance(given, type):
+        raise SetupError(f"a provider is no class: write {given.__name__}(...)")
     if given is not None and not callable(getattr(given, "complete", None)):
         kind = type(given).__name__
         raise SetupError(

@@ -58,6 +58,7 @@ class Plan:
         self.secrets = {name: tool for tool in reach.tools for name in tool.secrets}
 
     def _tool_problems(self, settings: Settings) -> Iterator[str]:
+        ungranted: dict[str, Declaration] = {}  # each label's first tool
         for tool in self.reach.tools:
             if tool not in settings.handlers:
                 yield (
@@ -66,7 +67,9 @@ class Plan:
                 )
             for label in tool.requires:
                 if label not in settings.grants:
-                    yield f'{tool!r} requires {label}: add "{label}" to grants='
+                    ungranted.setdefault(label, tool)
+        for label, first in ungranted.items():
+            yield f'{first!r} requires {label}: add "{label}" to grants='
         for tool, agent in self.reach.tool_calls:
             for name in tool.secrets:
                 if agent and name not in settings.agent_secrets.get(agent, ()):

@@ -88,7 +88,7 @@ def _line(event: events.Event) -> tuple[str, str] | None:
         case events.Call():
             return "1", f"{event.declared_as} {name}{_payload(event.arguments)}"
         case events.Return(outcome="done"):
-            took = f"{event.seconds * 1000:.0f} ms"
+            took = _duration(event.seconds)
             return _GREEN, f"{name} done in {took}{_payload(event.result)}"
         case events.Return(outcome="paused"):
             return _YELLOW, f"{name} paused"
@@ -100,7 +100,7 @@ def _line(event: events.Event) -> tuple[str, str] | None:
             return _RED, f"the model failed{_payload(event.message)}"
         case events.Turn() if event.input_tokens:
             tokens = f"{event.input_tokens} tokens in, {event.output_tokens} out"
-            return _DIM, f"the model replied in {event.seconds:.1f} s ({tokens})"
+            return _DIM, f"the model replied in {_duration(event.seconds)} ({tokens})"
         case events.Decision():
             how = "automatic " if event.automatic else ""
             return _CYAN, f"{how}decision: {event.target}"
@@ -117,6 +117,10 @@ def _line(event: events.Event) -> tuple[str, str] | None:
         case events.Caught():
             return _YELLOW, f"on failure {event.family}{_payload(event.message)}"
     return None
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
 def _payload(data: object) -> str:

@@ -44,6 +44,10 @@ class Call(Choice, frozen=True):
     name: str
     arguments: Mapping[str, object] | str = {}
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise SetupError(f"Call takes a name, in quotes, not {self.name!r}")
+
 
 class Give(Choice, frozen=True):
     result: object = None
@@ -80,6 +84,8 @@ class Scripted:
         prices: Prices | None = None,
     ) -> None:
         """`tokens` is what each reply says that it used."""
+        if isinstance(script, Step | str):
+            raise SetupError(f"Scripted takes a list of moves: write [{script!r}]")
         self._player = script if callable(script) else None
         self._moves = deque(() if callable(script) else script)
         self._tokens: Tokens = tokens or {}

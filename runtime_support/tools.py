@@ -101,6 +101,11 @@ class Tool(Generic[P, R]):
     def __call__(
         self, rt: Caller, /, *args: P.args, **kwargs: P.kwargs
     ) -> Awaitable[R]:
+        if not hasattr(rt, "_call"):
+            raise SetupError(
+                f"only a run calls {self._declaration!r}; to test its handler, call "
+                "the handler's .function"
+            )
         # The result is checked against the tool's type where it leaves the handler.
         result: Awaitable[Any] = rt._call(self._declaration, kwargs)
         return result

@@ -230,7 +230,7 @@ async def _sink(event):
         ({"grants": "network"}, "takes a list"),
         ({"grants": ["netwrok"]}, "'netwrok' is not one of network"),
         ({"providers": {"Bare": None}}, "'Bare' is no agent"),
-        ({"provider": "gpt"}, "async complete"),
+        ({"provider": object()}, "async complete"),
         ({"trace": _sink}, "plain callable"),
     ],
 )
