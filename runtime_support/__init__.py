@@ -3,7 +3,7 @@
 This module is the host's interface. Generated code uses `tb` instead.
 """
 
-from .codecs import Some
+from .declared.tools import Handler
 from .errors import (
     AuthorityError,
     BudgetExceeded,
@@ -29,13 +29,13 @@ from .errors import (
     UnknownRun,
 )
 from .events import AnyEvent, Event
-from .handling import CurrentCall, current_call
 from .host import Run, Runtime
 from .humans import Answer, Approve, HumanRequest, Reject
-from .json_form import from_json, to_json
 from .limits import Limits, Usage
-from .records import Approval, Failure
-from .tools import Handler
+from .running.handling import CurrentCall, current_call
+from .values.codecs import Some
+from .values.json_form import from_json, to_json
+from .values.records import Approval, Failure
 
 __all__ = [
     "Answer",

@@ -15,18 +15,18 @@ import sys
 from collections.abc import Awaitable, Mapping
 from typing import TYPE_CHECKING
 
-from .asking import ask_inline
-from .callables import as_async
 from .clock import Clock
+from .deciding.turns import Said, TurnRequest, complete
 from .errors import SetupError, TbError
-from .handling import handle
+from .running.asking import ask_inline
+from .running.callables import as_async
+from .running.handling import handle
 from .terminal import plain
-from .turns import Said, TurnRequest, complete
 
 if TYPE_CHECKING:
     from .events import Event
-    from .frames import Frame
     from .humans import HumanRequest, Settlement
+    from .running.frames import Frame
 
 
 class Effects:

@@ -10,24 +10,24 @@ from typing import Any, Self, TypeVar
 from msgspec.structs import replace
 
 from . import options
-from .agents import Agent, AgentDeclaration
 from .clock import SYSTEM_CLOCK, Clock
-from .declarations import Arguments, Declaration
+from .deciding.history import checked_history
+from .declared.agents import Agent, AgentDeclaration
+from .declared.declarations import Arguments, Declaration
+from .declared.tools import Handler
 from .effects import Effects
 from .errors import CallerNotAllowed, SetupError
 from .events import AnyEvent
-from .frames import NOTHING_LENT, Caller
-from .history import checked_history
 from .humans import HumanRequest, Response
-from .json_form import to_json
 from .limits import NO_LIMITS, Limits, Usage
 from .options import ByAgent, shaped
 from .provider import Message, Provider
-from .runs import Launch, RunState
-from .scalars import Mismatch
+from .running.frames import NOTHING_LENT, Caller
+from .running.runs import Launch, RunState
 from .settings import Settings
 from .stores import Store
-from .tools import Handler
+from .values.json_form import to_json
+from .values.scalars import Mismatch
 
 R = TypeVar("R")
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from .errors import DecisionRefused
-from .scalars import TEXT, Mismatch, describe
+from .values.scalars import TEXT, Mismatch, describe
 
 
 class Approve(msgspec.Struct, frozen=True, kw_only=True):

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeVar
 
-from .agents import Agent
-from .callables import is_async
-from .declarations import Declaration, declaration_of
+from .declared.agents import Agent
+from .declared.declarations import Declaration, declaration_of
+from .declared.tools import Handler
 from .errors import SetupError
 from .events import Event
 from .provider import Provider
-from .scalars import TEXT, Mismatch
+from .running.callables import is_async
 from .sources import PACKAGE
-from .tools import Handler
+from .values.scalars import TEXT, Mismatch
 
 V = TypeVar("V")
 V_co = TypeVar("V_co", covariant=True)
 
-_GRANTS = (
+GRANTS = (
     "network",
     "network_local",
     "filesystem_read",
@@ -95,8 +95,8 @@ def names(option: str, given: Iterable[str]) -> frozenset[str]:
 
 def grants(given: Iterable[str]) -> frozenset[str]:
     labels = names("grants", given)
-    if unknown := sorted(labels.difference(_GRANTS)):
-        raise SetupError(f"grants: {unknown[0]!r} is not one of {', '.join(_GRANTS)}")
+    if unknown := sorted(labels.difference(GRANTS)):
+        raise SetupError(f"grants: {unknown[0]!r} is not one of {', '.join(GRANTS)}")
     return labels
 
 

@@ -12,14 +12,14 @@ from .limits import NO_LIMITS, Limits
 
 if TYPE_CHECKING:
     from .clock import Clock
-    from .declarations import Declaration
+    from .declared.declarations import Declaration
+    from .declared.tools import Handler
     from .events import Event
     from .humans import HumanRequest
-    from .preflight import Plan
     from .provider import Json, Message, Provider
-    from .runs import RunState
+    from .running.preflight import Plan
+    from .running.runs import RunState
     from .stores import Store
-    from .tools import Handler
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):

@@ -7,8 +7,8 @@ from typing import Self, TextIO
 import msgspec
 
 from . import events
-from .json_form import json_text
 from .terminal import one_line
+from .values.json_form import json_text
 
 __all__ = ["JsonLines", "Tree"]
 

@@ -23,10 +23,10 @@ from .durable.records import Commit, RunSummary, Status, StoredRun
 from .errors import RunConflict, SetupError
 
 if TYPE_CHECKING:
-    from .declarations import Declaration
+    from .declared.declarations import Declaration
     from .events import AnyEvent
     from .humans import HumanRequest, Response
-    from .runs import Launch
+    from .running.runs import Launch
     from .settings import Settings
 
 __all__ = ["RunSummary", "SqliteStore", "StoredRun"]

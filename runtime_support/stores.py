@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from .declarations import Declaration
+    from .declared.declarations import Declaration
     from .humans import HumanRequest, Response
-    from .runs import Launch
+    from .running.runs import Launch
     from .settings import Settings
 
 

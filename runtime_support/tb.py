@@ -1,15 +1,17 @@
 """All that generated code may use. A host needs none of it."""
 
-from .agents import Agent
-from .branching import branch, parallel
-from .codecs import Some
-from .constraints import Field
-from .control import Loop, caught, each
+from .declared.agents import Agent
+from .declared.modules import Module
+from .declared.triggers import Payload, Route, Schedule
 from .errors import AuthorityError, BusinessError, HandlerError, ProviderError, Stopped
-from .frames import Caller
 from .limits import Limits
-from .modules import Module
-from .operations import (
+from .running.branching import branch, parallel
+from .running.control import Loop, caught, each
+from .running.frames import Caller
+from .running.waits import Gate, approve, ask, review, show
+from .values.codecs import Some
+from .values.constraints import Field
+from .values.operations import (
     all_finite,
     divide,
     finite,
@@ -25,9 +27,7 @@ from .operations import (
     widen,
     widen_inside,
 )
-from .records import Approval, Failure, Record
-from .triggers import Payload, Route, Schedule
-from .waits import Gate, approve, ask, review, show
+from .values.records import Approval, Failure, Record
 
 __all__ = [
     "Agent",

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from runtime_support import options
 from tbc.build.features import FEATURES
+from tbc.check.headers import LABELS
 from tests.build.tools import BUILD, REPOSITORY, SOURCES, python, write
 
 PIPELINE = ["diagnostics", "syntax", "check", "emit", "build", "commands"]
@@ -105,3 +107,7 @@ def test_commands_load_only_what_they_use(tmp_path):
     assert loaded("check", "src") & {*heavy, "sqlite3", "subprocess"} == set()
     assert "libcst" in loaded(*BUILD)
     assert loaded(*BUILD) & {*heavy, "lark", "subprocess", "tbc.check"} == set()
+
+
+def test_the_host_can_grant_exactly_the_labels_that_the_checker_accepts():
+    assert options.GRANTS == LABELS

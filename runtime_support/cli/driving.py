@@ -22,8 +22,8 @@ from ..errors import (
 from ..events import Event
 from ..host import Run, Runtime
 from ..humans import Approve, HumanRequest, judge
-from ..json_form import to_json
 from ..sinks import JsonLines, Tree
+from ..values.json_form import to_json
 from . import prompts
 from .app import changed
 from .guidance import Commands, explain_pause

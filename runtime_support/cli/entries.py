@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from .. import sources
-from ..declarations import Declaration, declaration_of
+from ..declared.declarations import Declaration, declaration_of
 from ..errors import SetupError
 
 RUNNABLE = ("strategy", "skill", "agent", "function")

@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from ..agents import is_bare
-from ..codecs import TOO_DEEP
-from ..declarations import Arguments, Declaration
+from ..declared.agents import is_bare
+from ..declared.declarations import Arguments, Declaration
 from ..errors import InvalidValue, SetupError
-from ..json_form import to_json
-from ..preflight import Plan
-from ..scalars import Mismatch, describe
+from ..running.preflight import Plan
+from ..values.codecs import TOO_DEEP
+from ..values.json_form import to_json
+from ..values.scalars import Mismatch, describe
 
 _SHOWN_AROUND = 20
 # What people and word processors write for JSON's own characters.

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ..preflight import plan_for
+from ..running.preflight import plan_for
 from . import values
 from .app import add_runtime_options, load_app, with_store
 from .driving import Driver, add_driving_options, watched

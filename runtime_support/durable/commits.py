@@ -11,9 +11,9 @@ from collections.abc import Callable, Sized
 from sqlite3 import Connection
 from typing import Any, TypeAlias
 
-from ..budget import Budget
 from ..errors import RunConflict, StoreError, TbError
 from ..events import Event
+from ..running.budget import Budget
 from . import request_table, run_table
 from .database import Database
 from .encoding import encode

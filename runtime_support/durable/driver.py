@@ -9,8 +9,7 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
-from ..budget import Budget
-from ..declarations import Declaration
+from ..declared.declarations import Declaration
 from ..errors import (
     CodeChanged,
     InvalidValue,
@@ -19,11 +18,12 @@ from ..errors import (
     StoreError,
     TbError,
 )
-from ..json_form import to_json
-from ..preflight import plan_for
-from ..runs import Launch, RunState
+from ..running.budget import Budget
+from ..running.preflight import plan_for
+from ..running.runs import Launch, RunState
 from ..settings import Settings
 from ..stored_errors import StoredError
+from ..values.json_form import to_json
 from . import recovery, request_table, run_table
 from .commits import Committer
 from .database import Database

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from ..asking import ask_inline
+from ..deciding.turns import Said, TurnRequest
 from ..effects import Effects
 from ..errors import (
     AuthorityError,
@@ -21,10 +21,10 @@ from ..errors import (
 )
 from ..events import Event, Text
 from ..humans import HumanRequest, Settlement, expiry
-from ..json_form import to_json
-from ..lanes import Halted
+from ..running.asking import ask_inline
+from ..running.lanes import Halted
 from ..stored_errors import StoredError
-from ..turns import Said, TurnRequest
+from ..values.json_form import to_json
 from . import request_table
 from .commits import Also, Committer
 from .encoding import same
@@ -34,7 +34,7 @@ from .records import Record, StoredRun, within
 from .recovery import cancellation
 
 if TYPE_CHECKING:
-    from ..frames import Frame
+    from ..running.frames import Frame
     from ..settings import Settings
 
 # How often a request that `human=` is thinking about is looked up in the store.

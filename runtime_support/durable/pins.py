@@ -10,13 +10,13 @@ from typing import Any, get_args
 import msgspec
 
 from .. import sources
-from ..declarations import Declaration, Kind, declaration_of
+from ..deciding.history import checked_history
+from ..declared.declarations import Declaration, Kind, declaration_of
+from ..declared.reach import reach_of
 from ..errors import CodeChanged, RunConflict
-from ..history import checked_history
 from ..limits import NO_LIMITS, Limits
-from ..reach import reach_of
-from ..runs import Launch
-from ..scalars import Mismatch
+from ..running.runs import Launch
+from ..values.scalars import Mismatch
 from .encoding import same
 
 _MOST_DIFFERENCES_SHOWN = 10

@@ -14,18 +14,18 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ..clock import Clock
+from ..deciding.turns import Said, TurnRequest
 from ..effects import Effects
 from ..errors import Diverged, Paused, RunBudgetSpent, TbError
 from ..humans import HumanRequest, Settlement
-from ..lanes import Halted
-from ..scalars import Mismatch
+from ..running.lanes import Halted
 from ..stored_errors import StoredError
-from ..turns import Said, TurnRequest
+from ..values.scalars import Mismatch
 from .encoding import encode, same
 from .records import Record, StoredRun
 
 if TYPE_CHECKING:
-    from ..frames import Frame
+    from ..running.frames import Frame
 
 _LONGEST_QUOTE = 300
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from ..budget import PROVIDER_CALL, REPLY, TOOL_CALL, Budget
-from ..declarations import Declaration
+from ..declared.declarations import Declaration
+from ..declared.tools import ToolDeclaration
 from ..effects import Effects
 from ..errors import (
     CodeChanged,
@@ -20,12 +20,12 @@ from ..errors import (
     Stopped,
     TbError,
 )
-from ..json_form import to_json
-from ..runs import Launch, RunState
-from ..scalars import Mismatch
-from ..secrecy import Secrets
+from ..running.budget import PROVIDER_CALL, REPLY, TOOL_CALL, Budget
+from ..running.runs import Launch, RunState
+from ..running.secrecy import Secrets
 from ..settings import Settings
-from ..tools import ToolDeclaration
+from ..values.json_form import to_json
+from ..values.scalars import Mismatch
 from .pins import declaration_named
 from .records import Commit, Status, StoredRun, enclosing
 

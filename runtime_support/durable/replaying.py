@@ -11,14 +11,14 @@ import os
 import msgspec
 from msgspec.structs import replace
 
-from ..budget import Budget
+from ..declared.reach import reach_of
 from ..errors import Paused, RunBudgetSpent, TbError
 from ..host import Runtime
-from ..json_form import to_json
-from ..reach import reach_of
-from ..runs import ENTRY_POSITION, Launch, RunState
+from ..running.budget import Budget
+from ..running.runs import ENTRY_POSITION, Launch, RunState
 from ..settings import Settings
 from ..stored_errors import StoredError
+from ..values.json_form import to_json
 from .encoding import decode, same
 from .pins import declaration_named
 from .playback import Playback, quote

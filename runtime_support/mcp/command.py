@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from ..cli.app import add_runtime_options, load_runtime
 from ..cli.entries import find_entry
 from ..cli.output import DONE, say
-from ..reach import reach_of
+from ..declared.reach import reach_of
 from .server import mcp_server, serve_stdio
 
 

@@ -7,9 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeAlias
 
 from .. import options
-from ..callables import as_async
-from ..codecs import Fields, RecordCodec, Slot, json_schema
-from ..declarations import Declaration
+from ..declared.declarations import Declaration
 from ..errors import (
     AuthorityError,
     BusinessError,
@@ -20,10 +18,12 @@ from ..errors import (
     TbError,
 )
 from ..host import Runtime
-from ..json_form import json_text, to_json
-from ..preflight import plan_for
-from ..scalars import NOTHING, Mismatch
+from ..running.callables import as_async
+from ..running.preflight import plan_for
 from ..sources import PACKAGE
+from ..values.codecs import Fields, RecordCodec, Slot, json_schema
+from ..values.json_form import json_text, to_json
+from ..values.scalars import NOTHING, Mismatch
 
 try:
     from mcp import types

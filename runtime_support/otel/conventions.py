@@ -7,7 +7,7 @@ they have no name for goes under `tb.`.
 from typing import TypeAlias
 
 from .. import events
-from ..json_form import json_text
+from ..values.json_form import json_text
 
 Attributes: TypeAlias = dict[str, str | bool | int | float]
 

@@ -6,8 +6,8 @@ import tomllib
 import msgspec
 
 from ..cli.entries import find_entry
+from ..declared.triggers import Trigger
 from ..errors import SetupError
-from ..triggers import Trigger
 from .principals import ACTIONS, Action, Principal, Tokens
 from .webhooks import SIGNATURE_HEADER, Webhook
 

@@ -17,10 +17,10 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from ..cli.entries import entries
+from ..declared.triggers import Schedule, Trigger
 from ..errors import SetupError
 from ..host import Runtime
 from ..sqlite import SqliteStore
-from ..triggers import Schedule, Trigger
 from .attempts import ContextSource
 from .desk import Desk
 from .dispatcher import Dispatcher

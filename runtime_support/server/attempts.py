@@ -8,9 +8,9 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, context
 from inspect import isasyncgenfunction
 from typing import TypeAlias
 
-from ..callables import as_async
 from ..durable.records import RunSummary
 from ..errors import SetupError
+from ..running.callables import as_async
 
 ContextSource: TypeAlias = Callable[[RunSummary], object]
 OpenContext: TypeAlias = Callable[[RunSummary], AbstractAsyncContextManager[object]]

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ..codecs import Fields, Slot
 from ..durable.records import RunSummary, Status
 from ..errors import DecisionRefused, UnknownRun
 from ..humans import Answer, Approve, HumanRequest, Reject, judge
-from ..scalars import Mismatch
+from ..values.codecs import Fields, Slot
+from ..values.scalars import Mismatch
 from . import views
 from .principals import Action, Principal
 from .streams import Streams

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ..declarations import Arguments
+from ..declared.declarations import Arguments
 from ..errors import RunConflict, SetupError
-from ..json_form import json_text
 from ..limits import Limits
-from ..preflight import plan_for
-from ..runs import Launch
+from ..running.preflight import plan_for
+from ..running.runs import Launch
+from ..values.json_form import json_text
 from .principals import Door, Principal
 from .views import Accepted
 from .wire import Refused, json_object, reply, require_json

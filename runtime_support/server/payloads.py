@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..codecs import OptionalCodec, Slot
-from ..declarations import Arguments, declaration_of
-from ..scalars import Mismatch, describe
-from ..triggers import Payload, Route, Trigger
+from ..declared.declarations import Arguments, declaration_of
+from ..declared.triggers import Payload, Route, Trigger
+from ..values.codecs import OptionalCodec, Slot
+from ..values.scalars import Mismatch, describe
 from .wire import bad_field, refuse_unknown
 
 _MISSING = object()

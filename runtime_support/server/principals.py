@@ -8,8 +8,8 @@ import msgspec
 from starlette.requests import Request
 
 from .. import options
-from ..callables import as_async
 from ..errors import SetupError
+from ..running.callables import as_async
 from .wire import Refused
 
 Action: TypeAlias = Literal["fire", "read", "decide"]

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 
 from cronsim import CronSim
 
+from ..declared.triggers import Schedule
 from ..errors import RunConflict, StoreError
-from ..triggers import Schedule
 from .intake import Intake
 from .payloads import Binding
 from .principals import Principal

@@ -7,8 +7,8 @@ from hashlib import sha256
 
 from starlette.datastructures import Headers
 
+from ..declared.triggers import Route, Trigger
 from ..errors import SetupError
-from ..triggers import Route, Trigger
 from .payloads import at_path
 from .principals import Principal, checked_secret
 from .wire import Refused

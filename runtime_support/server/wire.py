@@ -7,9 +7,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message
 
-from ..codecs import parse
 from ..durable.encoding import encode
-from ..scalars import Mismatch
+from ..values.codecs import parse
+from ..values.scalars import Mismatch
 
 JSON = "application/json"
 PRIVATE = {"cache-control": "no-store", "x-content-type-options": "nosniff"}

@@ -10,8 +10,9 @@ from temporalio import activity
 from temporalio.common import RawValue
 from temporalio.service import RPCError
 
-from ..agents import AgentDeclaration
-from ..declarations import Declaration
+from ..deciding.turns import TurnRequest
+from ..declared.agents import AgentDeclaration
+from ..declared.declarations import Declaration
 from ..durable.journal import result_json
 from ..durable.pins import Pin, declaration_named, fingerprint
 from ..effects import Effects
@@ -23,13 +24,12 @@ from ..errors import (
     StoreError,
     TbError,
 )
-from ..frames import Frame
-from ..json_form import to_json
-from ..lanes import Lane
-from ..preflight import plan_for
-from ..runs import Launch, RunState
+from ..running.frames import Frame
+from ..running.lanes import Lane
+from ..running.preflight import plan_for
+from ..running.runs import Launch, RunState
 from ..settings import Settings
-from ..turns import TurnRequest
+from ..values.json_form import to_json
 from . import wire
 from .chronicle import Chronicle, Talk
 from .wire import Job, Preparation, Prepared, Reply, pack, unpack

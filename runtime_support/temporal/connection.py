@@ -21,7 +21,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
 from ..errors import SetupError, StoreError, UnknownRun
-from ..lanes import was_cancelled
+from ..running.lanes import was_cancelled
 from ..stored_errors import StoredError
 from .chronicle import Chronicle
 from .wire import pack

@@ -14,24 +14,24 @@ import msgspec
 from temporalio import workflow
 from temporalio.common import RawValue
 
-from ..budget import Budget
 from ..clock import Clock
+from ..deciding.turns import Said, TurnRequest
 from ..durable.news import News
 from ..durable.playback import Playback
 from ..durable.records import Commit, Record, within
 from ..errors import RunFailed, Stopped
 from ..events import Event, Text
 from ..humans import HumanRequest, Settlement, expiry
-from ..lanes import Halted
 from ..limits import Limits
 from ..provider import Message
-from ..turns import Said, TurnRequest
+from ..running.budget import Budget
+from ..running.lanes import Halted
 from . import wire
 from .outbox import Outbox
 from .wire import Decision, Entry, Excerpt, Job, pack
 
 if TYPE_CHECKING:
-    from ..frames import Frame
+    from ..running.frames import Frame
 
 # How often an idempotent call may lose its worker before an operator has to look.
 _IDEMPOTENT_ATTEMPTS = 5

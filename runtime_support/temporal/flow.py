@@ -17,6 +17,7 @@ from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
+from ..declared.reach import reach_of
 from ..durable import recovery
 from ..durable.pins import fingerprint
 from ..durable.records import Commit, Status
@@ -29,10 +30,9 @@ from ..errors import (
 )
 from ..events import Event
 from ..humans import Answer, Approve, Reject, Response, Settlement, judge
-from ..json_form import to_json
-from ..reach import reach_of
-from ..runs import RunState
+from ..running.runs import RunState
 from ..settings import Settings
+from ..values.json_form import to_json
 from . import wire
 from .effects import WorkflowEffects
 from .ledger import Ledger

@@ -16,15 +16,15 @@ from temporalio.client import WorkflowQueryFailedError
 from temporalio.common import RawValue
 from temporalio.service import RPCError
 
-from ..asking import ask_inline
 from ..durable.encoding import decode
 from ..effects import Effects
 from ..errors import AuthorityError, DecisionRefused, StoreError, TbError
 from ..events import AnyEvent
-from ..frames import Frame
 from ..humans import HumanRequest
-from ..lanes import Lane
-from ..runs import ENTRY_POSITION, Launch, RunState
+from ..running.asking import ask_inline
+from ..running.frames import Frame
+from ..running.lanes import Lane
+from ..running.runs import ENTRY_POSITION, Launch, RunState
 from ..settings import Settings
 from . import wire
 from .chronicle import Chronicle

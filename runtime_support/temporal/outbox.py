@@ -10,11 +10,11 @@ from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError
 
-from ..budget import Budget
 from ..durable.records import Commit, Status
 from ..errors import TbError
 from ..events import Event
-from ..lanes import was_cancelled
+from ..running.budget import Budget
+from ..running.lanes import was_cancelled
 from . import wire
 from .ledger import Ledger
 from .wire import Entry, Job, LimitReached, Reply, ServerLimits, pack, size, unpack

@@ -15,7 +15,7 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
 from .. import options
-from ..declarations import Declaration
+from ..declared.declarations import Declaration
 from ..durable import recovery
 from ..durable.pins import Pin, declaration_named, fingerprint
 from ..durable.records import ENDED, RunSummary, Status, StoredRun
@@ -28,7 +28,7 @@ from ..errors import (
     StoreError,
 )
 from ..humans import HumanRequest, Response
-from ..runs import Launch
+from ..running.runs import Launch
 from ..settings import Settings
 from ..sources import PACKAGE
 from . import listing, wire

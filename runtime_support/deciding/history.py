@@ -1,0 +1,54 @@
+"""Checks a conversation that the host carried over from an earlier run."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from ..errors import InvalidValue
+from ..provider import Message, ToolCall
+from ..values.json_form import to_json
+
+
+class _Message(msgspec.Struct, tag_field="role", forbid_unknown_fields=True):
+    text: str
+
+
+class _User(_Message, tag="user"):
+    pass
+
+
+class _Assistant(_Message, tag="assistant"):
+    calls: list[ToolCall] = []
+    opaque: object = msgspec.UNSET
+
+
+class _Tool(_Message, tag="tool"):
+    id: str
+    error: bool = False
+
+
+def checked_history(agent: str, messages: object) -> Sequence[Message]:
+    """A private copy. It can hold no instructions, and grants nothing: it is data."""
+    try:
+        parsed = msgspec.convert(to_json(messages), list[_User | _Assistant | _Tool])
+    except msgspec.ValidationError as error:
+        raise InvalidValue(f"the history of {agent}: {error}") from None
+    unanswered: list[str] = []
+    for index, message in enumerate(parsed):
+        if isinstance(message, _Tool) and message.id in unanswered:
+            unanswered.remove(message.id)
+        elif isinstance(message, _Tool) or unanswered:
+            raise _unpaired(agent, index)
+        elif isinstance(message, _Assistant):
+            unanswered = [call["id"] for call in message.calls]
+    if unanswered:
+        raise _unpaired(agent, len(parsed))
+    history: list[Message] = msgspec.to_builtins(parsed)
+    return history
+
+
+def _unpaired(agent: str, index: int) -> InvalidValue:
+    return InvalidValue(
+        f"the history of {agent}: at [{index}], calls and answers do not pair up; "
+        "shorten a history only just before a user message"
+    )

@@ -1,0 +1,88 @@
+"""What an agent's model is offered, and how each choice is read.
+
+Wrapping is repaired here, never content.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+from ..declared.declarations import Arguments, Declaration
+from ..provider import ToolSpec
+from ..values.codecs import Fields, Slot, json_schema, parse
+from ..values.scalars import NOTHING, TEXT, Mismatch
+
+if TYPE_CHECKING:
+    from ..declared.agents import AgentDeclaration
+
+GIVE, GIVE_UP = "give", "give_up"
+MAX_ARGUMENT_CHARACTERS = 4_000_000
+LONGEST_WIRE_NAME = 64  # OpenAI's limit
+_FENCE = re.compile(r"```[A-Za-z]*\s(.*?)(?:```)?", re.DOTALL)
+_REASON = Fields([Slot("reason", str)])
+
+
+def _wire_name(name: str) -> str:
+    if len(name) <= LONGEST_WIRE_NAME:
+        return name
+    return f"{name[: LONGEST_WIRE_NAME - 9]}_{crc32(name.encode()):08x}"
+
+
+def _spec(name: str, description: str, parameters: Fields) -> ToolSpec:
+    schema = json_schema(parameters)
+    return {"name": name, "description": description, "parameters": schema}
+
+
+def _data(text: str) -> object:
+    if len(text) > MAX_ARGUMENT_CHARACTERS:
+        raise Mismatch(f"longer than {MAX_ARGUMENT_CHARACTERS} characters")
+    try:
+        return parse(text)
+    except Mismatch:
+        if fenced := _FENCE.fullmatch(text.strip()):
+            return parse(fenced[1])
+        raise
+
+
+def read_arguments(parameters: Fields, text: str) -> Arguments:
+    return parameters.decode(_data(text) if text else {}, 0, True)
+
+
+def read_reason(text: str) -> str:
+    return str(read_arguments(_REASON, text)["reason"])
+
+
+class Menu:
+    def __init__(self, agent: AgentDeclaration) -> None:
+        self.result = agent.result
+        self.capabilities: dict[str, Declaration] = {
+            _wire_name(capability.name): capability for capability in agent.uses
+        }
+        # Without `gives` no result is offered, but a null one does no harm.
+        gives = agent.result is not NOTHING
+        self._answer = Fields([Slot("result", agent.result_type, required=gives)])
+        offered = self._answer if gives else Fields([])
+        self.closing = (
+            _spec(GIVE, "Finish, giving your final answer.", offered),
+            _spec(GIVE_UP, "Finish without an answer, saying why.", _REASON),
+        )
+        self.everything = (
+            *(
+                _spec(name, capability.description, capability.parameters)
+                for name, capability in self.capabilities.items()
+            ),
+            *self.closing,
+        )
+
+    def read_give(self, text: str) -> object:
+        return read_arguments(self._answer, text).get("result")
+
+    def read_prose(self, text: str) -> object:
+        """The answer in a reply that made no call."""
+        if self.result is NOTHING:
+            return None
+        if self.result is TEXT:
+            return TEXT.check(text)
+        return self.result.decode(_data(text), 0, True)

@@ -1,0 +1,1 @@
+"""What generated modules declare, and all that each declaration can reach."""

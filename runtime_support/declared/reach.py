@@ -1,0 +1,63 @@
+"""All that a run could come to from one entry, read off the `uses` of each."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+from ..limits import NO_LIMITS
+from .agents import AgentDeclaration, is_bare
+from .declarations import Declaration
+from .tools import ToolDeclaration
+
+
+class AgentCall(NamedTuple):
+    agent: AgentDeclaration
+    # The declaration whose parameters are the agent's inputs, and the locals it lends.
+    given_by: Declaration
+    lent: frozenset[str]
+
+
+class Reach:
+    def __init__(self, entry: Declaration) -> None:
+        # Ordered sets, so that messages come in the same order every time.
+        self.declarations: dict[Declaration, None] = {}
+        self.agent_calls: dict[AgentCall, None] = {}
+        self.tool_calls: dict[tuple[ToolDeclaration, AgentDeclaration | None], None] = (
+            {}
+        )
+        self._walk(entry)
+        self.agents = list(dict.fromkeys(call.agent for call in self.agent_calls))
+        self.tools = list(dict.fromkeys(tool for tool, _ in self.tool_calls))
+        self.waits = next((d for d in self.declarations if d.waits), None)
+        self.checks_initiator = next(
+            (d for d in self.declarations if d.checks_initiator), None
+        )
+        # Only an agent without a signature draws on the run's `inputs`.
+        self.takes_inputs = any(agent.bare for agent in self.agents)
+        self.limits = NO_LIMITS
+        for limits in {declaration.limits for declaration in self.declarations}:
+            self.limits = self.limits.lowest(limits)
+
+    def _walk(self, entry: Declaration) -> None:
+        State = tuple[Declaration, AgentDeclaration | None, Declaration, frozenset[str]]
+        pending: list[State] = [(entry, None, entry, frozenset())]
+        seen = set(pending)
+        for declaration, agent, given_by, lent in pending:
+            self.declarations[declaration] = None
+            if isinstance(declaration, ToolDeclaration):
+                self.tool_calls[declaration, agent] = None
+            elif isinstance(declaration, AgentDeclaration):
+                agent = declaration
+                self.agent_calls[AgentCall(agent, given_by, lent)] = None
+            for used in declaration.uses:
+                giver = given_by if is_bare(used) else used
+                state = (used, agent, giver, declaration.lent_to(used))
+                if state not in seen:
+                    seen.add(state)
+                    pending.append(state)
+
+
+@cache
+def reach_of(entry: Declaration) -> Reach:
+    return Reach(entry)

@@ -1,0 +1,1 @@
+"""A run under way: its call tree, guards, budgets, branches and handlers."""

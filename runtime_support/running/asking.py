@@ -1,0 +1,69 @@
+"""Settles a request inline, through the host's `human=` callable."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from copy import deepcopy
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from .. import events
+from ..errors import AuthorityError, DecisionRefused, SetupError
+from ..humans import HumanRequest, Settlement, expiry, judge
+from .callables import as_async
+from .lanes import cancellation_behind
+
+if TYPE_CHECKING:
+    from .frames import Frame
+
+_MOST_REFUSALS = 3
+
+
+async def ask_inline(frame: Frame, request: HumanRequest) -> Settlement:
+    clock = frame.run.effects.clock
+    for attempt in range(1, _MOST_REFUSALS + 1):
+        response = None if request.overdue(clock.now()) else await _ask(frame, request)
+        try:
+            return judge(request, response, clock.now())
+        except DecisionRefused as refused:
+            if response is _TOO_LATE or request.overdue(clock.now()):
+                return expiry(request)
+            request = replace(request, refusal=refused.message)
+            if tracer := frame.run.tracer:
+                tracer.emit(
+                    events.Refusal,
+                    frame,
+                    f"{request.position}.{attempt}",
+                    request.source,
+                    target=f"human.{request.kind}",
+                    reason="the response does not settle this request",
+                    detail=refused.message,
+                )
+    error = AuthorityError(
+        f"{_MOST_REFUSALS} responses in a row were refused: {request.refusal}"
+    )
+    error.positions = (request.position,)
+    raise error
+
+
+_TOO_LATE = object()
+
+
+async def _ask(frame: Frame, request: HumanRequest) -> object:
+    human, deadline = frame.run.settings.human, request.deadline
+    assert human is not None, "checked before the run's first effect"
+    now = frame.run.effects.clock.now()
+    alarm = asyncio.timeout(deadline.timestamp() - now if deadline else None)
+    earlier = sys.exception()
+    try:
+        async with alarm:
+            # A copy, since a journal records the context that the step gave.
+            return await as_async(human)(deepcopy(request))
+    except (Exception, asyncio.CancelledError) as error:
+        if cancellation := cancellation_behind(error, earlier):
+            raise cancellation from None
+        if alarm.expired():
+            return _TOO_LATE
+        raise SetupError(f"the `human` callable raised {error!r}") from error

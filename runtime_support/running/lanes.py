@@ -1,0 +1,171 @@
+"""Lanes: the run itself, and each branch of a `parallel`.
+
+Within a lane everything happens in program order, so its counts are the same on every
+replay. Only the order between lanes depends on timing.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from ..errors import TbError
+from .budget import REPLY, Budget
+
+T = TypeVar("T")
+
+_NO_CREDIT = (0, 0, 0, 0, 0)
+
+
+class Halted(Exception):
+    """Ends a branch whose sibling has failed. It never leaves the outermost group."""
+
+
+def was_cancelled() -> bool:
+    """Whether this task was cancelled, rather than something that it awaited."""
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
+def cancellation_behind(
+    error: BaseException, earlier: BaseException | None
+) -> asyncio.CancelledError | None:
+    """This task's cancellation, if the host's code raised it or failed in cleaning up
+    after it. `earlier` is what was being handled when that code was called."""
+    link: BaseException | None = error
+    while link is not None and link is not earlier and was_cancelled():
+        if isinstance(link, asyncio.CancelledError):
+            return link
+        link = link.__context__
+    return None
+
+
+class Lane:
+    def __init__(self, budget: Budget, key: str = "", group: Group | None = None):
+        self.budget = budget
+        self.key = key
+        self.group = group
+        self.spent = [0, 0, 0, 0, 0]
+        self.credit = budget.credits.get(key, _NO_CREDIT)
+        self.halted: bool = group.halted if group else False
+        self.approvers: frozenset[str] = group.lane.approvers if group else frozenset()
+        self.resting = False
+        self.inner: Group | None = None
+        self._interrupt: Callable[[], object] | None = None
+
+    def reserve(self, unit: int) -> str | None:
+        """Take one unit, or else name the limit that forbids it."""
+        spent = self.spent
+        if spent[unit] >= self.credit[unit]:
+            if self.halted:
+                raise Halted
+            budget = self.budget
+            if budget.replaying:
+                budget.end_replay()
+            if limit := budget.exhausted(unit):
+                return limit
+            budget.counts[unit] += 1
+            budget.changed[self.key] = spent
+        spent[unit] += 1
+        return None
+
+    def would_refuse(self, unit: int) -> str | None:
+        replayed = self.spent[unit] < self.credit[unit]
+        return None if replayed else self.budget.exhausted(unit)
+
+    def charge(self, input_tokens: int, output_tokens: int, cost: float) -> None:
+        """Add what one reply used, unless this is a replay of it."""
+        if self.spent[REPLY] >= self.credit[REPLY]:
+            budget = self.budget
+            budget.input_tokens += input_tokens
+            budget.output_tokens += output_tokens
+            budget.cost += cost
+            budget.changed[self.key] = self.spent
+        self.spent[REPLY] += 1
+
+    def halt(self) -> None:
+        """Begin no new effect here or below, and stop waiting."""
+        if not self.halted:
+            self.halted = True
+            if self.inner:
+                self.inner.halt()
+            if self._interrupt:
+                self._interrupt()
+
+    async def interruptible(self, waiting: Awaitable[T]) -> T:
+        """Wait for something that is safe to abandon when the lane is halted."""
+        task = asyncio.ensure_future(waiting)
+        self._interrupt = task.cancel
+        if self.halted:
+            task.cancel()
+        try:
+            return await task
+        except asyncio.CancelledError:
+            if self.halted and not was_cancelled():
+                raise Halted from None
+            raise
+        finally:
+            self._interrupt = None
+
+    async def away(self, waiting: Awaitable[T]) -> T:
+        """Wait for a person, holding no slot and using no run time."""
+        self.rest()
+        try:
+            result = await self.interruptible(waiting)
+        except TbError:
+            await self.wake()
+            raise
+        await self.wake()
+        return result
+
+    def rest(self) -> None:
+        if not self.resting:
+            self.resting = True
+            if self.group:
+                self.group.free_slot()
+            else:
+                self.budget.halt_clock()
+
+    async def wake(self) -> None:
+        if self.resting:
+            if self.group:
+                await self.group.take_slot()
+            else:
+                self.budget.start_clock()
+            self.resting = False
+
+
+class Group:
+    """The lanes of one `parallel`. When they all rest, so does the lane above."""
+
+    def __init__(self, lane: Lane, max_concurrency: int) -> None:
+        self.lane = lane
+        self.halted = lane.halted
+        self.branches: dict[int, Lane] = {}
+        self._slots = asyncio.Semaphore(max_concurrency)
+        self._waking = asyncio.Lock()
+        # Those that hold or want a slot, and whoever is still starting branches.
+        self._busy = 1
+
+    def halt(self) -> None:
+        if not self.halted:
+            self.halted = True
+            for branch in self.branches.values():
+                branch.halt()
+
+    async def take_slot(self) -> None:
+        self._busy += 1
+        if self.lane.resting:
+            async with self._waking:
+                await self.lane.wake()
+        await self._slots.acquire()
+
+    def free_slot(self) -> None:
+        self._slots.release()
+        self.idle()
+
+    def idle(self) -> None:
+        self._busy -= 1
+        if not self._busy and self.branches:
+            self.lane.rest()

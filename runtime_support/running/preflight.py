@@ -1,0 +1,167 @@
+"""The check before a run's first effect: one error that lists all that is missing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from ..declared.declarations import Declaration
+from ..declared.reach import AgentCall, reach_of
+from ..errors import SetupError
+from ..provider import Provider
+from ..values.codecs import Slot
+from ..values.scalars import Mismatch
+from .secrecy import NO_SECRETS, Secrets
+
+if TYPE_CHECKING:
+    from ..settings import Settings
+    from .runs import Launch
+
+
+class Plan:
+    """The part of the check that is the same for every run of one entry."""
+
+    def __init__(
+        self, settings: Settings, entry: Declaration, guided: frozenset[str] | None
+    ) -> None:
+        """`guided` names the agents that had a provider when a stored run began."""
+        self.reach = reach = reach_of(entry)
+        self.limits = reach.limits.lowest(settings.limits)
+        self.providers: dict[Declaration, Provider] = {}
+        self.problems = list(self._tool_problems(settings))
+        for agent in reach.agents:
+            provider = settings.providers.get(agent, settings.provider)
+            if provider is not None and (guided is None or agent.qualified in guided):
+                self.providers[agent] = provider
+            elif guided and agent.qualified in guided:
+                self.problems.append(
+                    f"{agent!r} had a provider when this run began: pass one again"
+                )
+        self.guided = guided or frozenset(agent.qualified for agent in self.providers)
+        self.self_checks = list(
+            {
+                id(provider): check
+                for provider in self.providers.values()
+                if (check := getattr(provider, "problems", None))
+            }.values()
+        )
+        # What automatic selection will need from the run's `inputs`.
+        self.wanted: list[tuple[AgentCall, Slot]] = []
+        for call in reach.agent_calls:
+            if call.agent.qualified not in self.guided:
+                self.problems += self._selection_problems(call)
+        if reach.waits and settings.human is None and settings.store is None:
+            self.problems.append(
+                f"{reach.waits!r} can wait for a person: pass human= to decide at "
+                "once, or store= to pause"
+            )
+        self.secrets = {name: tool for tool in reach.tools for name in tool.secrets}
+
+    def _tool_problems(self, settings: Settings) -> Iterator[str]:
+        ungranted: dict[str, Declaration] = {}  # each label's first tool
+        for tool in self.reach.tools:
+            if tool not in settings.handlers:
+                yield (
+                    f"{tool!r} has no handler: add {tool.python}.handler(...) to "
+                    "handlers="
+                )
+            for label in tool.requires:
+                if label not in settings.grants:
+                    ungranted.setdefault(label, tool)
+        for label, first in ungranted.items():
+            yield f'{first!r} requires {label}: add "{label}" to grants='
+        for tool, agent in self.reach.tool_calls:
+            for name in tool.secrets:
+                if agent and name not in settings.agent_secrets.get(agent, ()):
+                    yield (
+                        f"{agent!r} reaches {tool!r}, whose secret {name} is not "
+                        "scoped to it: pass "
+                        f'agent_secrets={{{agent.python}: ["{name}"]}}'
+                    )
+
+    def _selection_problems(self, call: AgentCall) -> Iterator[str]:
+        agent = call.agent
+        if len(agent.uses) != 1:
+            yield (
+                f"{agent!r} has {len(agent.uses)} capabilities, so it needs a model to "
+                "decide: pass provider="
+            )
+            return
+        (target,) = agent.uses
+        if not agent.bare and not agent.result.accepts(target.result):
+            yield _needs_provider(
+                call, f"it gives {agent.result.name}, not {target.result.name}"
+            )
+        for slot in target.parameters.slots:
+            if given := call.given_by.parameters.by_name.get(slot.name):
+                if not slot.codec.accepts(given.codec):
+                    mismatch = f"is {given.codec.name}, not {slot.codec.name}"
+                    yield _needs_provider(call, f"its input `{slot.name}` {mismatch}")
+            elif not agent.bare:
+                yield _needs_provider(call, f"it has no input `{slot.name}`")
+            elif slot.python not in call.lent:
+                self.wanted.append((call, slot))
+
+    def check(self, settings: Settings, launch: Launch) -> Secrets:
+        """Raise what is missing for this run, or return its secrets."""
+        problems = list(self.problems)
+        for self_check in self.self_checks:
+            problems += self_check()
+        if self.wanted:
+            problems += self._input_problems(launch.inputs)
+        if self.reach.checks_initiator and not launch.initiator:
+            problems.append(
+                f"{self.reach.checks_initiator!r} needs an approver who did not start "
+                "the run: say who did, with for_run(initiator=...)"
+            )
+        if launch.limits.max_cost:
+            problems += [
+                f"max_cost is set, but the provider of {agent!r} has no prices: give "
+                "it prices=Prices(input=..., output=...)"
+                for agent, provider in self.providers.items()
+                if not getattr(provider, "prices", None)
+            ]
+        values = {}
+        for name, tool in self.secrets.items():
+            if isinstance(value := settings.secrets.get(name), str) and value:
+                values[name] = value
+            else:
+                problems.append(
+                    f"{tool!r} needs the secret {name}: set it as text in secrets=, "
+                    "which is the environment by default"
+                )
+        if problems:
+            raise SetupError(*dict.fromkeys(problems), source=launch.entry.source)
+        return Secrets(values) if values else NO_SECRETS
+
+    def _input_problems(self, inputs: Mapping[str, object]) -> Iterator[str]:
+        for call, slot in self.wanted:
+            if slot.name not in inputs:
+                missing = f"it has no input `{slot.name}` ({slot.codec.name})"
+                fix = f'for_run(inputs={{"{slot.name}": ...}})'
+                yield f"{_needs_provider(call, missing)}, or {fix}"
+                continue
+            try:
+                slot.codec.decode(inputs[slot.name], 0, False)
+            except Mismatch as mismatch:
+                problem = mismatch.invalid(slot.name).message
+                yield f"an input does not fit {call.agent!r}: {problem}"
+
+
+def _needs_provider(call: AgentCall, because: str) -> str:
+    (target,) = call.agent.uses
+    return (
+        f"{call.agent!r} cannot run {target.name} by itself, because {because}: "
+        "pass provider="
+    )
+
+
+def plan_for(
+    settings: Settings, entry: Declaration, guided: frozenset[str] | None = None
+) -> Plan:
+    plan = settings.plans.get(entry)
+    if plan is None:
+        plan = settings.plans[entry] = Plan(settings, entry, None)
+    if guided is None or guided is plan.guided or guided == plan.guided:
+        return plan
+    return Plan(settings, entry, guided)

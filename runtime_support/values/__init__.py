@@ -1,0 +1,1 @@
+"""The language's values: their types, checks, JSON form and operators."""
