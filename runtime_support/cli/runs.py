@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
-from ..durable.records import ENDED, Status
+from ..durable.records import ENDED, Status, run_fields
 from . import values
 from .app import NoRuns, add_runtime_options
 from .entries import find_entry
 from .output import DONE, print_result, say
-from .stored import catalog, open_store, summary_json
+from .stored import catalog, open_store
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -38,7 +38,7 @@ async def run(options: Namespace) -> int:
         listed = []
         for each in found[: options.limit]:
             waiting = () if each.status in ENDED else await rt.requests(run_id=each.id)
-            listed.append({**summary_json(each), "requests": [r.id for r in waiting]})
+            listed.append({**run_fields(each), "requests": [r.id for r in waiting]})
     print_result(listed)
     if len(found) > options.limit:
         say(f"These are the newest {options.limit}. For more, raise --limit.")

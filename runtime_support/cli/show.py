@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ..durable.records import run_fields
 from .output import DONE, print_result
-from .stored import add_run_argument, catalog, open_store, summary_json
+from .stored import add_run_argument, catalog, open_store
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -15,7 +16,7 @@ async def run(options: Namespace) -> int:
     async with open_store(options) as rt:
         stored = await catalog(rt).run(options.run_id)
     shown = {
-        **summary_json(stored),
+        **run_fields(stored),
         "initiator": stored.pin.initiator,
         "arguments": stored.pin.arguments,
         "inputs": stored.pin.inputs,

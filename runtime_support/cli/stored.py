@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Protocol, runtime_checkable
 
 from ..durable.records import RunSummary, Status, StoredRun
@@ -46,19 +45,3 @@ def catalog(rt: Runtime) -> Catalog:
     if not isinstance(store := rt._settings.store, Catalog):
         raise SetupError(f"a {type(store).__name__} cannot list or describe its runs")
     return store
-
-
-def summary_json(run: RunSummary) -> dict[str, object]:
-    return {
-        "id": run.id,
-        "status": run.status,
-        "entry": run.entry,
-        "labels": run.labels,
-        "trigger": run.trigger,
-        "created": _moment(run.created),
-        "updated": _moment(run.updated),
-    }
-
-
-def _moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(int(seconds), UTC)

@@ -56,10 +56,7 @@ class ToolDeclaration(Declaration):
 
 
 class Handler:
-    """A tool bound to the host's code, ready for `Runtime(handlers=[...])`.
-
-    `function` is that code as it was given, for calling directly in a test.
-    """
+    """A tool bound to the host's code, ready for `Runtime(handlers=[...])`."""
 
     def __init__(
         self,
@@ -81,10 +78,14 @@ class Handler:
         if timeout is not None and not timeout > 0:
             raise SetupError(f"the timeout of {tool!r} must be positive, in seconds")
         self.tool = tool
-        self.function = function
+        self._function = function
         self.invoke = as_async(function)
         self.timeout = timeout
         self.idempotent = idempotent
+
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
+        """The function as it was written, outside any run, as a unit test wants it."""
+        return self._function(*args, **kwargs)
 
 
 class Tool(Generic[P, R]):
@@ -103,8 +104,8 @@ class Tool(Generic[P, R]):
     ) -> Awaitable[R]:
         if not hasattr(rt, "_call"):
             raise SetupError(
-                f"only a run calls {self._declaration!r}; to test its handler, call "
-                "the handler's .function"
+                f"only a run calls {self._declaration!r}; in a test, call its "
+                "handler instead"
             )
         # The result is checked against the tool's type where it leaves the handler.
         result: Awaitable[Any] = rt._call(self._declaration, kwargs)

@@ -6,6 +6,7 @@ Reading them needs none of the run's own modules.
 from __future__ import annotations
 
 import os
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -83,6 +84,26 @@ class RunSummary(msgspec.Struct, kw_only=True):
     trigger: str | None
     created: float  # seconds since the epoch
     updated: float  # when it last started or stopped being driven
+
+
+class ShownRun(msgspec.Struct, kw_only=True):
+    """A summary as the command line and the server give it."""
+
+    id: str
+    status: Status
+    entry: str
+    labels: dict[str, str]
+    trigger: str | None
+    created: datetime
+    updated: datetime
+
+
+def run_fields(run: RunSummary) -> dict[str, Any]:
+    """The fields of a `ShownRun`."""
+    fields = {name: getattr(run, name) for name in ShownRun.__struct_fields__}
+    for name in ("created", "updated"):
+        fields[name] = datetime.fromtimestamp(int(fields[name]), UTC)
+    return fields
 
 
 class StoredRun(RunSummary, kw_only=True):

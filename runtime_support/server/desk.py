@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ..durable.records import RunSummary, Status
+from ..durable.records import RunSummary, ShownRun, Status, run_fields
 from ..errors import DecisionRefused, UnknownRun
 from ..humans import Answer, Approve, HumanRequest, Reject, judge
 from ..values.codecs import Fields, Slot
@@ -77,7 +77,7 @@ class Desk:
                 "read",
                 self.list_runs,
                 "List runs, newest first",
-                list[RunSummary],
+                list[ShownRun],
                 query={
                     "status": f"One of {', '.join(get_args(Status))}.",
                     "before": "The id of the last run on the page before.",
@@ -133,7 +133,7 @@ class Desk:
             limit=_limit(request),
             before=before,
         )
-        return reply(runs)
+        return reply([run_fields(run) for run in runs])
 
     async def read_run(self, request: Request, principal: Principal) -> Response:
         listed = await self._visible_run(request.path_params["id"], principal)

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from ..durable.records import RunSummary, StoredRun
+from ..durable.records import ShownRun, StoredRun, run_fields
 from ..errors import AuthorityError, BusinessError, Stopped
 from ..humans import HumanRequest
 from ..limits import Usage
@@ -34,7 +34,7 @@ class RunError(msgspec.Struct):
         return cls(error.kind, message, error.source)
 
 
-class Run(RunSummary, kw_only=True):
+class Run(ShownRun, kw_only=True):
     initiator: str | None
     arguments: dict[str, Any]
     result: Any
@@ -45,7 +45,7 @@ class Run(RunSummary, kw_only=True):
     @classmethod
     def of(cls, run: StoredRun, for_operator: bool) -> "Run":
         return cls(
-            **{name: getattr(run, name) for name in RunSummary.__struct_fields__},
+            **run_fields(run),
             initiator=run.pin.initiator,
             arguments=run.pin.arguments,
             result=run.result,

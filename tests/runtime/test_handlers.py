@@ -144,3 +144,11 @@ def test_one_runtime_serves_threads_and_successive_event_loops():
         ids = [str(n) for n in range(20)]
         found = pool.map(lambda id: asyncio.run(shop.fetch(rt, id=id)).id, ids)
         assert list(found) == ids
+
+
+async def test_a_bound_function_can_still_be_called():
+    @shop.LookUp.handler
+    async def look_up(id):
+        return order(id)
+
+    assert await look_up("8") == order("8")

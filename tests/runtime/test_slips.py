@@ -31,7 +31,7 @@ SLIPS = {
     "write [Give(result=1)]": lambda: testing.Scripted(testing.Give(1)),
     "write ['Hi']": lambda: testing.Scripted("Hi"),
     "a name, in quotes": lambda: testing.Call(m.Read),
-    "the handler's .function": lambda: m.Read("an argument"),
+    "call its handler instead": lambda: m.Read("an argument"),
 }
 
 
