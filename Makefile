@@ -5,8 +5,9 @@ INSTALL := "$(BIN)/python" -m uv pip install --quiet --compile-bytecode --python
 
 .PHONY: test demo lint bench install
 
+# The tests make files with accents in their names, whatever the locale.
 test: .venv/.developing
-	"$(BIN)/python" -m pytest --numprocesses auto --dist loadscope $(ARGS)
+	PYTHONUTF8=1 "$(BIN)/python" -m pytest --numprocesses auto --dist loadscope $(ARGS)
 
 demo: .venv/.installed
 	cd examples/refund_desk && "$(BIN)/tbc" build && "$(BIN)/python" demo.py $(ARGS)

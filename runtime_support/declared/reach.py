@@ -33,8 +33,6 @@ class Reach:
         self.checks_initiator = next(
             (d for d in self.declarations if d.checks_initiator), None
         )
-        # Only an agent without a signature draws on the run's `inputs`.
-        self.takes_inputs = any(agent.bare for agent in self.agents)
         self.limits = NO_LIMITS
         for limits in {declaration.limits for declaration in self.declarations}:
             self.limits = self.limits.lowest(limits)

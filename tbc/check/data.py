@@ -52,13 +52,11 @@ def enum(scope: Scope, ref: Ref, node: nodes.Enum) -> p.Enum:
         scope.report.is_first(members, name.text, name.span, f"`{name.text}`")
         scope.report.refer(name.span, name.span, "member", EnumType(ref))
     scope.definitions.members.setdefault(ref, members)
-    return p.Enum(
-        ref=ref, span=node.span, name_span=node.name.span, members=tuple(members)
-    )
+    return p.Enum(ref=ref, span=node.span, members=tuple(members))
 
 
 def memory(_: Scope, ref: Ref, node: nodes.Memory) -> p.Memory:
-    return p.Memory(ref=ref, span=node.span, name_span=node.name.span)
+    return p.Memory(ref=ref, span=node.span)
 
 
 def constant(scope: Scope, ref: Ref, node: nodes.Define) -> p.Constant:
@@ -73,9 +71,7 @@ def constant(scope: Scope, ref: Ref, node: nodes.Define) -> p.Constant:
             'A constant is a literal, `date("…")` or an enum\'s member',
             hint="To compute a value, write a function.",
         )
-    resolved = p.Constant(
-        ref=ref, span=node.span, name_span=node.name.span, type=type, value=value
-    )
+    resolved = p.Constant(ref=ref, span=node.span, type=type, value=value)
     scope.definitions.constants.setdefault(ref, resolved)
     return resolved
 
@@ -96,9 +92,7 @@ def record(scope: Scope, ref: Ref, node: nodes.Record) -> p.Record:
             slots[name.text] = Slot(UNKNOWN, seen[name.text])
     shape = Shape(ref.name, slots, tuple(required), is_record=True)
     scope.definitions.records.setdefault(ref, shape)
-    return p.Record(
-        ref=ref, span=node.span, name_span=node.name.span, fields=tuple(fields)
-    )
+    return p.Record(ref=ref, span=node.span, fields=tuple(fields))
 
 
 def _field(scope: Scope, node: nodes.Field) -> p.Field:

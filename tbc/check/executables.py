@@ -21,7 +21,6 @@ from tbc.syntax import nodes
 class _Signed(TypedDict):
     ref: Ref
     span: Span
-    name_span: Span
     description: str | None
     parameters: tuple[Local, ...]
     gives: Type | None
@@ -31,7 +30,6 @@ def executable(header: Header, headers: Mapping[Ref, Header]) -> p.Executable:
     signed = _Signed(
         ref=header.ref,
         span=header.node.span,
-        name_span=header.node.name.span,
         description=header.description,
         parameters=header.parameters,
         gives=header.gives,

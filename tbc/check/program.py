@@ -28,7 +28,6 @@ class Declared(Struct, frozen=True, kw_only=True):
 
     ref: Ref
     span: Span
-    name_span: Span
 
 
 class Constant(Declared, frozen=True, kw_only=True):

@@ -55,7 +55,6 @@ class Triggers:
         return p.Trigger(
             ref=ref,
             span=node.span,
-            name_span=node.name.span,
             on=on,
             runs=strategy.ref,
             arguments=tuple(filter(None, arguments)),

@@ -7,12 +7,14 @@ import sqlite3
 import stat
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from tests.durable.format_1.remake import HERE, handlers
 from tests.packages import compile_tb
 
+# Written by release 0.1.0, and never to be made again.
+FORMAT_1 = Path(__file__).with_name("format_1")
 DAY = 86_400
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 
@@ -248,17 +250,19 @@ async def test_admission_counts_a_day_across_stores(host, store):
 
 
 async def test_a_store_of_format_1_opens_and_its_runs_go_on(tmp_path):
-    desk = compile_tb(HERE / "orders.tb")
+    desk = compile_tb(FORMAT_1 / "orders.tb")
     orders, api, testing = (
         desk.module("orders"),
         desk.runtime,
         desk.module("runtime.testing"),
     )
-    path = shutil.copy(HERE / "runs.db", tmp_path)
+    path = shutil.copy(FORMAT_1 / "runs.db", tmp_path)
     store, acts = desk.module("runtime.sqlite").SqliteStore(path), []
     model = testing.Scripted(lambda _: testing.Give("shipped"))
     async with api.Runtime(
-        handlers=handlers(orders, acts), provider=model, store=store
+        handlers=[orders.Ship.handler(lambda order: acts.append(order.id) or 1)],
+        provider=model,
+        store=store,
     ) as rt:
         statuses = {run.id: run.status for run in await store.runs()}
         assert statuses == {s: s for s in ("done", "paused", "failed", "unknown")}
@@ -272,4 +276,7 @@ async def test_a_store_of_format_1_opens_and_its_runs_go_on(tmp_path):
         assert await rt.resume(orders.fulfil, "failed", retry=True) == ("shipped",)
         await rt.supply("unknown", *(await store.run("unknown")).unknown_calls, 1)
         assert await rt.resume(orders.fulfil, "unknown") == ("shipped",)
-    assert (await testing.replay(HERE / "done.json")).result == ("shipped", "shipped")
+    assert (await testing.replay(FORMAT_1 / "done.json")).result == (
+        "shipped",
+        "shipped",
+    )
