@@ -46,9 +46,10 @@ def read_json(option: str, given: str) -> object:
     raise SetupError(f"{where}: {problem}")
 
 
-def _content(given: str) -> str | bytes:
+def _content(given: str) -> bytes:
     if not given.startswith("@"):
-        return given
+        # An ASCII locale hands over UTF-8 as escaped bytes.
+        return given.encode(errors="surrogateescape")
     return sys.stdin.buffer.read() if given == "@-" else Path(given[1:]).read_bytes()
 
 

@@ -1,5 +1,6 @@
 """The compiler's records as the protocol's, and positions in both directions."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from string import punctuation
@@ -38,7 +39,8 @@ _ESCAPES = {ord(mark): f"\\{mark}" for mark in punctuation}
 def path_of(uri: str) -> str:
     """One spelling for each file. A buffer that was never saved goes by its URI."""
     path = to_fs_path(uri)
-    return str(Path(path).resolve() if path else Path(uri))
+    # A URI holds the name's bytes as UTF-8, whatever the locale makes of them.
+    return str(Path(os.fsdecode(path.encode())).resolve() if path else Path(uri))
 
 
 def markdown(code: str, description: str | None) -> lsp.MarkupContent:

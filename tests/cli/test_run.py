@@ -149,3 +149,10 @@ def test_a_model_decides_for_the_agents(desk):
         ran = desk("run", *APP, *model, *as_input(wish="refund 31"), "--tree")
     assert desk.paid == ["31"]
     assert "decision: Pay" in ran.err
+
+
+def test_input_on_the_command_line_is_utf_8_in_an_ascii_locale(desk):
+    given = json.dumps({"order": order(note="café")}, ensure_ascii=False)
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    ran = desk(*ECHO, "--input", given, **ascii_only)
+    assert json.loads(ran.out)["note"] == "café"

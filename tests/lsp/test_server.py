@@ -1,6 +1,7 @@
 """`tbc lsp` in its own process, through a real protocol client."""
 
 import asyncio
+import os
 import re
 import sys
 from pathlib import Path
@@ -53,6 +54,7 @@ strategy Serve
         give "😀\u2028" ++ reply ++ order.id
 """
 COMMAND = [sys.executable, "-m", "tbc", "lsp"]
+ASCII = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
 class Editor:
@@ -112,7 +114,7 @@ class Editor:
             await self.write(name, text)
 
 
-@pytest_lsp.fixture(config=pytest_lsp.ClientServerConfig(server_command=COMMAND))
+@pytest_lsp.fixture(config=pytest_lsp.ClientServerConfig(COMMAND, server_env=ASCII))
 async def client(lsp_client: pytest_lsp.LanguageClient):
     capabilities = pytest_lsp.client_capabilities("visual-studio-code")
     await lsp_client.initialize_session(lsp.InitializeParams(capabilities))
