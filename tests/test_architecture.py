@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from runtime_support import options
+from runtime_support import limits, options
 from tbc.build.features import FEATURES
+from tbc.check import budgets
 from tbc.check.headers import LABELS
 from tests.build.tools import BUILD, REPOSITORY, SOURCES, python, write
 
@@ -111,3 +112,7 @@ def test_commands_load_only_what_they_use(tmp_path):
 
 def test_the_host_can_grant_exactly_the_labels_that_the_checker_accepts():
     assert options.GRANTS == LABELS
+
+
+def test_the_checker_assumes_the_default_limit_that_runs_have():
+    assert budgets.DEFAULT_PROVIDER_CALLS == limits.DEFAULT_PROVIDER_CALLS

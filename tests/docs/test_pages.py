@@ -6,13 +6,12 @@ a file of its own. Fragments are marked `text` or `py`.
 """
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from tbc.build.features import FEATURES
+from tests.build.tools import python
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted(
@@ -43,12 +42,6 @@ def page_name(page):
     return page.relative_to(ROOT).as_posix()
 
 
-def python(folder, *arguments):
-    command = [sys.executable, *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "tb") or blocks(p, "python")], ids=page_name
 )
@@ -58,10 +51,10 @@ def test_its_code_builds_and_runs(page, tmp_path):
         (tmp_path / f"{number}.tb").write_text(module, "utf-8")
     code = "\n".join(blocks(page, "python"))
     features = [f"--feature={name}" for name in FEATURES if f"runtime.{name}" in code]
-    python(tmp_path, "-m", "tbc", "build", ".", "-o", "desk", *features)
+    python("-m", "tbc", "build", ".", "-o", "desk", *features, cwd=tmp_path)
     for name, script in scripts(page).items():
         (tmp_path / name).write_text(script, "utf-8")
-        python(tmp_path, name)
+        python(name, cwd=tmp_path)
 
 
 def anchors(page):

@@ -1,12 +1,11 @@
 """The command: its inputs, its files, and what those files pass."""
 
-import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.build.tools import python
 from tests.importers import shop
 from tests.importers.harness import description, import_openapi, tbc, written
 
@@ -133,22 +132,10 @@ def test_a_users_work_is_never_overwritten(tmp_path, name, imported_before):
     assert contents(tmp_path / "out") == before
 
 
-def python(folder, *arguments, **environment):
-    done = subprocess.run(
-        [sys.executable, *map(str, arguments)],
-        cwd=folder,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
 def test_the_output_is_the_same_bytes_every_time(tmp_path):
     file = written(tmp_path, shop.app.openapi())
     for seed in "12":
         python(
-            tmp_path,
             "-m",
             "tbc",
             "import",
@@ -157,6 +144,7 @@ def test_the_output_is_the_same_bytes_every_time(tmp_path):
             "-o",
             seed,
             PYTHONHASHSEED=seed,
+            cwd=tmp_path,
         )
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
 
@@ -177,13 +165,15 @@ def test_the_output_passes_every_checker_and_runs_without_tbc(tmp_path, monkeypa
     assert "warning" not in tbc("check").err
     assert tbc("fmt", "--check").status == 0
     assert tbc("build").status == 0
-    python(tmp_path, "-m", "mypy", "--strict", "imported")
-    python(tmp_path, "-m", "black", "--check", "--diff", "imported")
-    python(tmp_path, "-m", "ruff", "check", "--isolated", "--select", "F", "imported")
+    python("-m", "mypy", "--strict", "imported", cwd=tmp_path)
+    python("-m", "black", "--check", "--diff", "imported", cwd=tmp_path)
+    python(
+        "-m", "ruff", "check", "--isolated", "--select", "F", "imported", cwd=tmp_path
+    )
     script = (
         "import sys; sys.modules['tbc'] = sys.modules['runtime_support'] = None\n"
         "from imported import class_shop_handlers as shop, notes_handlers as notes\n"
         "assert shop.Client('http://127.0.0.1').handlers()\n"
         "assert notes.Client().handlers()"
     )
-    python(tmp_path, "-c", script)
+    python("-c", script, cwd=tmp_path)
