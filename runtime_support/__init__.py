@@ -3,7 +3,7 @@
 This module is the host's interface. Generated code uses `tb` instead.
 """
 
-from .declared.tools import Handler
+from .declared.limits import Limits, Usage
 from .errors import (
     AuthorityError,
     BudgetExceeded,
@@ -29,10 +29,10 @@ from .errors import (
     UnknownRun,
 )
 from .events import AnyEvent, Event
-from .host import Run, Runtime
-from .humans import Answer, Approve, HumanRequest, Reject
-from .limits import Limits, Usage
+from .hosting.runtime import Run, Runtime
+from .requests import Answer, Approve, HumanRequest, Reject
 from .running.handling import CurrentCall, current_call
+from .running.setup import Handler
 from .values.codecs import Some
 from .values.json_form import from_json, to_json
 from .values.records import Approval, Failure

@@ -17,12 +17,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from . import sources
-
-if TYPE_CHECKING:
-    from .humans import HumanRequest
+from .requests import HumanRequest
 
 
 class TbError(Exception):

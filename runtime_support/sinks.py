@@ -7,7 +7,7 @@ from typing import Self, TextIO
 import msgspec
 
 from . import events
-from .terminal import one_line
+from .running.terminal import one_line
 from .values.json_form import json_text
 
 __all__ = ["JsonLines", "Tree"]

@@ -12,7 +12,6 @@ from itertools import islice
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Literal, Self, TypeVar, get_args
 
-from . import options
 from .durable import request_table, run_table
 from .durable.database import Database
 from .durable.driver import Driver
@@ -21,13 +20,13 @@ from .durable.locks import RunLocks
 from .durable.pins import Pin
 from .durable.records import Commit, RunSummary, Status, StoredRun
 from .errors import RunConflict, SetupError
+from .hosting import checks
 
 if TYPE_CHECKING:
     from .declared.declarations import Declaration
     from .events import AnyEvent
-    from .humans import HumanRequest, Response
-    from .running.runs import Launch
-    from .settings import Settings
+    from .requests import HumanRequest, Response
+    from .running.setup import Launch, Setup
 
 __all__ = ["RunSummary", "SqliteStore", "StoredRun"]
 
@@ -71,8 +70,8 @@ class SqliteStore:
         if status is not None and status not in get_args(Status):
             known = ", ".join(get_args(Status))
             raise SetupError(f"status: {status!r} is not one of {known}")
-        wanted = options.labels(labels or {})
-        named = None if entry is None else options.text("entry", entry)
+        wanted = checks.labels(labels or {})
+        named = None if entry is None else checks.text("entry", entry)
         stored: tuple[Status, ...] = (status,) if status else ()
         if status == "interrupted":
             stored += ("running",)
@@ -163,60 +162,58 @@ class SqliteStore:
 
         return await self._read_runs(job)
 
-    async def advance(
-        self, settings: Settings, entry: Declaration, run_id: str
-    ) -> None:
+    async def advance(self, setup: Setup, entry: Declaration, run_id: str) -> None:
         """Drive a due run. Unlike `resume`, it leaves one that has failed meanwhile."""
-        await self._driver.advance(settings, entry, run_id)
+        await self._driver.advance(setup, entry, run_id)
 
     # For `Runtime`.
 
-    async def start(self, settings: Settings, launch: Launch) -> object:
-        return await self._driver.start(settings, launch)
+    async def start(self, setup: Setup, launch: Launch) -> object:
+        return await self._driver.start(setup, launch)
 
     async def resume(
         self,
-        settings: Settings,
+        setup: Setup,
         entry: Declaration,
         run_id: str,
         *,
         retry: bool,
         accept_changes: bool,
     ) -> object:
-        return await self._driver.resume(settings, entry, run_id, retry, accept_changes)
+        return await self._driver.resume(setup, entry, run_id, retry, accept_changes)
 
-    async def decide(
-        self, settings: Settings, request_id: str, response: Response
-    ) -> None:
-        now = settings.clock.now  # read when the decision has its turn to be written
+    async def decide(self, setup: Setup, request_id: str, response: Response) -> None:
+        now = (
+            setup.config.clock.now
+        )  # read when the decision has its turn to be written
         await self._database.write(
             lambda db: request_table.decide(db, request_id, response, now())
         )
 
     async def requests(
-        self, settings: Settings, labels: Mapping[str, str], run_id: str | None
+        self, setup: Setup, labels: Mapping[str, str], run_id: str | None
     ) -> Sequence[HumanRequest]:
         def job(db: Connection) -> list[HumanRequest]:
             run = None if run_id is None else run_table.head(db, run_id).key
-            return request_table.inbox(db, labels, run, settings.clock.now())
+            return request_table.inbox(db, labels, run, setup.config.clock.now())
 
         return await self._database.read(job)
 
-    async def request(self, settings: Settings, request_id: str) -> HumanRequest:
+    async def request(self, setup: Setup, request_id: str) -> HumanRequest:
         stored = await self._database.read(lambda db: request_table.get(db, request_id))
         return stored.request
 
     async def supply(
-        self, settings: Settings, run_id: str, position: str, result: object
+        self, setup: Setup, run_id: str, position: str, result: object
     ) -> None:
-        await self._driver.supply(settings, run_id, position, result)
+        await self._driver.supply(setup, run_id, position, result)
 
-    async def cancel(self, settings: Settings, run_id: str) -> None:
+    async def cancel(self, setup: Setup, run_id: str) -> None:
         def job(db: Connection) -> None:
             key, status = run_table.head(db, run_id)
             if status in ("done", "stopped"):
                 raise RunConflict(f"run {run_id} has ended: it is {status}")
-            run_table.set_status(db, key, "cancelled", settings.clock.now(), None)
+            run_table.set_status(db, key, "cancelled", setup.config.clock.now(), None)
 
         await self._database.write(job)
 

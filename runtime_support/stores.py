@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from .declared.declarations import Declaration
-    from .humans import HumanRequest, Response
-    from .running.runs import Launch
-    from .settings import Settings
+    from .requests import HumanRequest, Response
+    from .running.setup import Launch, Setup
 
 
 class Store(Protocol):
-    async def start(self, settings: Settings, launch: Launch) -> object:
+    async def start(self, setup: Setup, launch: Launch) -> object:
         """Begin the run, or continue or repeat the one that has its id."""
 
     async def resume(
         self,
-        settings: Settings,
+        setup: Setup,
         entry: Declaration,
         run_id: str,
         *,
@@ -30,21 +29,21 @@ class Store(Protocol):
     ) -> object: ...
 
     async def decide(
-        self, settings: Settings, request_id: str, response: Response
+        self, setup: Setup, request_id: str, response: Response
     ) -> None: ...
 
     async def requests(
-        self, settings: Settings, labels: Mapping[str, str], run_id: str | None
+        self, setup: Setup, labels: Mapping[str, str], run_id: str | None
     ) -> Sequence[HumanRequest]:
         """The open requests, oldest first, of the runs that have all these labels."""
 
-    async def request(self, settings: Settings, request_id: str) -> HumanRequest: ...
+    async def request(self, setup: Setup, request_id: str) -> HumanRequest: ...
 
     async def supply(
-        self, settings: Settings, run_id: str, position: str, result: object
+        self, setup: Setup, run_id: str, position: str, result: object
     ) -> None:
         """Record the JSON-shaped result of a tool call whose outcome is unknown."""
 
-    async def cancel(self, settings: Settings, run_id: str) -> None: ...
+    async def cancel(self, setup: Setup, run_id: str) -> None: ...
 
     async def aclose(self) -> None: ...

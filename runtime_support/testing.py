@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 
-from .clock import Clock
 from .deciding.menu import GIVE, GIVE_UP
 from .errors import ProviderError, SetupError
 from .provider import Prices, Reply, Request, Tokens, ToolCall
+from .running.clock import Clock
 from .values.json_form import json_text, to_json
 
 if TYPE_CHECKING:

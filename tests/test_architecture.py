@@ -2,10 +2,12 @@
 
 import ast
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 
-from runtime_support import limits, options
+from runtime_support.declared import limits
+from runtime_support.hosting import checks
 from tbc.build.features import FEATURES
 from tbc.check import budgets
 from tbc.check.headers import LABELS
@@ -19,12 +21,27 @@ DISK_CALLS = {
     *("open", "read_text", "read_bytes", "write_text", "write_bytes"),
     *("mkdir", "unlink", "iterdir", "glob", "rglob", "exists", "stat"),
 }
+# Each may import those before it, type-only imports included.
+LAYERS = [
+    {"_sources", "sources", "requests", "errors", "events", "provider", "connections"},
+    {"values"},
+    {"declared"},
+    {"deciding"},
+    {"running"},
+    {"tb", "sinks", "providers"},
+    {"durable", "stores", "stored_errors"},
+    {"hosting", "testing", "pydantic_ai"},
+    {"__init__", "sqlite", "postgres", "temporal", "otel"},
+    {"cli", "server", "mcp", "evaluation"},
+]
 # What each folder of the support library may import, besides msgspec.
 THIRD_PARTY = {
     "providers": {"aiohttp", "yarl"},
     "mcp": {"anyio", "mcp", "mcp_types"},
     "otel": {"opentelemetry"},
     "server": {"anyio", "cronsim", "starlette", "uvicorn"},
+    "postgres": {"psycopg", "psycopg_pool"},
+    "pydantic_ai": {"pydantic_ai"},
     "temporal": {"temporalio"},
 }
 
@@ -111,8 +128,36 @@ def test_commands_load_only_what_they_use(tmp_path):
 
 
 def test_the_host_can_grant_exactly_the_labels_that_the_checker_accepts():
-    assert options.GRANTS == LABELS
+    assert checks.GRANTS == LABELS
 
 
 def test_the_checker_assumes_the_default_limit_that_runs_have():
     assert budgets.DEFAULT_PROVIDER_CALLS == limits.DEFAULT_PROVIDER_CALLS
+
+
+def library_imports():
+    """Each file of the support library, with the others that it imports."""
+    files = {path for path, _ in nodes("runtime_support")}
+    found = {path: set() for path in files}
+    for path, name, relative in imports("runtime_support"):
+        places = ["/".join(name[:end]) for end in (len(name), len(name) - 1)]
+        wanted = [
+            f"{place}{end}" for place in places for end in (".py", "/__init__.py")
+        ]
+        if relative and (file := next(filter(files.__contains__, wanted), None)):
+            found[path].add(file)
+    return found
+
+
+def test_the_support_librarys_layers_point_one_way():
+    def layer(path):
+        room = path.split("/")[1].removesuffix(".py")
+        room = "cli" if path.endswith("/command.py") else room  # a feature's command
+        return next(n for n, rooms in enumerate(LAYERS) if room in rooms)
+
+    imported = library_imports()
+    assert [(a, b) for a in imported for b in imported[a] if layer(b) > layer(a)] == []
+
+
+def test_no_files_of_the_support_library_import_each_other_in_a_circle():
+    TopologicalSorter(library_imports()).prepare()

@@ -3,17 +3,14 @@
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from copy import copy
 from functools import reduce
 from importlib import import_module
 from inspect import iscoroutine
 from pathlib import Path
 from traceback import extract_tb
 
-from msgspec.structs import replace
-
 from ..errors import SetupError, TbError
-from ..host import Runtime
+from ..hosting.runtime import Runtime
 from ..sources import PACKAGE
 from ..stores import Store
 from .features import require_feature
@@ -59,7 +56,7 @@ def load_app(options: Namespace) -> Runtime:
     if options.model:
         from ..providers import named
 
-        return changed(rt, provider=named(options.model, base_url=options.base_url))
+        return rt.changed(provider=named(options.model, base_url=options.base_url))
     if options.base_url:
         raise SetupError("--base-url goes with --model")
     return rt
@@ -68,18 +65,11 @@ def load_app(options: Namespace) -> Runtime:
 def with_store(
     rt: Runtime, options: Namespace, *, needed: bool, create: bool = True
 ) -> Runtime:
-    if options.store is None and rt._settings.store is None:
+    if options.store is None and rt.store is None:
         options.store = options.default_store or (DEFAULT_STORE if needed else None)
     if options.store is None:
         return rt
-    return changed(rt, store=_store(options.store, create))
-
-
-def changed(rt: Runtime, **settings: object) -> Runtime:
-    """A runtime like `rt`, but for these fields of `Settings`."""
-    other = copy(rt)
-    other._settings = replace(rt._settings, plans={}, **settings)
-    return other
+    return rt.changed(store=_store(options.store, create))
 
 
 def _store(where: str, create: bool) -> Store:

@@ -5,8 +5,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from ..errors import DecisionRefused, SetupError, UnknownRun
-from ..host import Runtime
-from ..humans import Answer, Approve, HumanRequest, Reject, Response
+from ..hosting.runtime import Runtime
+from ..requests import Answer, Approve, HumanRequest, Reject, Response
 from . import prompts
 from .app import add_runtime_options
 from .guidance import Commands

@@ -20,12 +20,12 @@ from ..errors import (
     TbError,
 )
 from ..events import Event
-from ..host import Run, Runtime
-from ..humans import Approve, HumanRequest, judge
+from ..hosting.runtime import Run, Runtime
+from ..requests import Approve, HumanRequest
+from ..running.judging import judge
 from ..sinks import JsonLines, Tree
 from ..values.json_form import to_json
 from . import prompts
-from .app import changed
 from .guidance import Commands, explain_pause
 from .output import (
     DONE,
@@ -77,7 +77,7 @@ def watched(rt: Runtime, options: Namespace) -> Iterator[Runtime]:
         if sys.stderr.isatty() if options.tree is None else options.tree:
             sinks.append(Tree())
         if options.payloads:
-            rt = changed(rt, trace_payloads=True)
+            rt = rt.changed(trace_payloads=True)
         for sink in sinks:
             rt = rt.for_run(trace=sink)
         yield rt
@@ -93,7 +93,7 @@ class Driver:
         self._run = run
         self._entry = entry
         self._options = options
-        self._stored = run._settings.store is not None
+        self._stored = run.store is not None
         self._asks = options.prompt and prompts.at_terminal()
         self._left_open: set[str] = set()
         self._runner = asyncio.Runner()

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
 
-from ..humans import HumanRequest
+from ..requests import HumanRequest
+from ..running.terminal import one_line
 from ..sources import PACKAGE
-from ..terminal import one_line
 from .output import readable_json, say
 
 

@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from ..declared.agents import is_bare
-from ..declared.declarations import Arguments, Declaration
+from ..declared.declarations import Arguments, Declaration, passes_inputs_on
 from ..errors import InvalidValue, SetupError
 from ..running.preflight import Plan
 from ..values.codecs import TOO_DEEP
@@ -110,6 +109,7 @@ def split_input(
 def _can_be_drawn_on(key: str, plan: Plan) -> bool:
     """A model sees every input, and automatic selection takes only what it needs."""
     return any(slot.name == key for _, slot in plan.wanted) or any(
-        is_bare(agent) and (agent.qualified in plan.guided or len(agent.uses) != 1)
+        passes_inputs_on(agent)
+        and (agent.qualified in plan.with_model or len(agent.uses) != 1)
         for agent in plan.reach.agents
     )

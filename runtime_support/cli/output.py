@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout, suppress
 import msgspec
 
 from ..errors import Paused, SetupError, Stopped, StoreError, TbError
-from ..terminal import plain
+from ..running.terminal import plain
 
 DONE, FAILED, USAGE, PAUSED, STOPPED = range(5)
 INTERRUPTED = 130

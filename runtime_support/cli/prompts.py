@@ -5,8 +5,8 @@ import sys
 from argparse import Namespace
 
 from ..errors import SetupError
-from ..humans import Answer, Approve, HumanRequest, Reject, Response
-from ..terminal import one_line
+from ..requests import Answer, Approve, HumanRequest, Reject, Response
+from ..running.terminal import one_line
 from .guidance import describe
 from .output import say
 

@@ -21,6 +21,6 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(options: Namespace) -> int:
     async with open_store(options) as rt:
-        before = rt._settings.clock.now() - options.older_than
+        before = rt.setup.config.clock.now() - options.older_than
         print_result({"pruned": await catalog(rt).prune(before=before)})
     return DONE

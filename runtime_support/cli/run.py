@@ -37,9 +37,9 @@ def run(options: Namespace) -> int:
     data = read_json("--input", options.input)
     entry = obvious_entry() if options.entry is None else find_entry(options.entry)
     rt, declaration = load_app(options), entry.declaration()
-    plan = plan_for(rt._settings, declaration)
+    plan = plan_for(rt.setup.config, declaration)
     arguments, inputs = split_input(data, declaration, plan)
-    can_pause = plan.reach.waits is not None and rt._settings.human is None
+    can_pause = plan.reach.asks_a_person is not None and rt.setup.config.human is None
     with watched(with_store(rt, options, needed=can_pause), options) as rt:
         this = rt.for_run(
             id=options.id,
@@ -48,4 +48,4 @@ def run(options: Namespace) -> int:
             inputs=inputs,
         )
         driver = Driver(this, entry.load(), options)
-        return driver.drive(lambda: this._call(declaration, arguments))
+        return driver.drive(lambda: this.call(declaration, arguments))

@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from ..durable.records import RunSummary, Status, StoredRun
 from ..errors import SetupError
-from ..host import Runtime
+from ..hosting.runtime import Runtime
 from .app import add_runtime_options, load_app, with_store
 from .values import text
 
@@ -42,6 +42,6 @@ def open_store(options: Namespace) -> Runtime:
 
 
 def catalog(rt: Runtime) -> Catalog:
-    if not isinstance(store := rt._settings.store, Catalog):
+    if not isinstance(store := rt.store, Catalog):
         raise SetupError(f"a {type(store).__name__} cannot list or describe its runs")
     return store

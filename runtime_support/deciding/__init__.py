@@ -1,1 +1,1 @@
-"""A model's part in a run: what it is offered, and the loop that checks it."""
+"""What a model is offered, what it is sent, and how its replies are read."""

@@ -3,19 +3,14 @@
 Wrapping is repaired here, never content.
 """
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
+from functools import cache
 from zlib import crc32
 
-from ..declared.declarations import Arguments, Declaration
+from ..declared.declarations import AgentDeclaration, Arguments, Declaration
 from ..provider import ToolSpec
 from ..values.codecs import Fields, Slot, json_schema, parse
 from ..values.scalars import NOTHING, TEXT, Mismatch
-
-if TYPE_CHECKING:
-    from ..declared.agents import AgentDeclaration
 
 GIVE, GIVE_UP = "give", "give_up"
 MAX_ARGUMENT_CHARACTERS = 4_000_000
@@ -86,3 +81,6 @@ class Menu:
         if self.result is TEXT:
             return TEXT.check(text)
         return self.result.decode(_data(text), 0, True)
+
+
+menu_of = cache(Menu)

@@ -1,1 +1,1 @@
-"""What generated modules declare, and all that each declaration can reach."""
+"""What generated modules declare, as frozen data, and all that each can reach."""

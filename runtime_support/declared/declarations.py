@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal, TypeAlias
+
+import msgspec
 
 from .. import sources
-from ..limits import NO_LIMITS, Limits
 from ..provider import Json
-from ..running.budget import STEP
 from ..values.codecs import Fields, Slot, annotations_of, codec_for, description_of
 from ..values.json_form import to_json
-from ..values.scalars import Codec
-
-if TYPE_CHECKING:
-    from ..running.frames import Frame
+from ..values.scalars import NOTHING, Codec
+from .limits import Limits
+from .terms import Gate
 
 Kind = Literal["function", "tool", "skill", "strategy", "agent"]
 Arguments = dict[str, object]  # by Python name
@@ -25,54 +24,42 @@ Arguments = dict[str, object]  # by Python name
 MARK = "__tb__"
 
 
-def declaration_of(target: object) -> Declaration:
-    declaration = getattr(target, MARK, None)
-    if not isinstance(declaration, Declaration):
-        raise TypeError(f"{target!r} is not declared in the package {sources.PACKAGE}")
-    return declaration
+class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
+    """Annotations and later definitions are resolved on first use."""
 
-
-class Declaration:
     kind: Kind
-    # What one call costs, reserved before it starts.
-    units: tuple[int, ...] = (STEP,)
-    waits = False
-    checks_initiator = False
-
-    def __init__(
-        self,
-        module: str,
-        name: str,
-        declared: object,
-        signed: Callable[..., object],
-        *,
-        uses: Sequence[object] = (),
-        memory: Sequence[str] = (),
-        limits: Limits = NO_LIMITS,
-    ) -> None:
-        """`declared` is the generated definition, and `signed` has its signature."""
-        self.name = name
-        self.qualified = f"{module}.{name}"
-        self.declared = declared
-        self.signed = signed
-        self.python: str = getattr(declared, "__name__", name)
-        self.memory = frozenset(memory)
-        self.limits = limits
-        self._uses = uses
+    module: str
+    name: str
+    defined: object  # the generated definition
+    signed: Callable[..., Any]  # the function that has its signature
+    limits: Limits
+    used: Sequence[object] = ()
+    memory: frozenset[str] = frozenset()
+    callable_by: Sequence[str] | None = None  # None lets in any that `uses` it
+    asks_a_person: bool = False
+    reads_initiator: bool = False
 
     def __repr__(self) -> str:
         return f"{self.kind} {self.qualified}"
 
+    @cached_property
+    def qualified(self) -> str:
+        return f"{self.module}.{self.name}"
+
+    @property
+    def python(self) -> str:
+        return getattr(self.defined, "__name__", self.name)
+
     def resolve(self, reference: object) -> Declaration:
         """A string refers to something that the same module defines further down."""
         if isinstance(reference, str):
-            reference = getattr(sys.modules[self.declared.__module__], reference)
+            reference = getattr(sys.modules[self.defined.__module__], reference)
         return declaration_of(reference)
 
     @cached_property
     def uses(self) -> dict[Declaration, None]:
         """An ordered set."""
-        return dict.fromkeys(map(self.resolve, self._uses))
+        return dict.fromkeys(map(self.resolve, self.used))
 
     @cached_property
     def parameters(self) -> Fields:
@@ -90,11 +77,11 @@ class Declaration:
 
     @property
     def description(self) -> str:
-        return description_of(self.declared)
+        return description_of(self.defined)
 
     @cached_property
     def source(self) -> str | None:
-        return sources.declared_at(self.declared.__module__, self.python)
+        return sources.declared_at(self.defined.__module__, self.python)
 
     def named(self, arguments: Mapping[str, object]) -> dict[str, object]:
         """The arguments under their `.tb` names."""
@@ -103,36 +90,46 @@ class Declaration:
     def arguments_json(self, arguments: Mapping[str, object]) -> dict[str, Json]:
         return {name: to_json(v) for name, v in self.named(arguments).items()}
 
-    def lent_to(self, agent: Declaration) -> frozenset[str]:
-        """The locals that every call of an agent without a signature passes it."""
-        return frozenset()
 
-    def admit(self, caller: Frame) -> None:
-        """Raise unless this may run on behalf of `caller`, whose `uses` names it."""
-
-    def perform(self, frame: Frame) -> Awaitable[object]:
-        raise NotImplementedError
-
-
-class Function(Declaration):
+class Function(_Declared, frozen=True, kw_only=True):
     """A pure function, as a model's capability or the target of a `parallel`."""
 
-    kind = "function"
-    units = ()
 
-    async def perform(self, frame: Frame) -> object:
-        return self.signed(**frame.arguments)
+class ToolDeclaration(_Declared, frozen=True, kw_only=True):
+    requires: Sequence[str]
+    secrets: Sequence[str]
+    gate: Gate | None
 
 
-class Routine(Declaration):
+class Routine(_Declared, frozen=True, kw_only=True):
     """A skill or a strategy."""
 
-    signed: Callable[..., Awaitable[object]]
-    lends: Sequence[tuple[object, Sequence[str]]] = ()
+    lent: Mapping[object, Sequence[str]]
 
-    def lent_to(self, agent: Declaration) -> frozenset[str]:
-        lent = (names for to, names in self.lends if self.resolve(to) is agent)
-        return frozenset(next(lent, ()))
+    @cached_property
+    def lends(self) -> Mapping[Declaration, frozenset[str]]:
+        """The locals that every call of an agent without a signature passes it."""
+        return {self.resolve(to): frozenset(names) for to, names in self.lent.items()}
 
-    def perform(self, frame: Frame) -> Awaitable[object]:
-        return self.signed(frame, **frame.arguments)
+
+class AgentDeclaration(_Declared, frozen=True, kw_only=True):
+    responsibility: str
+
+    @cached_property
+    def has_signature(self) -> bool:
+        return self.result is not NOTHING  # `takes` requires `gives`
+
+
+Declaration: TypeAlias = Function | ToolDeclaration | Routine | AgentDeclaration
+
+
+def declaration_of(target: object) -> Declaration:
+    declaration = getattr(target, MARK, None)
+    if not isinstance(declaration, Declaration):
+        raise TypeError(f"{target!r} is not declared in the package {sources.PACKAGE}")
+    return declaration
+
+
+def passes_inputs_on(declaration: Declaration) -> bool:
+    """An agent without a signature works on its caller's inputs."""
+    return isinstance(declaration, AgentDeclaration) and not declaration.has_signature

@@ -1,14 +1,16 @@
 """All that a run could come to from one entry, read off the `uses` of each."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import NamedTuple
 
-from ..limits import NO_LIMITS
-from .agents import AgentDeclaration, is_bare
-from .declarations import Declaration
-from .tools import ToolDeclaration
+from .declarations import (
+    AgentDeclaration,
+    Declaration,
+    Routine,
+    ToolDeclaration,
+    passes_inputs_on,
+)
+from .limits import NO_LIMITS
 
 
 class AgentCall(NamedTuple):
@@ -29,9 +31,11 @@ class Reach:
         self._walk(entry)
         self.agents = list(dict.fromkeys(call.agent for call in self.agent_calls))
         self.tools = list(dict.fromkeys(tool for tool, _ in self.tool_calls))
-        self.waits = next((d for d in self.declarations if d.waits), None)
-        self.checks_initiator = next(
-            (d for d in self.declarations if d.checks_initiator), None
+        self.asks_a_person = next(
+            (d for d in self.declarations if d.asks_a_person), None
+        )
+        self.reads_initiator = next(
+            (d for d in self.declarations if d.reads_initiator), None
         )
         self.limits = NO_LIMITS
         for limits in {declaration.limits for declaration in self.declarations}:
@@ -49,8 +53,9 @@ class Reach:
                 agent = declaration
                 self.agent_calls[AgentCall(agent, given_by, lent)] = None
             for used in declaration.uses:
-                giver = given_by if is_bare(used) else used
-                state = (used, agent, giver, declaration.lent_to(used))
+                giver = given_by if passes_inputs_on(used) else used
+                lends = declaration.lends if isinstance(declaration, Routine) else {}
+                state = (used, agent, giver, lends.get(used, frozenset()))
                 if state not in seen:
                     seen.add(state)
                     pending.append(state)

@@ -20,8 +20,8 @@ from ..errors import (
 )
 from ..running.budget import Budget
 from ..running.preflight import plan_for
-from ..running.runs import Launch, RunState
-from ..settings import Settings
+from ..running.runs import Attempt
+from ..running.setup import Launch, Setup
 from ..stored_errors import StoredError
 from ..values.json_form import to_json
 from . import recovery, request_table, run_table
@@ -71,7 +71,7 @@ class Driver:
     async def _load(self, run_id: str) -> StoredRun:
         return await self._database.read(lambda db: run_table.load(db, run_id))
 
-    async def start(self, settings: Settings, launch: Launch) -> object:
+    async def start(self, setup: Setup, launch: Launch) -> object:
         pin = Pin.of(launch)
         async with self._owning(pin.id):
             await asyncio.sleep(0)  # so that runs which start together share commits
@@ -82,16 +82,16 @@ class Driver:
                 (await self._load_pin(known.key)).refuse_other(pin)
             else:
                 with suppress(_DecidedMeanwhile):
-                    run = StoredRun.new(pin, settings.clock.now())
-                    return await self._attempt(settings, launch, run, Commit(pin=pin))
-            return await self._continue(settings, launch.entry, pin.id)
+                    run = StoredRun.new(pin, setup.config.clock.now())
+                    return await self._attempt(setup, launch, run, Commit(pin=pin))
+            return await self._continue(setup, launch.entry, pin.id)
 
     async def _load_pin(self, key: int) -> Pin:
         return await self._database.read(lambda db: run_table.first_pin(db, key))
 
     async def resume(
         self,
-        settings: Settings,
+        setup: Setup,
         entry: Declaration,
         run_id: str,
         retry: bool,
@@ -99,19 +99,17 @@ class Driver:
     ) -> object:
         await self._database.read(lambda db: run_table.head(db, run_id))
         async with self._owning(run_id):
-            return await self._continue(settings, entry, run_id, retry, accept_changes)
+            return await self._continue(setup, entry, run_id, retry, accept_changes)
 
-    async def advance(
-        self, settings: Settings, entry: Declaration, run_id: str
-    ) -> None:
+    async def advance(self, setup: Setup, entry: Declaration, run_id: str) -> None:
         async with self._owning(run_id):
             head = await self._database.read(lambda db: run_table.head(db, run_id))
             if head.status not in ENDED:
-                await self._continue(settings, entry, run_id)
+                await self._continue(setup, entry, run_id)
 
     async def _continue(
         self,
-        settings: Settings,
+        setup: Setup,
         entry: Declaration,
         run_id: str,
         retry: bool = False,
@@ -123,43 +121,41 @@ class Driver:
                 raise RunConflict(f"run {run_id} began at {run.entry}, not {entry!r}")
             again = recovery.failed_effects(run, retry)
             if run.status in ENDED and not again:
-                return await _repeat(settings, entry, run)
+                return await _repeat(setup, entry, run)
             if not accept_changes:
                 run.pin.refuse_changes()
-            launch = run.pin.launch(plan_for(settings, entry).guided)
+            launch = run.pin.launch(plan_for(setup.config, entry).with_model)
             # Without its handler, nobody can tell whether a call is safe to repeat.
-            recovery.watched(settings, launch, run).equip()
-            unsafe = recovery.unsafe_calls(run, settings)
+            recovery.watched(setup, launch, run).equip()
+            unsafe = recovery.unsafe_calls(run, setup)
             if unsafe and not retry:
                 error = recovery.outcome_unknown(run, unsafe)
-                log = self._committer(settings, run, Commit())
+                log = self._committer(setup, run, Commit())
                 await _finish(log, run_id, error)
                 raise error
             again += unsafe + recovery.cut_short_turns(run)
             pending = recovery.retrying(run, again)
             run.apply(pending)
             if run.pin.changes():
-                unwatched = replace(settings, watch=None)
+                unwatched = setup.with_options(watch=None)
                 await rehearse(unwatched, launch, replace(run, status="running"))
                 pending.pin = Pin.of(launch)
             with suppress(_DecidedMeanwhile):
-                return await self._attempt(settings, launch, run, pending)
+                return await self._attempt(setup, launch, run, pending)
             retry = False
 
-    def _committer(
-        self, settings: Settings, run: StoredRun, pending: Commit
-    ) -> Committer:
+    def _committer(self, setup: Setup, run: StoredRun, pending: Commit) -> Committer:
         limits = (pending.pin or run.pin).limits
-        budget = Budget(limits, settings.clock, run.usage, run.credits)
+        budget = Budget(limits, setup.config.clock, run.usage, run.credits)
         budget.replaying = bool(run.credits)
         return Committer(self._database, run, budget, pending, self._driven)
 
     async def _attempt(
-        self, settings: Settings, launch: Launch, run: StoredRun, pending: Commit
+        self, setup: Setup, launch: Launch, run: StoredRun, pending: Commit
     ) -> object:
-        log = self._committer(settings, run, pending)
-        journal = Journal(settings, run, log)
-        state = RunState(settings, launch, journal, log.budget).equip()
+        log = self._committer(setup, run, pending)
+        journal = Journal(setup, run, log)
+        state = Attempt(setup, launch, journal, log.budget).equip()
         try:
             result = await state.drive()
             data = to_json(result)
@@ -175,17 +171,17 @@ class Driver:
         return result
 
     async def supply(
-        self, settings: Settings, run_id: str, position: str, result: object
+        self, setup: Setup, run_id: str, position: str, result: object
     ) -> None:
         await self._database.read(lambda db: run_table.head(db, run_id))
         async with self._owning(run_id):
             run = await self._load(run_id)
             if run.status in ENDED:
                 raise RunConflict(f"run {run_id} has ended: it is {run.status}")
-            pending = recovery.supplying(run, settings, position, result)
+            pending = recovery.supplying(run, setup, position, result)
             run.apply(pending)
-            unsafe = recovery.unsafe_calls(run, settings)
-            log = self._committer(settings, run, pending)
+            unsafe = recovery.unsafe_calls(run, setup)
+            log = self._committer(setup, run, pending)
             why = (
                 recovery.outcome_unknown(run, unsafe) if unsafe else InterruptedError()
             )
@@ -221,13 +217,13 @@ async def _finish(log: Committer, run_id: str, error: BaseException | None) -> N
             raise recovery.cancellation(run_id) from None
 
 
-async def _repeat(settings: Settings, entry: Declaration, run: StoredRun) -> object:
+async def _repeat(setup: Setup, entry: Declaration, run: StoredRun) -> object:
     """The outcome of a run that has ended, whatever has changed since."""
-    if settings.watch:
+    if setup.options.watch:
         with suppress(CodeChanged):
-            launch, states = run.pin.launch(), list[RunState]()
-            state = recovery.watched(settings, launch, run)
-            if launch.guided and not run.pin.changes():  # for `run.messages(...)`
-                await rehearse(replace(settings, watch=states.append), launch, run)
+            launch, states = run.pin.launch(), list[Attempt]()
+            state = recovery.watched(setup, launch, run)
+            if launch.with_model and not run.pin.changes():  # for `run.messages(...)`
+                await rehearse(setup.with_options(watch=states.append), launch, run)
                 state.conversations = states[0].conversations
     return recovery.outcome_of(run, entry)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from ..deciding.turns import Said, TurnRequest
-from ..effects import Effects
+from ..deciding.exchange import CheckedReply, TurnRequest
 from ..errors import (
     AuthorityError,
     HandlerError,
@@ -20,9 +19,11 @@ from ..errors import (
     StoreError,
 )
 from ..events import Event, Text
-from ..humans import HumanRequest, Settlement, expiry
+from ..requests import HumanRequest, Settlement
 from ..running.asking import ask_inline
+from ..running.judging import expiry
 from ..running.lanes import Halted
+from ..running.live import LiveEffects
 from ..stored_errors import StoredError
 from ..values.json_form import to_json
 from . import request_table
@@ -35,7 +36,7 @@ from .recovery import cancellation
 
 if TYPE_CHECKING:
     from ..running.frames import Frame
-    from ..settings import Settings
+    from ..running.setup import Setup
 
 # How often a request that `human=` is thinking about is looked up in the store.
 _LOOK_SECONDS = 0.25
@@ -45,13 +46,13 @@ _LOOKS_A_SECOND = 100  # at most, however many requests a run has open
 class Journal(Playback):
     keeps_events = True
 
-    def __init__(self, settings: Settings, run: StoredRun, log: Committer) -> None:
-        super().__init__(settings.clock, run)
+    def __init__(self, setup: Setup, run: StoredRun, log: Committer) -> None:
+        super().__init__(setup.config.clock, run)
         self.earlier_events = log.last_event
         self._log = log
-        self._brake = settings.brake
+        self._brake = setup.options.around_effect
         self._news = News(run.events)
-        self._payloads = settings.trace_payloads
+        self._payloads = setup.config.trace_payloads
         self._requests = {stored.request.position: stored for stored in run.requests}
         self._open = {request.position: request.id for request in run.open_requests}
         self._failed_groups = {branch.rpartition(".")[0] for branch in run.failures}
@@ -65,7 +66,7 @@ class Journal(Playback):
             else:
                 await self._begin(frame, position, asked)
             try:
-                result = await Effects.tool(self, frame)
+                result = await LiveEffects.tool(self, frame)
                 self._end(position, asked, result_json(frame, result))
             except RunFailed as error:
                 self._end(position, asked, error=error)
@@ -81,17 +82,19 @@ class Journal(Playback):
         # A model's next turn follows at once, and the commit before that serves both,
         # unless a trace sink, which is the host's code, comes in between.
         run, chosen_by = frame.run, frame.parent and frame.parent.declaration.qualified
-        if run.settings.sinks or chosen_by not in run.launch.guided:
+        if (
+            run.config.sinks or run.options.sinks
+        ) or chosen_by not in run.launch.with_model:
             await self._log.commit(branch=bool(frame.lane.key))
 
     async def new_turn(
         self, frame: Frame, position: str, request: TurnRequest, asked: Record
-    ) -> Said:
+    ) -> CheckedReply:
         async with self._brake():
             self._news.turn_begins(position)
             await self._begin(frame, position, asked)
             try:
-                said = await Effects.turn(self, frame, position, request)
+                said = await LiveEffects.turn(self, frame, position, request)
             except RunFailed as error:
                 self._end(position, asked, error=error)
                 raise
@@ -103,12 +106,12 @@ class Journal(Playback):
 
     async def new_back_off(self, frame: Frame, after: str, seconds: float) -> None:
         await self._commit(frame)
-        await Effects.back_off(self, frame, after, seconds)
+        await LiveEffects.back_off(self, frame, after, seconds)
 
     async def new_show(self, frame: Frame, position: str, asked: Record) -> None:
         await self._begin(frame, position, replace(asked, ended=True))
         try:
-            await Effects.show(self, frame, position, asked.asked)
+            await LiveEffects.show(self, frame, position, asked.asked)
         except SetupError:
             self._take_back(position)
             raise
@@ -143,7 +146,7 @@ class Journal(Playback):
         ours: Settlement | None
         if request.overdue(self.clock.now()):
             ours = expiry(request)
-        elif frame.run.settings.human is None:
+        elif frame.run.config.human is None:
             raise Paused(self.run_id, [request])
         else:
             try:

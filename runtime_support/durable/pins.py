@@ -12,10 +12,10 @@ import msgspec
 from .. import sources
 from ..deciding.history import checked_history
 from ..declared.declarations import Declaration, Kind, declaration_of
+from ..declared.limits import NO_LIMITS, Limits
 from ..declared.reach import reach_of
 from ..errors import CodeChanged, RunConflict
-from ..limits import NO_LIMITS, Limits
-from ..running.runs import Launch
+from ..running.setup import Launch
 from ..values.scalars import Mismatch
 from .encoding import same
 
@@ -47,7 +47,7 @@ class Pin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             labels=dict(launch.labels),
             history=dict(launch.history),
             limits=launch.limits,
-            guided=tuple(sorted(launch.guided)),
+            guided=tuple(sorted(launch.with_model)),
             code=fingerprint(entry.qualified),
         )
 

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from ..clock import Clock
-from ..deciding.turns import Said, TurnRequest
-from ..effects import Effects
+from ..deciding.exchange import CheckedReply, TurnRequest
 from ..errors import Diverged, Paused, RunBudgetSpent, TbError
-from ..humans import HumanRequest, Settlement
+from ..requests import HumanRequest, Settlement
+from ..running.clock import Clock
 from ..running.lanes import Halted
+from ..running.live import LiveEffects
 from ..stored_errors import StoredError
 from ..values.scalars import Mismatch
 from .encoding import encode, same
@@ -69,7 +69,7 @@ def _describe(record: Record) -> str:
     return f"{what[record.kind]} {record.name} with {quote(record.asked)}"
 
 
-class Playback(Effects):
+class Playback(LiveEffects):
     def __init__(self, clock: Clock, run: StoredRun) -> None:
         super().__init__(clock)
         self.run_id = run.id
@@ -96,12 +96,14 @@ class Playback(Effects):
             message = f"the recorded result of {tool!r} no longer fits: {problem}"
             raise self.diverged(frame.position, message) from None
 
-    async def turn(self, frame: Frame, position: str, request: TurnRequest) -> Said:
+    async def turn(
+        self, frame: Frame, position: str, request: TurnRequest
+    ) -> CheckedReply:
         agent, news = frame.declaration.qualified, asked_of_turn(frame, request)
         asked = Record("turn", agent, news, frame.lane.key)
         record = self._recall(frame, position, asked)
         if record and record.ended:
-            return msgspec.convert(record.result, Said)
+            return msgspec.convert(record.result, CheckedReply)
         return await self.new_turn(frame, position, request, asked)
 
     async def back_off(self, frame: Frame, after: str, seconds: float) -> None:
@@ -180,7 +182,7 @@ class Playback(Effects):
 
     async def new_turn(
         self, frame: Frame, position: str, request: TurnRequest, asked: Record
-    ) -> Said:
+    ) -> CheckedReply:
         raise Paused(self.run_id)
 
     async def new_back_off(self, frame: Frame, after: str, seconds: float) -> None:

@@ -12,10 +12,10 @@ from typing import Any, Literal, TypeAlias
 
 import msgspec
 
+from ..declared.limits import Usage
 from ..errors import DecisionRefused, StoreError
 from ..events import AnyEvent
-from ..humans import HumanRequest, Settlement
-from ..limits import Usage
+from ..requests import HumanRequest, Settlement
 from ..stored_errors import StoredError
 from .encoding import decode, encode
 from .pins import Pin

@@ -6,9 +6,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from ..declared.declarations import Declaration
-from ..declared.tools import ToolDeclaration
-from ..effects import Effects
+from ..declared.declarations import Declaration, ToolDeclaration
 from ..errors import (
     CodeChanged,
     InvalidValue,
@@ -21,9 +19,10 @@ from ..errors import (
     TbError,
 )
 from ..running.budget import PROVIDER_CALL, REPLY, TOOL_CALL, Budget
-from ..running.runs import Launch, RunState
+from ..running.live import LiveEffects
+from ..running.runs import Attempt
 from ..running.secrecy import Secrets
-from ..settings import Settings
+from ..running.setup import Launch, Setup
 from ..values.json_form import to_json
 from ..values.scalars import Mismatch
 from .pins import declaration_named
@@ -61,12 +60,12 @@ def outcome_of(run: StoredRun, entry: Declaration) -> object:
         ) from None
 
 
-def watched(settings: Settings, launch: Launch, run: StoredRun) -> RunState:
+def watched(setup: Setup, launch: Launch, run: StoredRun) -> Attempt:
     """A state that is never driven, through which the host can read the run's usage."""
-    budget = Budget(launch.limits, settings.clock, run.usage)
-    state = RunState(settings, launch, Effects(settings.clock), budget)
-    if settings.watch:
-        settings.watch(state)
+    budget = Budget(launch.limits, setup.config.clock, run.usage)
+    state = Attempt(setup, launch, LiveEffects(setup.config.clock), budget)
+    if setup.options.watch:
+        setup.options.watch(state)
     return state
 
 
@@ -80,9 +79,9 @@ def failed_effects(run: StoredRun, retry: bool) -> list[str]:
     return [position for position in error.positions if position in run.records]
 
 
-def unsafe_calls(run: StoredRun, settings: Settings) -> list[str]:
+def unsafe_calls(run: StoredRun, setup: Setup) -> list[str]:
     """The calls that were cut short, and whose handlers are not idempotent."""
-    safe = {tool.qualified for tool, h in settings.handlers.items() if h.idempotent}
+    safe = {tool.qualified for tool, h in setup.config.handlers.items() if h.idempotent}
     return [p for p, record in run.unknown_calls.items() if record.name not in safe]
 
 
@@ -124,9 +123,7 @@ def retrying(run: StoredRun, positions: Iterable[str]) -> Commit:
     return commit
 
 
-def supplying(
-    run: StoredRun, settings: Settings, position: str, result: object
-) -> Commit:
+def supplying(run: StoredRun, setup: Setup, position: str, result: object) -> Commit:
     """Check an operator's result as a handler's would be, and record it."""
     record = run.unknown_calls.get(position)
     if record is None:
@@ -140,7 +137,7 @@ def supplying(
     except Mismatch as mismatch:
         raise mismatch.invalid(f"the result of {tool.name}", tool.source) from None
     names = tool.secrets if isinstance(tool, ToolDeclaration) else ()
-    known = {name: text for name in names if (text := settings.secrets.get(name))}
+    known = {name: text for name in names if (text := setup.config.secrets.get(name))}
     if secret := Secrets(known).found_in(tool.result, value):
         raise InvalidValue(f"the result of {tool.name} holds the secret {secret}")
     return Commit(

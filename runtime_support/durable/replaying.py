@@ -13,10 +13,9 @@ from msgspec.structs import replace
 
 from ..declared.reach import reach_of
 from ..errors import Paused, RunBudgetSpent, TbError
-from ..host import Runtime
 from ..running.budget import Budget
-from ..running.runs import ENTRY_POSITION, Launch, RunState
-from ..settings import Settings
+from ..running.runs import ENTRY_POSITION, Attempt
+from ..running.setup import Config, Launch, Setup
 from ..stored_errors import StoredError
 from ..values.json_form import to_json
 from .encoding import decode, same
@@ -44,17 +43,17 @@ async def replay(run: StoredRun | str | os.PathLike[str]) -> Replayed:
         run = decode(run.to_text(), StoredRun)
     agents = reach_of(declaration_named(run.entry)).agents
     launch = run.pin.launch(frozenset(agent.qualified for agent in agents))
-    result = await rehearse(Runtime()._settings, launch, run)
+    result = await rehearse(Setup(Config()), launch, run)
     return Replayed(run.id, run.status, len(run.records), result, run.pin.changes())
 
 
-async def rehearse(settings: Settings, launch: Launch, run: StoredRun) -> object:
+async def rehearse(setup: Setup, launch: Launch, run: StoredRun) -> object:
     """Play all of a run's records and, if it had ended, expect the same end."""
-    playback = Playback(settings.clock, run)
+    playback = Playback(setup.config.clock, run)
     limits = replace(launch.limits, max_run_ms=None)
-    budget = Budget(limits, settings.clock, run.usage, run.credits)
-    quiet = replace(settings, sinks=(), stream=False)
-    state = RunState(quiet, replace(launch, limits=limits), playback, budget)
+    budget = Budget(limits, setup.config.clock, run.usage, run.credits)
+    quiet = setup.untraced()
+    state = Attempt(quiet, replace(launch, limits=limits), playback, budget)
     result = data = kind = None
     try:
         data = to_json(result := await state.drive())

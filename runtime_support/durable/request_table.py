@@ -10,7 +10,8 @@ from sqlite3 import Connection
 from typing import Any
 
 from ..errors import DecisionRefused
-from ..humans import HumanRequest, Settlement, judge
+from ..requests import HumanRequest, Settlement
+from ..running.judging import judge
 from .encoding import checksum, decode, encode
 from .records import StoredRequest
 

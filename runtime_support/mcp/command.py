@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 async def run(options: Namespace) -> int:
     chosen = [find_entry(name, ["strategy"]) for name in options.strategies]
     # Standard input is the client's, so a run that needs a person pauses in a store.
-    waits = any(reach_of(entry.declaration()).waits for entry in chosen)
+    waits = any(reach_of(entry.declaration()).asks_a_person for entry in chosen)
     async with load_runtime(options, need_store=waits) as rt:
         server = mcp_server(
             rt.for_run(initiator=options.initiator),

@@ -6,7 +6,6 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeAlias
 
-from .. import options
 from ..declared.declarations import Declaration
 from ..errors import (
     AuthorityError,
@@ -17,7 +16,8 @@ from ..errors import (
     Stopped,
     TbError,
 )
-from ..host import Runtime
+from ..hosting import checks
+from ..hosting.runtime import Runtime
 from ..running.callables import as_async
 from ..running.preflight import plan_for
 from ..sources import PACKAGE
@@ -55,12 +55,12 @@ def mcp_server(
     """
     served: dict[str, Declaration] = {}
     for each in strategies:
-        strategy = options.declared("mcp_server", each, "strategy")
+        strategy = checks.declared("mcp_server", each, "strategy")
         if (other := served.setdefault(strategy.name, strategy)) is not strategy:
             raise SetupError(f"{other!r} and {strategy!r} would be one tool: serve one")
     if not served:
         raise SetupError("mcp_server: choose at least one strategy")
-    plans = [plan_for(rt._settings, strategy) for strategy in served.values()]
+    plans = [plan_for(rt.setup.config, strategy) for strategy in served.values()]
     if problems := [problem for plan in plans for problem in plan.problems]:
         raise SetupError(*dict.fromkeys(problems))
     listing = [_tool(strategy) for strategy in served.values()]
@@ -90,7 +90,7 @@ def mcp_server(
             return _refusal("Nothing ran. The server's log says why.")
         run = given.for_run()
         try:
-            return _answer(strategy, await run._call(strategy, arguments))
+            return _answer(strategy, await run.call(strategy, arguments))
         except TbError as error:
             return _refusal(_explain(error, run.id))
 

@@ -1,22 +1,18 @@
 """Settles a request inline, through the host's `human=` callable."""
 
-from __future__ import annotations
-
 import asyncio
 import sys
 from copy import deepcopy
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from .. import events
 from ..errors import AuthorityError, DecisionRefused, SetupError
-from ..humans import HumanRequest, Settlement, expiry, judge
+from ..requests import HumanRequest, Settlement
 from .callables import as_async
+from .frames import Frame
+from .judging import expiry, judge
 from .lanes import cancellation_behind
-
-if TYPE_CHECKING:
-    from .frames import Frame
 
 _MOST_REFUSALS = 3
 
@@ -31,16 +27,14 @@ async def ask_inline(frame: Frame, request: HumanRequest) -> Settlement:
             if response is _TOO_LATE or request.overdue(clock.now()):
                 return expiry(request)
             request = replace(request, refusal=refused.message)
-            if tracer := frame.run.tracer:
-                tracer.emit(
-                    events.Refusal,
-                    frame,
-                    f"{request.position}.{attempt}",
-                    request.source,
-                    target=f"human.{request.kind}",
-                    reason="the response does not settle this request",
-                    detail=refused.message,
-                )
+            frame.trace(
+                events.Refusal,
+                f"{request.position}.{attempt}",
+                request.source,
+                target=f"human.{request.kind}",
+                reason="the response does not settle this request",
+                detail=refused.message,
+            )
     error = AuthorityError(
         f"{_MOST_REFUSALS} responses in a row were refused: {request.refusal}"
     )
@@ -52,7 +46,7 @@ _TOO_LATE = object()
 
 
 async def _ask(frame: Frame, request: HumanRequest) -> object:
-    human, deadline = frame.run.settings.human, request.deadline
+    human, deadline = frame.run.config.human, request.deadline
     assert human is not None, "checked before the run's first effect"
     now = frame.run.effects.clock.now()
     alarm = asyncio.timeout(deadline.timestamp() - now if deadline else None)

@@ -8,6 +8,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from ..declared.declarations import Arguments, Declaration, declaration_of
 from ..errors import BusinessError, OutcomeUnknown, Paused, RunFailed, Stopped
+from .calls import start
 from .frames import Caller, Frame, running
 from .lanes import Group, Halted, Lane
 
@@ -124,7 +125,7 @@ class _FanOut(Generic[R]):
         frame = Frame(parent.run, lane, parent, lane.key, call.target, call.arguments)
         error = None
         try:
-            self.results[index] = await frame.start()
+            self.results[index] = await start(frame)
         except Exception as raised:
             self._failed(index, error := raised)
         try:

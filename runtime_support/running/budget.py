@@ -7,9 +7,10 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from math import inf
 
-from ..clock import Clock
+from ..declared.declarations import Kind
+from ..declared.limits import DEFAULT_PROVIDER_CALLS, Limits, Usage
 from ..errors import RunBudgetSpent
-from ..limits import DEFAULT_PROVIDER_CALLS, Limits, Usage
+from .clock import Clock
 
 # The units that a lane counts. A reply has no limit of its own: counting it is what
 # keeps its tokens from being charged again on replay.
@@ -20,6 +21,14 @@ _LIMIT_NAMES = (
     "max_agent_invocations",
     "max_provider_calls",
 )
+# What a call reserves before it starts. A tool's own unit comes after its gates.
+CALL_UNITS: Mapping[Kind, tuple[int, ...]] = {
+    "function": (),
+    "tool": (STEP,),
+    "skill": (STEP,),
+    "strategy": (STEP,),
+    "agent": (STEP, AGENT_INVOCATION),
+}
 _NOTHING_USED = Usage()
 
 

@@ -6,8 +6,8 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from .. import events
+from ..declared.limits import DEFAULT_LOOP_ITERATIONS, MAX_FUNCTION_DEPTH
 from ..errors import BudgetExceeded, RunBudgetSpent, RunFailed
-from ..limits import DEFAULT_LOOP_ITERATIONS, MAX_FUNCTION_DEPTH
 from ..values.records import Failure
 from .budget import STEP
 from .frames import Caller, running
@@ -71,7 +71,5 @@ def caught(rt: Caller, error: RunFailed) -> Failure:
     """Open an `on failure` block. A spent run budget goes on up instead."""
     if isinstance(error, RunBudgetSpent):
         raise error
-    frame = running(rt)
-    if tracer := frame.run.tracer:
-        tracer.emit(events.Caught, frame, family=error.family, message=error.message)
+    running(rt).trace(events.Caught, family=error.family, message=error.message)
     return Failure(family=error.family, message=error.message)

@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TypeAlias
 
-from .. import events
-from ..errors import AuthorityError, BudgetExceeded, CapabilityNotAllowed, SetupError
-from ..limits import MAX_CALL_DEPTH
-from ..sources import PACKAGE
-
-if TYPE_CHECKING:
-    from ..declared.agents import AgentDeclaration
-    from ..declared.declarations import Arguments, Declaration
-    from .lanes import Lane
-    from .runs import RunState
+from .. import events, sources
+from ..declared.declarations import (
+    AgentDeclaration,
+    Arguments,
+    Declaration,
+    Routine,
+    ToolDeclaration,
+)
+from ..declared.limits import Usage
+from ..errors import (
+    AuthorityError,
+    BudgetExceeded,
+    CallerNotAllowed,
+    CapabilityNotAllowed,
+    SecretNotAllowed,
+    SetupError,
+)
+from ..provider import Message, Provider
+from .budget import Budget
+from .effects import Effects
+from .lanes import Lane
+from .secrecy import NO_SECRETS, Secrets
+from .setup import Launch, Setup
+from .tracer import Tracer
 
 NOTHING_LENT: Mapping[str, object] = {}
 
@@ -24,20 +38,51 @@ class Caller:
 
     __slots__ = ()
 
-    def _call(
-        self,
-        target: Declaration,
-        arguments: Arguments,
-        lent: Mapping[str, object] = NOTHING_LENT,
-    ) -> Awaitable[object]:
+    def call(self, entry: Declaration, arguments: Arguments) -> Awaitable[object]:
+        """Begin a run, which only the host does."""
         raise NotImplementedError
 
 
 def not_a_runtime(given: object, callee: str) -> SetupError:
     return SetupError(
-        f"the first argument of {callee} must be a Runtime from {PACKAGE}.runtime, "
-        f"not {given!r}"
+        f"the first argument of {callee} must be a Runtime from "
+        f"{sources.PACKAGE}.runtime, not {given!r}"
     )
+
+
+class RunState:
+    """What the frames of one attempt at a run share."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        launch: Launch,
+        effects: Effects[Frame],
+        budget: Budget | None = None,
+    ) -> None:
+        self.config, self.options = config, options = setup
+        self.launch = launch
+        self.run_id = launch.id
+        self.effects = effects
+        self.budget = budget or Budget(launch.limits, effects.clock)
+        self.providers: Mapping[Declaration, Provider] = {}
+        self.secrets: Secrets = NO_SECRETS
+        # Each agent's latest.
+        self.conversations: dict[Declaration, list[Message]] = {}
+        # The tools whose handlers were cancelled mid-call.
+        self.cut_short: list[Declaration] = []
+        self.tracer = None
+        if config.sinks or options.sinks or effects.keeps_events:
+            sinks = config.sinks + options.sinks
+            self.tracer = Tracer(launch.id, sinks, config.trace_payloads, effects)
+
+    def usage(self) -> Usage:
+        return self.budget.usage()
+
+    def messages(self, agent: Declaration) -> Sequence[Message]:
+        if messages := self.conversations.get(agent):
+            return messages
+        return self.launch.history.get(agent.qualified, ())
 
 
 class Frame(Caller):
@@ -92,58 +137,79 @@ class Frame(Caller):
             raise self.exceeded(error, limit)
 
     def exceeded(self, error: BudgetExceeded, limit: str) -> BudgetExceeded:
-        if tracer := self.run.tracer:
-            tracer.emit(events.BudgetSpent, self, limit=limit)
+        self.trace(events.BudgetSpent, limit=limit)
         return error
+
+    def trace(
+        self,
+        kind: type[events.Event],
+        position: str | None = None,
+        source: str | None = None,
+        /,
+        **fields: object,
+    ) -> None:
+        if tracer := self.run.tracer:
+            tracer.emit(
+                kind,
+                position=position or f"{self.position}.{self.ordinal}",
+                name=self.declaration.qualified,
+                source=source or self.statement() or self.declaration.source,
+                **fields,
+            )
+
+    def statement(self) -> str | None:
+        """The line of this frame's body that called the runtime just now."""
+        return sources.call_site() if isinstance(self.declaration, Routine) else None
 
     def guard(self, target: Declaration) -> None:
         """Raise unless this frame's declaration may run `target`."""
-        if target not in self.declaration.uses:
+        caller = self.declaration
+        if target not in caller.uses:
             raise CapabilityNotAllowed(
-                f"{self.declaration!r} may not run {target!r}: it is not in its `uses`"
+                f"{caller!r} may not run {target!r}: it is not in its `uses`"
             )
-        target.admit(self)
+        if target.callable_by is not None and repr(caller) not in target.callable_by:
+            raise CallerNotAllowed(
+                f"{caller!r} is not in the `callable_by` of {target!r}"
+            )
+        if isinstance(target, ToolDeclaration) and (target.memory or target.secrets):
+            self._guard_scopes(target)
 
-    def _call(
-        self,
-        target: Declaration,
-        arguments: Arguments,
-        lent: Mapping[str, object] = NOTHING_LENT,
-    ) -> Awaitable[object]:
-        self.guard_and_trace(target)
-        return self.enter(target, arguments, lent)
+    def _guard_scopes(self, tool: ToolDeclaration) -> None:
+        agent = self.agent
+        for scope in sorted(tool.memory):
+            for holder in (self.declaration, agent):
+                if holder and scope not in holder.memory:
+                    raise CapabilityNotAllowed(
+                        f"{tool!r} needs `memory {scope}`, which {holder!r} lacks"
+                    )
+        for secret in tool.secrets:
+            if agent and secret not in self.run.config.agent_secrets.get(agent, ()):
+                raise SecretNotAllowed(
+                    f"{tool!r} needs the secret {secret}, which is not scoped to "
+                    f"{agent!r}"
+                )
 
     def guard_and_trace(self, target: Declaration) -> None:
         try:
             self.guard(target)
         except AuthorityError as error:
-            if tracer := self.run.tracer:
-                tracer.emit(
-                    events.Refusal, self, target=target.name, reason=error.message
-                )
+            self.trace(events.Refusal, target=target.name, reason=error.message)
             raise
 
-    def enter(
+    def child(
         self,
         target: Declaration,
         arguments: Arguments,
         lent: Mapping[str, object] = NOTHING_LENT,
-    ) -> Awaitable[object]:
-        """Start a call that has passed `guard`."""
+    ) -> Frame:
+        """The frame of a call that has passed `guard`."""
         position = self.next_position()
-        return Frame(
-            self.run, self.lane, self, position, target, arguments, lent
-        ).start()
+        return Frame(self.run, self.lane, self, position, target, arguments, lent)
 
-    def start(self) -> Awaitable[object]:
-        target = self.declaration
-        if self.depth > MAX_CALL_DEPTH and target.kind not in ("tool", "function"):
-            message = f"{target!r} would be more than {MAX_CALL_DEPTH} calls deep"
-            raise self.exceeded(BudgetExceeded(message), "depth")
-        for unit in target.units:
-            self.spend(unit)
-        tracer = self.run.tracer
-        return tracer.call(self) if tracer else target.perform(self)
+
+# `calls.start`. What it dispatches to is handed it, to make calls in turn.
+Start: TypeAlias = Callable[[Frame], Awaitable[object]]
 
 
 def running(rt: Caller) -> Frame:

@@ -1,12 +1,10 @@
 """Runs one handler, and checks all that comes back out of it."""
 
-from __future__ import annotations
-
 import asyncio
 import sys
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from ..errors import (
     BusinessError,
@@ -19,11 +17,9 @@ from ..errors import (
 )
 from ..values.json_form import json_text
 from ..values.scalars import Mismatch
+from .frames import Frame
 from .lanes import cancellation_behind
-
-if TYPE_CHECKING:
-    from ..declared.tools import Handler
-    from .frames import Frame
+from .setup import Handler
 
 T = TypeVar("T")
 
@@ -55,14 +51,14 @@ class CurrentCall:
     def secret(self, name: str) -> str:
         """The value of a secret that the tool declares."""
         run, tool = self._frame.run, self._frame.declaration
-        if name not in run.settings.handlers[tool].tool.secrets:
+        if name not in run.config.handlers[tool].tool.secrets:
             raise SecretNotAllowed(f"{tool!r} does not declare `secrets {name}`")
         return run.secrets.values[name]
 
     def context(self, kind: type[T] | Callable[..., T]) -> T:
         """The object that the host passed as `for_run(context=...)`."""
         # mypy takes an abstract class for a `Callable`, though not for a `type`.
-        context: Any = self._frame.run.settings.context
+        context: Any = self._frame.run.options.context
         fits = isinstance(kind, type) and isinstance(context, kind)
         if not fits:
             raise _NoContext(
@@ -87,7 +83,7 @@ def current_call() -> CurrentCall:
 async def handle(frame: Frame) -> object:
     """Call the handler of the tool that `frame` stands for."""
     run, tool = frame.run, frame.declaration
-    handler = run.settings.handlers[tool]
+    handler = run.config.handlers[tool]
     token = _current.set(frame)
     alarm, earlier = None, sys.exception()
     failure: BaseException
@@ -144,7 +140,7 @@ def _failure(frame: Frame, error: BaseException) -> TbError:
     if isinstance(error, BusinessError) and not isinstance(error, InvalidValue):
         return BusinessError(secrets.scrub(error.message)) if tainted else error
     if isinstance(error, OutcomeUnknown):  # say, a connection lost after a POST
-        handler = frame.run.settings.handlers[frame.declaration]
+        handler = frame.run.config.handlers[frame.declaration]
         return _cut_short(handler, secrets.scrub(f"was cut short: {error.message}"))
     if isinstance(error, SecretNotAllowed):
         return SecretNotAllowed(secrets.scrub(error.message))

@@ -1,9 +1,7 @@
 """The check before a run's first effect: one error that lists all that is missing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from ..declared.declarations import Declaration
 from ..declared.reach import AgentCall, reach_of
@@ -12,32 +10,33 @@ from ..provider import Provider
 from ..values.codecs import Slot
 from ..values.scalars import Mismatch
 from .secrecy import NO_SECRETS, Secrets
-
-if TYPE_CHECKING:
-    from ..settings import Settings
-    from .runs import Launch
+from .setup import Config, Launch
 
 
 class Plan:
     """The part of the check that is the same for every run of one entry."""
 
     def __init__(
-        self, settings: Settings, entry: Declaration, guided: frozenset[str] | None
+        self, config: Config, entry: Declaration, with_model: frozenset[str] | None
     ) -> None:
-        """`guided` names the agents that had a provider when a stored run began."""
+        """`with_model` names the agents that had a provider when a stored run began."""
         self.reach = reach = reach_of(entry)
-        self.limits = reach.limits.lowest(settings.limits)
+        self.limits = reach.limits.lowest(config.limits)
         self.providers: dict[Declaration, Provider] = {}
-        self.problems = list(self._tool_problems(settings))
+        self.problems = list(self._tool_problems(config))
         for agent in reach.agents:
-            provider = settings.providers.get(agent, settings.provider)
-            if provider is not None and (guided is None or agent.qualified in guided):
+            provider = config.providers.get(agent, config.provider)
+            if provider is not None and (
+                with_model is None or agent.qualified in with_model
+            ):
                 self.providers[agent] = provider
-            elif guided and agent.qualified in guided:
+            elif with_model and agent.qualified in with_model:
                 self.problems.append(
                     f"{agent!r} had a provider when this run began: pass one again"
                 )
-        self.guided = guided or frozenset(agent.qualified for agent in self.providers)
+        self.with_model = with_model or frozenset(
+            agent.qualified for agent in self.providers
+        )
         self.self_checks = list(
             {
                 id(provider): check
@@ -48,31 +47,31 @@ class Plan:
         # What automatic selection will need from the run's `inputs`.
         self.wanted: list[tuple[AgentCall, Slot]] = []
         for call in reach.agent_calls:
-            if call.agent.qualified not in self.guided:
+            if call.agent.qualified not in self.with_model:
                 self.problems += self._selection_problems(call)
-        if reach.waits and settings.human is None and settings.store is None:
+        if reach.asks_a_person and config.human is None and not config.keeps_runs:
             self.problems.append(
-                f"{reach.waits!r} can wait for a person: pass human= to decide at "
-                "once, or store= to pause"
+                f"{reach.asks_a_person!r} can wait for a person: pass human= to "
+                "decide at once, or store= to pause"
             )
         self.secrets = {name: tool for tool in reach.tools for name in tool.secrets}
 
-    def _tool_problems(self, settings: Settings) -> Iterator[str]:
+    def _tool_problems(self, config: Config) -> Iterator[str]:
         ungranted: dict[str, Declaration] = {}  # each label's first tool
         for tool in self.reach.tools:
-            if tool not in settings.handlers:
+            if tool not in config.handlers:
                 yield (
                     f"{tool!r} has no handler: add {tool.python}.handler(...) to "
                     "handlers="
                 )
             for label in tool.requires:
-                if label not in settings.grants:
+                if label not in config.grants:
                     ungranted.setdefault(label, tool)
         for label, first in ungranted.items():
             yield f'{first!r} requires {label}: add "{label}" to grants='
         for tool, agent in self.reach.tool_calls:
             for name in tool.secrets:
-                if agent and name not in settings.agent_secrets.get(agent, ()):
+                if agent and name not in config.agent_secrets.get(agent, ()):
                     yield (
                         f"{agent!r} reaches {tool!r}, whose secret {name} is not "
                         "scoped to it: pass "
@@ -88,7 +87,7 @@ class Plan:
             )
             return
         (target,) = agent.uses
-        if not agent.bare and not agent.result.accepts(target.result):
+        if agent.has_signature and not agent.result.accepts(target.result):
             yield _needs_provider(
                 call, f"it gives {agent.result.name}, not {target.result.name}"
             )
@@ -97,21 +96,21 @@ class Plan:
                 if not slot.codec.accepts(given.codec):
                     mismatch = f"is {given.codec.name}, not {slot.codec.name}"
                     yield _needs_provider(call, f"its input `{slot.name}` {mismatch}")
-            elif not agent.bare:
+            elif agent.has_signature:
                 yield _needs_provider(call, f"it has no input `{slot.name}`")
             elif slot.python not in call.lent:
                 self.wanted.append((call, slot))
 
-    def check(self, settings: Settings, launch: Launch) -> Secrets:
+    def check(self, config: Config, launch: Launch) -> Secrets:
         """Raise what is missing for this run, or return its secrets."""
         problems = list(self.problems)
         for self_check in self.self_checks:
             problems += self_check()
         if self.wanted:
             problems += self._input_problems(launch.inputs)
-        if self.reach.checks_initiator and not launch.initiator:
+        if self.reach.reads_initiator and not launch.initiator:
             problems.append(
-                f"{self.reach.checks_initiator!r} needs an approver who did not start "
+                f"{self.reach.reads_initiator!r} needs an approver who did not start "
                 "the run: say who did, with for_run(initiator=...)"
             )
         if launch.limits.max_cost:
@@ -123,7 +122,7 @@ class Plan:
             ]
         values = {}
         for name, tool in self.secrets.items():
-            if isinstance(value := settings.secrets.get(name), str) and value:
+            if isinstance(value := config.secrets.get(name), str) and value:
                 values[name] = value
             else:
                 problems.append(
@@ -156,12 +155,19 @@ def _needs_provider(call: AgentCall, because: str) -> str:
     )
 
 
+_plans = WeakKeyDictionary[Config, dict[Declaration, Plan]]()
+
+
 def plan_for(
-    settings: Settings, entry: Declaration, guided: frozenset[str] | None = None
+    config: Config, entry: Declaration, with_model: frozenset[str] | None = None
 ) -> Plan:
-    plan = settings.plans.get(entry)
-    if plan is None:
-        plan = settings.plans[entry] = Plan(settings, entry, None)
-    if guided is None or guided is plan.guided or guided == plan.guided:
+    plans = _plans.get(config) or _plans.setdefault(config, {})
+    if (plan := plans.get(entry)) is None:
+        plan = plans[entry] = Plan(config, entry, None)
+    if (
+        with_model is None
+        or with_model is plan.with_model
+        or with_model == plan.with_model
+    ):
         return plan
-    return Plan(settings, entry, guided)
+    return Plan(config, entry, with_model)

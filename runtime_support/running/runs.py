@@ -1,95 +1,53 @@
 """One run: what pins it, and one attempt to drive it to its end."""
 
-from __future__ import annotations
-
 import asyncio
-from collections.abc import Mapping, Sequence
-
-import msgspec
+from typing import Self
 
 from ..declared.declarations import Arguments, Declaration
-from ..effects import Effects
-from ..limits import NO_LIMITS, Limits
-from ..provider import Json, Message, Provider
-from ..settings import Settings
-from .budget import Budget
-from .frames import Frame
+from ..declared.limits import NO_LIMITS
+from .calls import start
+from .frames import Frame, RunState
 from .lanes import Lane
 from .preflight import plan_for
-from .secrecy import NO_SECRETS, Secrets
-from .tracer import Tracer
+from .setup import Launch, Setup
 
 ENTRY_POSITION = "0"
 
 
-class Launch(msgspec.Struct, frozen=True):
-    """All that decides what a run does, apart from its effects. A store pins it."""
-
-    id: str
-    entry: Declaration
-    arguments: Arguments
-    inputs: Mapping[str, Json]
-    initiator: str | None
-    labels: Mapping[str, str]
-    history: Mapping[str, Sequence[Message]]
-    limits: Limits
-    guided: frozenset[str]  # the agents that have a provider, by qualified name
-
-    @classmethod
-    def of(
-        cls, settings: Settings, run_id: str, entry: Declaration, arguments: Arguments
-    ) -> Launch:
-        plan = plan_for(settings, entry)
-        own = settings.run_limits
-        return cls(
-            run_id,
-            entry,
-            arguments,
-            settings.inputs,
-            settings.initiator,
-            settings.labels,
-            settings.history,
-            plan.limits if own is NO_LIMITS else plan.limits.lowest(own),
-            plan.guided,
-        )
+def launch_of(
+    setup: Setup, run_id: str, entry: Declaration, arguments: Arguments
+) -> Launch:
+    plan, options = plan_for(setup.config, entry), setup.options
+    own = options.limits
+    return Launch(
+        run_id,
+        entry,
+        arguments,
+        options.inputs,
+        options.initiator,
+        options.labels,
+        options.history,
+        plan.limits if own is NO_LIMITS else plan.limits.lowest(own),
+        plan.with_model,
+    )
 
 
-class RunState:
-    """One attempt. A back end makes it, calls `equip`, and awaits `drive`."""
+class Attempt(RunState):
+    """A back end makes one, calls `equip`, and awaits `drive`."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        launch: Launch,
-        effects: Effects,
-        budget: Budget | None = None,
-    ) -> None:
-        self.settings = settings
-        self.launch = launch
-        self.effects = effects
-        self.budget = budget or Budget(launch.limits, effects.clock)
-        self.providers: Mapping[Declaration, Provider] = {}
-        self.secrets: Secrets = NO_SECRETS
-        # Each agent's messages, from the last time that it answered.
-        self.conversations: dict[Declaration, list[Message]] = {}
-        # The tools whose handlers were cancelled mid-call.
-        self.cut_short: list[Declaration] = []
-        traced = settings.sinks or effects.keeps_events
-        self.tracer = Tracer(self) if traced else None
-
-    def equip(self) -> RunState:
+    def equip(self) -> Self:
         """Check the host's set-up, and take its providers and secrets.
 
         Only an attempt that performs effects itself needs them: a replay does not.
         """
-        plan = plan_for(self.settings, self.launch.entry, self.launch.guided)
-        self.secrets = plan.check(self.settings, self.launch)
+        plan = plan_for(self.config, self.launch.entry, self.launch.with_model)
+        self.secrets = plan.check(self.config, self.launch)
         self.providers = plan.providers
         return self
 
     async def drive(self) -> object:
         launch, budget = self.launch, self.budget
-        if watch := self.settings.watch:
+        if watch := self.options.watch:
             watch(self)
         frame = Frame(
             self, Lane(budget), None, ENTRY_POSITION, launch.entry, launch.arguments
@@ -98,7 +56,7 @@ class RunState:
             if launch.limits.max_run_ms:
                 return await self._against_the_clock(frame)
             budget.start_clock()
-            return await frame.start()
+            return await start(frame)
         finally:
             budget.alarm = None
             budget.halt_clock()
@@ -108,7 +66,7 @@ class RunState:
         try:
             async with asyncio.timeout(None) as budget.alarm:
                 budget.start_clock()
-                return await frame.start()
+                return await start(frame)
         except TimeoutError:
             if not (budget.alarm and budget.alarm.expired()):
                 raise

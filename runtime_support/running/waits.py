@@ -1,36 +1,18 @@
 """The statements that involve a person: `show`, `ask`, `approve` and `review`."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal, TypeAlias
-
-import msgspec
+from typing import Literal
 
 from .. import events, sources
+from ..declared.terms import DistinctFrom, Gate
 from ..errors import Stopped
-from ..humans import HumanRequest, RequestKind, Settlement
 from ..provider import Json
+from ..requests import HumanRequest, RequestKind, Settlement
 from ..values.json_form import to_json
 from ..values.records import Approval
 from .budget import STEP
 from .frames import Caller, Frame, running
-
-DistinctFrom: TypeAlias = Literal["initiator", "previous", "initiator_and_previous"]
-
-
-class Gate(msgspec.Struct, frozen=True, kw_only=True):
-    """Who may decide, and for how long. A callable role takes a tool's arguments."""
-
-    role: str | Callable[..., str] | None = None
-    timeout_ms: int | None = None
-    distinct_from: DistinctFrom | None = None
-
-    @property
-    def checks_initiator(self) -> bool:
-        return self.distinct_from in ("initiator", "initiator_and_previous")
-
 
 _ANYONE = Gate()
 
@@ -39,8 +21,7 @@ async def show(rt: Caller, message: str) -> None:
     frame = running(rt)
     frame.spend(STEP)
     position = frame.next_position()
-    if tracer := frame.run.tracer:
-        tracer.emit(events.Show, frame, text=message)
+    frame.trace(events.Show, text=message)
     await frame.run.effects.show(frame, position, message)
 
 
@@ -129,28 +110,24 @@ async def _wait(
         labels=dict(run.launch.labels),
         source=declaration.source if gates_tool else sources.call_site(),
     )
-    if tracer := run.tracer:
-        tracer.emit(
-            events.Wait,
-            frame,
-            position,
-            request.source,
-            request_id=request.id,
-            waits_for=kind,
-            role=request.role,
-            context=context,
-        )
+    frame.trace(
+        events.Wait,
+        position,
+        request.source,
+        request_id=request.id,
+        waits_for=kind,
+        role=request.role,
+        context=context,
+    )
     settlement = await run.effects.human(frame, request)
-    if tracer:
-        tracer.emit(
-            events.Settled,
-            frame,
-            position,
-            request.source,
-            request_id=request.id,
-            decision=settlement.decision,
-            by=settlement.by,
-        )
+    frame.trace(
+        events.Settled,
+        position,
+        request.source,
+        request_id=request.id,
+        decision=settlement.decision,
+        by=settlement.by,
+    )
     if settlement.decision == "approved" and settlement.by:
         lane.approvers |= {settlement.by}
     return request, settlement

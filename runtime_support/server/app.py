@@ -19,7 +19,7 @@ from starlette.types import Receive, Scope, Send
 from ..cli.entries import entries
 from ..declared.triggers import Schedule, Trigger
 from ..errors import SetupError
-from ..host import Runtime
+from ..hosting.runtime import Runtime
 from ..sqlite import SqliteStore
 from .attempts import ContextSource
 from .desk import Desk
@@ -66,7 +66,7 @@ class Server(Starlette):
         served = _triggers(triggers)
         self._webhooks = by_trigger(webhooks, served)
         self._bindings = [Binding(t, signed=t.name in self._webhooks) for t in served]
-        self._dispatcher = Dispatcher(rt._settings, store, context, max_concurrency)
+        self._dispatcher = Dispatcher(rt.setup, store, context, max_concurrency)
         self._intake = Intake(rt, store, self._dispatcher)
         self._check_set_up(authenticates=authenticate is not None)
 
@@ -195,7 +195,7 @@ def _report_crash(task: asyncio.Task[None]) -> None:
 
 
 def _store_of(rt: Runtime) -> SqliteStore:
-    store = rt._settings.store if isinstance(rt, Runtime) else None
+    store = rt.store if isinstance(rt, Runtime) else None
     if not isinstance(store, SqliteStore):
         other = f", since it cannot use a {type(store).__name__}" if store else ""
         raise SetupError(

@@ -13,7 +13,8 @@ from starlette.responses import Response
 
 from ..durable.records import RunSummary, ShownRun, Status, run_fields
 from ..errors import DecisionRefused, UnknownRun
-from ..humans import Answer, Approve, HumanRequest, Reject, judge
+from ..requests import Answer, Approve, HumanRequest, Reject
+from ..running.judging import judge
 from ..values.codecs import Fields, Slot
 from ..values.scalars import Mismatch
 from . import views
@@ -30,7 +31,7 @@ from .wire import (
 )
 
 if TYPE_CHECKING:
-    from ..host import Runtime
+    from ..hosting.runtime import Runtime
     from ..sqlite import SqliteStore
 
 _PAGE, _LARGEST_PAGE = 100, 1000

@@ -13,8 +13,6 @@ from contextlib import AsyncExitStack, suppress
 from contextvars import Context, copy_context
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec.structs import replace
-
 from ..durable.pins import declaration_named
 from ..durable.records import RunSummary
 from ..errors import (
@@ -27,11 +25,11 @@ from ..errors import (
     StoreError,
     TbError,
 )
-from ..terminal import one_line
+from ..running.terminal import one_line
 from .attempts import Brake, ContextSource, context_opener
 
 if TYPE_CHECKING:
-    from ..settings import Settings
+    from ..running.setup import Setup
     from ..sqlite import SqliteStore
 
 # How soon a deadline, or what another process has stored, is noticed.
@@ -52,12 +50,12 @@ class _Rest(NamedTuple):
 class Dispatcher:
     def __init__(
         self,
-        settings: Settings,
+        setup: Setup,
         store: SqliteStore,
         context: ContextSource | None,
         max_concurrency: int,
     ) -> None:
-        self._settings = settings
+        self._setup = setup
         self._store = store
         self._open_context = None if context is None else context_opener(context)
         self._max_concurrency = max_concurrency
@@ -109,7 +107,7 @@ class Dispatcher:
         wanted = self._max_concurrency + len(self._resting)
         # One that ends during the read may be listed as it was before.
         busy = set(self._active)
-        due = await self._store.due(self._settings.clock.now(), wanted)
+        due = await self._store.due(self._setup.config.clock.now(), wanted)
         if self._resting and len(due) < wanted:  # the rest were seen to by someone else
             still = busy.union(run.id for run in due)
             self._resting = {i: r for i, r in self._resting.items() if i in still}
@@ -138,7 +136,7 @@ class Dispatcher:
     async def _drive(self, run: RunSummary, brake: Brake) -> None:
         try:
             async with AsyncExitStack() as stack:
-                context = self._settings.context
+                context = self._setup.options.context
                 if self._open_context:
                     context = await stack.enter_async_context(self._open_context(run))
                 await self._resume(run, context, brake)
@@ -148,11 +146,11 @@ class Dispatcher:
             self._resting.pop(run.id, None)
 
     async def _resume(self, run: RunSummary, context: object, brake: Brake) -> None:
-        settings = replace(self._settings, context=context, brake=brake.effect)
+        setup = self._setup.with_options(context=context, around_effect=brake.effect)
         entry = declaration_named(run.entry)
         try:
             with brake.fitted():
-                await self._store.advance(settings, entry, run.id)
+                await self._store.advance(setup, entry, run.id)
         except (Paused, Stopped):
             pass
         except (RunFailed, OutcomeUnknown) as error:

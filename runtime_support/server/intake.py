@@ -10,18 +10,18 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ..declared.declarations import Arguments
+from ..declared.limits import Limits
 from ..errors import RunConflict, SetupError
-from ..limits import Limits
 from ..running.preflight import plan_for
-from ..running.runs import Launch
+from ..running.runs import launch_of
 from ..values.json_form import json_text
 from .principals import Door, Principal
 from .views import Accepted
 from .wire import Refused, json_object, reply, require_json
 
 if TYPE_CHECKING:
-    from ..host import Runtime
-    from ..settings import Settings
+    from ..hosting.runtime import Runtime
+    from ..running.setup import Setup
     from ..sqlite import Admission, SqliteStore
     from .dispatcher import Dispatcher
     from .payloads import Binding
@@ -36,14 +36,14 @@ class Intake:
         self._rt = rt
         self._store = store
         self._dispatcher = dispatcher
-        self.now = rt._settings.clock.now
+        self.now = rt.setup.config.clock.now
 
     def problems(self, binding: Binding) -> tuple[str, ...]:
         """What the runtime lacks for any run of this trigger."""
-        settings = self._settings(binding, Principal("anyone"))
+        setup = self._setup(binding, Principal("anyone"))
         try:
-            launch = Launch.of(settings, "", binding.entry, {})
-            plan_for(settings, binding.entry).check(settings, launch)
+            launch = launch_of(setup, "", binding.entry, {})
+            plan_for(setup.config, binding.entry).check(setup.config, launch)
         except SetupError as error:
             return error.problems
         return ()
@@ -52,8 +52,8 @@ class Intake:
         self, binding: Binding, run_id: str, principal: Principal, arguments: Arguments
     ) -> Admission:
         trigger, entry = binding.trigger, binding.entry
-        settings = self._settings(binding, principal)
-        launch = Launch.of(settings, run_id, entry, entry.parameters.check(arguments))
+        setup = self._setup(binding, principal)
+        launch = launch_of(setup, run_id, entry, entry.parameters.check(arguments))
         self._dispatcher.expect(run_id)
         admission = None
         try:
@@ -70,12 +70,12 @@ class Intake:
                 self._dispatcher.forget(run_id)
         return admission
 
-    def _settings(self, binding: Binding, principal: Principal) -> Settings:
+    def _setup(self, binding: Binding, principal: Principal) -> Setup:
         # As a limit of the run, the timeout is stored with it, and so is the time used.
         limits = Limits(max_run_ms=binding.trigger.timeout_ms)
         return self._rt.for_run(
             limits=limits, initiator=principal.id, labels=principal.labels
-        )._settings
+        ).setup
 
 
 class TriggerEndpoint:

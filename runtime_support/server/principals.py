@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias, get_args
 import msgspec
 from starlette.requests import Request
 
-from .. import options
 from ..errors import SetupError
+from ..hosting import checks
 from ..running.callables import as_async
 from .wire import Refused
 
@@ -30,11 +30,11 @@ class Principal(msgspec.Struct, frozen=True):
     may: Collection[Action] = ACTIONS
 
     def __post_init__(self) -> None:
-        if not options.text("a principal's id", self.id).strip():
+        if not checks.text("a principal's id", self.id).strip():
             raise SetupError("a principal's id must not be blank")
-        options.names("roles", self.roles)
-        options.labels(self.labels)
-        if unknown := sorted(options.names("may", self.may).difference(ACTIONS)):
+        checks.names("roles", self.roles)
+        checks.labels(self.labels)
+        if unknown := sorted(checks.names("may", self.may).difference(ACTIONS)):
             raise SetupError(f"may: {unknown[0]!r} is not one of {', '.join(ACTIONS)}")
 
     def sees(self, labels: Mapping[str, str]) -> bool:

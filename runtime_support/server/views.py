@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
+from ..declared.limits import Usage
 from ..durable.records import ShownRun, StoredRun, run_fields
 from ..errors import AuthorityError, BusinessError, Stopped
-from ..humans import HumanRequest
-from ..limits import Usage
+from ..requests import HumanRequest
 from ..stored_errors import StoredError
 
 

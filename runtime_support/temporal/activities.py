@@ -10,12 +10,11 @@ from temporalio import activity
 from temporalio.common import RawValue
 from temporalio.service import RPCError
 
-from ..deciding.turns import TurnRequest
-from ..declared.agents import AgentDeclaration
-from ..declared.declarations import Declaration
+from ..deciding.exchange import TurnRequest
+from ..deciding.menu import menu_of
+from ..declared.declarations import AgentDeclaration, Declaration
 from ..durable.journal import result_json
 from ..durable.pins import Pin, declaration_named, fingerprint
-from ..effects import Effects
 from ..errors import (
     CodeChanged,
     OutcomeUnknown,
@@ -26,9 +25,10 @@ from ..errors import (
 )
 from ..running.frames import Frame
 from ..running.lanes import Lane
+from ..running.live import LiveEffects
 from ..running.preflight import plan_for
-from ..running.runs import Launch, RunState
-from ..settings import Settings
+from ..running.runs import Attempt
+from ..running.setup import Launch, Setup
 from ..values.json_form import to_json
 from . import wire
 from .chronicle import Chronicle, Talk
@@ -79,8 +79,8 @@ class _Run:
 
 
 class Activities:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = replace(settings, sinks=(), watch=None)
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup.untraced().with_options(watch=None)
         self._run = lru_cache(_RUNS_REMEMBERED)(_Run)
 
     @activity.defn(name=wire.PREPARE)
@@ -89,18 +89,18 @@ class Activities:
         pin = asked.pin
         try:
             replace(pin, code=asked.code).refuse_changes()
-            plan = plan_for(self._settings, declaration_named(pin.entry))
+            plan = plan_for(self._setup.config, declaration_named(pin.entry))
             if asked.first:
                 limits = pin.limits.lowest(plan.limits)
-                pin = replace(pin, guided=tuple(plan.guided), limits=limits)
-            launch = self._equipped(pin.launch(plan.guided)).launch
+                pin = replace(pin, guided=tuple(plan.with_model), limits=limits)
+            launch = self._equipped(pin.launch(plan.with_model)).launch
         except TbError as error:
             return pack(Reply(error=wire.stored(error)))
         except Exception as error:  # Temporal would try again for ever
             activity.logger.exception("the check of the set-up failed")
             fault = f"a worker's check of its set-up raised {type(error).__name__}"
             return pack(Reply(error=wire.stored(SetupError(f"{fault}: see its log"))))
-        guided = tuple(sorted(launch.guided))
+        guided = tuple(sorted(launch.with_model))
         return pack(Reply(Prepared(fingerprint(pin.entry), guided, launch.limits)))
 
     @activity.defn(name=wire.PERFORM)
@@ -119,7 +119,7 @@ class Activities:
         try:
             state = self._equipped(await run.launch(job.code))
             target = declaration_named(job.asked.name)
-            if info.attempt > 1 and not self._settings.handlers[target].idempotent:
+            if info.attempt > 1 and not self._setup.config.handlers[target].idempotent:
                 raise CodeChanged("its handler is no longer idempotent")
         except TbError as error:
             if info.attempt == 1:
@@ -144,9 +144,9 @@ class Activities:
             raise _at(job, kind(problem))
         return reply
 
-    def _equipped(self, launch: Launch) -> RunState:
-        settings = self._settings
-        return RunState(settings, launch, Effects(settings.clock)).equip()
+    def _equipped(self, launch: Launch) -> Attempt:
+        setup = self._setup
+        return Attempt(setup, launch, LiveEffects(setup.config.clock)).equip()
 
 
 def _at(job: Job, error: TbError) -> TbError:
@@ -173,7 +173,7 @@ async def _turn(frame: Frame, job: Job, talk: Talk) -> object:
         agent.responsibility,
         talk.inputs,
         talk.messages,
-        agent.menu.closing if job.closing else agent.menu.everything,
+        menu_of(agent).closing if job.closing else menu_of(agent).everything,
         job.attempt,
         talk.memo,
     )

@@ -34,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(options: Namespace) -> int:
     async with load_runtime(options) as rt:
-        if not isinstance(store := rt._settings.store, TemporalStore):
+        if not isinstance(store := rt.store, TemporalStore):
             raise SetupError(
                 "a worker needs an --app whose store is a TemporalStore, or "
                 "--store temporal://HOST:PORT"

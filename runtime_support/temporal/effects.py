@@ -14,17 +14,19 @@ import msgspec
 from temporalio import workflow
 from temporalio.common import RawValue
 
-from ..clock import Clock
-from ..deciding.turns import Said, TurnRequest
+from ..deciding.exchange import CheckedReply, TurnRequest
+from ..deciding.menu import menu_of
+from ..declared.limits import Limits
 from ..durable.news import News
 from ..durable.playback import Playback
 from ..durable.records import Commit, Record, within
 from ..errors import RunFailed, Stopped
 from ..events import Event, Text
-from ..humans import HumanRequest, Settlement, expiry
-from ..limits import Limits
 from ..provider import Message
+from ..requests import HumanRequest, Settlement
 from ..running.budget import Budget
+from ..running.clock import Clock
+from ..running.judging import expiry
 from ..running.lanes import Halted
 from . import wire
 from .outbox import Outbox
@@ -101,7 +103,9 @@ class WorkflowEffects(Playback):
             raise
         return tool.result.decode(result, 0, False)
 
-    async def turn(self, frame: Frame, position: str, request: TurnRequest) -> Said:
+    async def turn(
+        self, frame: Frame, position: str, request: TurnRequest
+    ) -> CheckedReply:
         try:
             return await super().turn(frame, position, request)
         finally:
@@ -109,7 +113,7 @@ class WorkflowEffects(Playback):
 
     async def new_turn(
         self, frame: Frame, position: str, request: TurnRequest, asked: Record
-    ) -> Said:
+    ) -> CheckedReply:
         assert frame.agent
         self._news.turn_begins(position)
         _, start = self._sent.get(frame.position, (None, 0))
@@ -119,10 +123,10 @@ class WorkflowEffects(Playback):
             code=self._code,
             excerpt=Excerpt(frame.position, start, request.conversation[start:]),
             attempt=request.attempt,
-            closing=request.tools is not frame.agent.menu.everything,
+            closing=request.tools is not menu_of(frame.agent).everything,
         )
         said = await self._perform(frame, job, f"a turn of {frame.agent!r}")
-        return msgspec.convert(said, Said)
+        return msgspec.convert(said, CheckedReply)
 
     def unsent(self, conversation: list[Message]) -> Excerpt:
         """The end of a conversation, which came after its last turn."""

@@ -29,9 +29,10 @@ from ..errors import (
     TbError,
 )
 from ..events import Event
-from ..humans import Answer, Approve, Reject, Response, Settlement, judge
-from ..running.runs import RunState
-from ..settings import Settings
+from ..requests import Answer, Approve, Reject, Response, Settlement
+from ..running.judging import judge
+from ..running.runs import Attempt
+from ..running.setup import RunOptions, Setup
 from ..values.json_form import to_json
 from . import wire
 from .effects import WorkflowEffects
@@ -59,7 +60,7 @@ _EVENTS_A_PAGE = 1000
 class Host(NamedTuple):
     """What a worker lends to its workflows."""
 
-    settings: Settings
+    setup: Setup
     idempotent: frozenset[str]
     lost_after: float
     relay: Relay
@@ -99,15 +100,14 @@ class RunWorkflow:
         # Secrets are on the activity's worker, and it checks their scopes.
         reach = reach_of(launch.entry)
         secrets = frozenset(name for tool in reach.tools for name in tool.secrets)
-        settings = replace(
-            host.settings,
+        config = replace(
+            host.setup.config,
             agent_secrets=dict.fromkeys(reach.agents, secrets),
             sinks=(host.relay,),
             trace_payloads=True,
-            stream=True,
-            watch=None,
         )
-        state = RunState(settings, launch, effects, effects.budget)
+        setup = Setup(config, RunOptions(stream=True))
+        state = Attempt(setup, launch, effects, effects.budget)
         driving = asyncio.create_task(state.drive())
         await self._report_pauses(driving, effects)
         await self._write_answers(state, effects)
@@ -169,7 +169,7 @@ class RunWorkflow:
                 return
             self._report("paused" if budget.resting else "running")
 
-    async def _write_answers(self, state: RunState, effects: WorkflowEffects) -> None:
+    async def _write_answers(self, state: Attempt, effects: WorkflowEffects) -> None:
         for agent, conversation in state.conversations.items():
             entry = Entry(answered=(agent.qualified, effects.unsent(conversation)))
             if size(packed := pack(entry)) <= self._start.limits.largest:
@@ -265,7 +265,7 @@ class RunWorkflow:
                     f"run {run.id} waits for no result: it is {run.status}"
                 )
             recovery.supplying(
-                run, self._host.settings, supplied.position, supplied.result
+                run, self._host.setup, supplied.position, supplied.result
             )
 
     @workflow.query(name=wire.EVENTS)

@@ -10,22 +10,21 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 
-from msgspec.structs import replace
 from temporalio.api.enums.v1 import PendingActivityState, PendingWorkflowTaskState
 from temporalio.client import WorkflowQueryFailedError
 from temporalio.common import RawValue
 from temporalio.service import RPCError
 
 from ..durable.encoding import decode
-from ..effects import Effects
 from ..errors import AuthorityError, DecisionRefused, StoreError, TbError
 from ..events import AnyEvent
-from ..humans import HumanRequest
+from ..requests import HumanRequest
 from ..running.asking import ask_inline
 from ..running.frames import Frame
 from ..running.lanes import Lane
-from ..running.runs import ENTRY_POSITION, Launch, RunState
-from ..settings import Settings
+from ..running.live import LiveEffects
+from ..running.runs import ENTRY_POSITION, Attempt
+from ..running.setup import Launch, Setup
 from . import wire
 from .chronicle import Chronicle
 from .connection import Connection, RunClosed
@@ -49,15 +48,15 @@ class Follower:
         if run is not self.run:  # it was deleted or reset, and its id is in use again
             self.run, self._traced = run, 0
 
-    async def until_rest(self, settings: Settings) -> None:
+    async def until_rest(self, setup: Setup) -> None:
         await self.catch_up()
         known = self.run.last_event
         while not self._rests():
             if self.run.trouble and self.run.trouble.event > known:
                 raise self.run.trouble.error()
-            await self._trace(settings)
+            await self._trace(setup)
             await self._next_page()
-        await self._trace(settings)
+        await self._trace(setup)
 
     def _rests(self) -> bool:
         ledger, now = self.run.ledger, time.time()
@@ -100,9 +99,9 @@ class Follower:
             "worker, then resume the run for its outcome, or cancel it"
         )
 
-    async def _trace(self, settings: Settings) -> None:
+    async def _trace(self, setup: Setup) -> None:
         """Ask a worker for the new events. They are not in the history."""
-        if not settings.run_sinks or not self.run.ledger.prepared:
+        if not setup.options.sinks or not self.run.ledger.prepared:
             return
         handle = await self._connection.handle(self.run)
         try:
@@ -117,15 +116,15 @@ class Follower:
                     return
                 self._traced += len(events)
                 for event in events:
-                    deliver(settings, settings.run_sinks, event)
+                    deliver(setup, setup.options.sinks, event)
         except (RPCError, WorkflowQueryFailedError) as error:
             # Tracing must not change how a run ends.
             logging.getLogger(__name__).warning("no trace of %s: %s", self._id, error)
 
-    async def ask_until_unpaused(self, settings: Settings, launch: Launch) -> None:
+    async def ask_until_unpaused(self, setup: Setup, launch: Launch) -> None:
         """Put the open requests to the caller's `human`, each as soon as it is seen."""
-        quiet = replace(settings, sinks=())
-        state = RunState(quiet, launch, Effects(settings.clock))
+        quiet = setup.untraced()
+        state = Attempt(quiet, launch, LiveEffects(setup.config.clock))
         frame = Frame(state, Lane(state.budget), None, ENTRY_POSITION, launch.entry, {})
         asking: dict[str, asyncio.Task[None]] = {}
         try:
@@ -142,7 +141,7 @@ class Follower:
                 done, _ = await asyncio.wait(waiting, return_when="FIRST_COMPLETED")
                 for task in done:
                     await asking.pop(waiting[task])
-                await self.until_rest(settings)
+                await self.until_rest(setup)
         finally:
             for task in asking.values():
                 task.cancel()

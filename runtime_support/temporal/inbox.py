@@ -9,7 +9,8 @@ from contextlib import asynccontextmanager, suppress
 from itertools import chain
 
 from ..errors import DecisionRefused, UnknownRun
-from ..humans import HumanRequest, Response, judge
+from ..requests import HumanRequest, Response
+from ..running.judging import judge
 from . import listing, wire
 from .chronicle import Chronicle
 from .connection import Connection, RunClosed

@@ -14,7 +14,7 @@ from ..durable.pins import Pin
 from ..durable.playback import asked_of_person
 from ..durable.records import Record, StoredRequest, StoredRun
 from ..errors import DecisionRefused, ProviderError, RunFailed
-from ..humans import HumanRequest
+from ..requests import HumanRequest
 from ..stored_errors import StoredError
 from .wire import Decision, Entry, Reply
 

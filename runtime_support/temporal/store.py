@@ -14,7 +14,6 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from .. import options
 from ..declared.declarations import Declaration
 from ..durable import recovery
 from ..durable.pins import Pin, declaration_named, fingerprint
@@ -27,9 +26,9 @@ from ..errors import (
     SetupError,
     StoreError,
 )
-from ..humans import HumanRequest, Response
-from ..running.runs import Launch
-from ..settings import Settings
+from ..hosting import checks
+from ..requests import HumanRequest, Response
+from ..running.setup import Launch, Setup
 from ..sources import PACKAGE
 from . import listing, wire
 from .chronicle import Chronicle
@@ -105,7 +104,7 @@ class TemporalStore:
         """From Temporal's index, which can be a moment behind."""
         found: list[RunSummary] = []
         async with aclosing(
-            listing.runs(self._server, options.labels(labels or {}))
+            listing.runs(self._server, checks.labels(labels or {}))
         ) as runs:
             async for run in runs:
                 if len(found) == limit:
@@ -134,7 +133,7 @@ class TemporalStore:
 
     # For `Runtime`.
 
-    async def start(self, settings: Settings, launch: Launch) -> object:
+    async def start(self, setup: Setup, launch: Launch) -> object:
         pin = Pin.of(launch)
         start = pack(Start(wire.VERSION, pin, self._limits, self._retry_for))
         if problem := self._limits.too_large("the run's arguments", start):
@@ -165,11 +164,11 @@ class TemporalStore:
                         f"run {pin.id} is running now: `resume` waits for it"
                     )
                 await self._urge(follower, retry=False, accept_changes=False)
-            return await self._outcome(settings, launch.entry, follower)
+            return await self._outcome(setup, launch.entry, follower)
 
     async def resume(
         self,
-        settings: Settings,
+        setup: Setup,
         entry: Declaration,
         run_id: str,
         *,
@@ -180,7 +179,7 @@ class TemporalStore:
             if (began_at := follower.run.ledger.run.entry) != entry.qualified:
                 raise RunConflict(f"run {run_id} began at {began_at}, not {entry!r}")
             await self._urge(follower, retry, accept_changes)
-            return await self._outcome(settings, entry, follower)
+            return await self._outcome(setup, entry, follower)
 
     async def _urge(
         self, follower: Follower, retry: bool, accept_changes: bool
@@ -207,47 +206,45 @@ class TemporalStore:
                 await self._server.update(chronicle, wire.RESUME, order)
 
     async def _outcome(
-        self, settings: Settings, entry: Declaration, follower: Follower
+        self, setup: Setup, entry: Declaration, follower: Follower
     ) -> object:
         try:
-            await follower.until_rest(settings)
-            if settings.human and follower.run.ledger.run.status == "paused":
+            await follower.until_rest(setup)
+            if setup.config.human and follower.run.ledger.run.status == "paused":
                 launch = follower.run.ledger.run.pin.launch()
-                await follower.ask_until_unpaused(settings, launch)
+                await follower.ask_until_unpaused(setup, launch)
         finally:
-            _show_usage(settings, follower.run)
+            _show_usage(setup, follower.run)
         ledger = follower.run.ledger
         if ledger.run.status == "paused":
             raise Paused(ledger.run.id, sorted(ledger.open_requests, key=_in_program))
         return recovery.outcome_of(ledger.run, entry)
 
-    async def decide(
-        self, settings: Settings, request_id: str, response: Response
-    ) -> None:
+    async def decide(self, setup: Setup, request_id: str, response: Response) -> None:
         await self._inbox.decide(request_id, response)
 
-    async def request(self, settings: Settings, request_id: str) -> HumanRequest:
+    async def request(self, setup: Setup, request_id: str) -> HumanRequest:
         return await self._inbox.request(request_id)
 
     async def requests(
-        self, settings: Settings, labels: Mapping[str, str], run_id: str | None
+        self, setup: Setup, labels: Mapping[str, str], run_id: str | None
     ) -> Sequence[HumanRequest]:
         return await self._inbox.requests(labels, run_id)
 
     async def supply(
-        self, settings: Settings, run_id: str, position: str, result: object
+        self, setup: Setup, run_id: str, position: str, result: object
     ) -> None:
         async with self._followers.of(run_id) as follower:
             run = follower.run.ledger.run
             with suppress(RunClosed):
                 if not follower.run.closed:
-                    checked = recovery.supplying(run, settings, position, result)
+                    checked = recovery.supplying(run, setup, position, result)
                     record = checked.records[position]
                     order = Supplied(position, record and record.result)
                     return await self._server.update(follower.run, wire.SUPPLY, order)
             raise RunConflict(f"run {run_id} has ended")
 
-    async def cancel(self, settings: Settings, run_id: str) -> None:
+    async def cancel(self, setup: Setup, run_id: str) -> None:
         """Terminates the workflow, since that needs no worker."""
         async with self._followers.of(run_id) as follower, self._server.talking():
             if not follower.run.closed:
@@ -269,11 +266,11 @@ def _in_program(request: HumanRequest) -> list[int]:
     return [int(ordinal) for ordinal in request.position.split(".")]
 
 
-def _show_usage(settings: Settings, chronicle: Chronicle) -> None:
+def _show_usage(setup: Setup, chronicle: Chronicle) -> None:
     """Let `run.usage` and `run.messages(...)` answer as they would in this process."""
     with suppress(CodeChanged):
-        if settings.watch:
+        if setup.options.watch:
             run = chronicle.ledger.run
-            state = recovery.watched(settings, run.pin.launch(), run)
+            state = recovery.watched(setup, run.pin.launch(), run)
             for agent, talk in chronicle.answers.items():
                 state.conversations[declaration_named(agent)] = talk.messages

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 from temporalio import workflow
 
 from ..events import Call, Event, Return, Text
-from ..settings import Settings
+from ..running.setup import Setup
 
 Sink = Callable[[Event], object]
 
 
-def deliver(settings: Settings, sinks: Sequence[Sink], event: Event) -> None:
-    if isinstance(event, Text) and not settings.stream:
+def deliver(setup: Setup, sinks: Sequence[Sink], event: Event) -> None:
+    if isinstance(event, Text) and not setup.options.stream:
         return
-    if not settings.trace_payloads:
+    if not setup.config.trace_payloads:
         event = replace(event, **dict.fromkeys(event.payloads))
     for sink in sinks:
         try:
@@ -28,16 +28,16 @@ def deliver(settings: Settings, sinks: Sequence[Sink], event: Event) -> None:
 class Relay:
     """Carries events from the workflows' threads to a worker's sinks, on its loop."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
         self._loop = asyncio.get_running_loop()
         self._replay_sinks = [
-            sink.replayed for sink in settings.sinks if hasattr(sink, "replayed")
+            sink.replayed for sink in setup.config.sinks if hasattr(sink, "replayed")
         ]
 
     def __call__(self, event: Event) -> None:
         if not workflow.unsafe.is_replaying():
-            self._pass_on(self._settings.sinks, event)
+            self._pass_on(self._setup.config.sinks, event)
         elif isinstance(event, Call | Return):
             self.replayed(event)
 
@@ -50,4 +50,4 @@ class Relay:
 
     def _pass_on(self, sinks: Sequence[Sink], event: Event) -> None:
         if sinks:
-            self._loop.call_soon_threadsafe(deliver, self._settings, sinks, event)
+            self._loop.call_soon_threadsafe(deliver, self._setup, sinks, event)

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 
+from ..declared.limits import Limits
 from ..durable.encoding import decode, encode
 from ..durable.pins import Pin
 from ..durable.records import Commit, Record, Status
 from ..errors import StoreError, TbError
-from ..humans import HumanRequest, Settlement
-from ..limits import Limits
+from ..requests import HumanRequest, Settlement
 from ..stored_errors import StoredError
 
 T = TypeVar("T")

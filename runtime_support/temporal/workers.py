@@ -23,7 +23,7 @@ from temporalio.worker import (
 
 from .. import sources
 from ..errors import SetupError
-from ..host import Runtime
+from ..hosting.runtime import Runtime
 from .activities import Activities
 from .flow import HOST, Host, RunWorkflow
 from .store import TemporalStore
@@ -70,16 +70,16 @@ async def worker(rt: Runtime, **options: Any) -> Worker:
 
     `options` go to `temporalio.worker.Worker`.
     """
-    settings = rt._settings
-    if not isinstance(store := settings.store, TemporalStore):
+    setup = rt.setup
+    if not isinstance(store := rt.store, TemporalStore):
         raise SetupError("a worker needs Runtime(store=TemporalStore(...))")
     # Now, because a workflow task that takes over two seconds counts as stuck.
     for module in sources.modules():
         import_module(module)
-    handlers = settings.handlers.values()
+    handlers = setup.config.handlers.values()
     idempotent = frozenset(each.tool.qualified for each in handlers if each.idempotent)
-    runner = _Runner(Host(settings, idempotent, store.lost_after, Relay(settings)))
-    activities = Activities(settings)
+    runner = _Runner(Host(setup, idempotent, store.lost_after, Relay(setup)))
+    activities = Activities(setup)
     defaults: dict[str, Any] = {
         "graceful_shutdown_timeout": timedelta(seconds=30),
         "sticky_queue_schedule_to_start_timeout": timedelta(

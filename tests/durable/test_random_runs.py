@@ -232,7 +232,7 @@ class World:
                 request = self.timing.choice(paused.requests)
                 await rt.decide(request.id, await self.person(request))
             except runtime.OutcomeUnknown:
-                stored = await rt._settings.store.run("r")
+                stored = await rt.store.run("r")
                 for position, call in stored.unknown_calls.items():
                     await rt.supply("r", position, call.asked["id"])
             except (TimeoutError, runtime.ProviderError):

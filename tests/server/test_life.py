@@ -227,7 +227,7 @@ async def test_a_run_that_failed_on_another_server_is_not_tried_again(
         run_id = await client.fire("/delegated", {"order": "7"})
         await client.run(run_id, "failed")
         # As if it had been listed just before the other server took it.
-        store = shop.rt._settings.store
+        store = shop.rt.store
         listings = [[], [await store.summary(run_id)]]
 
         async def due(now, limit):

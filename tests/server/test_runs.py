@@ -41,7 +41,7 @@ async def test_who_decides_comes_from_authentication_alone(shop, client):
 
     assert (await client.post(approve, {"comment": "fine"}, "ben")).status == 200
     assert (await client.run(run_id))["result"] == "charged 7"
-    (stored,) = (await shop.rt._settings.store.run(run_id)).requests
+    (stored,) = (await shop.rt.store.run(run_id)).requests
     settled = stored.settlement
     assert (settled.by, settled.roles, settled.text) == ("ben", ("finance",), "fine")
 

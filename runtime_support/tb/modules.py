@@ -1,19 +1,25 @@
 """The decorators by which a generated module declares what it holds."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack
 
-from ..limits import NO_LIMITS, Limits
+from ..declared.declarations import (
+    MARK,
+    AgentDeclaration,
+    Function,
+    Kind,
+    Routine,
+    ToolDeclaration,
+)
+from ..declared.limits import NO_LIMITS, Limits
+from ..declared.terms import Gate
+from ..declared.triggers import Route, Schedule, Trigger
+from ..running.calls import call
 from ..running.control import depth_guarded
 from ..running.frames import Caller, not_a_runtime
-from ..running.waits import Gate
-from .agents import Agent, AgentDeclaration
-from .declarations import MARK, Function, Kind, Routine
-from .tools import Tool, ToolDeclaration
-from .triggers import Route, Schedule, Trigger
+from .agents import Agent
+from .tools import Tool
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,7 +48,12 @@ class Module:
             if recursive:
                 function = depth_guarded(function)
             declaration = Function(
-                self.name, name, function, function, limits=self._within(limits)
+                kind="function",
+                module=self.name,
+                name=name,
+                defined=function,
+                signed=function,
+                limits=self._within(limits),
             )
             setattr(function, MARK, declaration)
             return function
@@ -60,17 +71,19 @@ class Module:
     ) -> Callable[[Callable[P, R]], Tool[P, R]]:
         def declare(stub: Callable[P, R]) -> Tool[P, R]:
             tool = ToolDeclaration(
-                self.name,
-                name or stub.__name__,
-                stub,
-                stub,
-                memory=memory,
+                kind="tool",
+                module=self.name,
+                name=name or stub.__name__,
+                defined=stub,
+                signed=stub,
                 limits=self.limits,
+                memory=frozenset(memory),
+                requires=requires,
+                secrets=secrets,
+                gate=approval,
+                asks_a_person=approval is not None,
+                reads_initiator=approval is not None and approval.checks_initiator,
             )
-            tool.requires, tool.secrets = tuple(requires), tuple(secrets)
-            if approval is not None:
-                tool.gate, tool.waits = approval, True
-                tool.checks_initiator = approval.checks_initiator
             return Tool(tool)
 
         return declare
@@ -89,43 +102,44 @@ class Module:
         self, kind: Kind, name: str, body: Body, options: RoutineOptions
     ) -> Body:
         routine = Routine(
-            self.name,
-            name,
-            body,
-            body,
-            uses=options.get("uses", ()),
-            memory=options.get("memory", ()),
+            kind=kind,
+            module=self.name,
+            name=name,
+            defined=body,
+            signed=body,
             limits=self._within(options.get("limits", NO_LIMITS)),
+            used=options.get("uses", ()),
+            memory=frozenset(options.get("memory", ())),
+            asks_a_person=options.get("waits", False),
+            reads_initiator=options.get("checks_initiator", False),
+            lent=options.get("lends", {}),
         )
-        routine.kind = kind
-        routine.waits = options.get("waits", False)
-        routine.checks_initiator = options.get("checks_initiator", False)
-        routine.lends = tuple(options.get("lends", {}).items())
 
         @wraps(body)
-        async def call(rt: Caller, **arguments: object) -> object:
+        async def called(rt: Caller, **arguments: object) -> object:
             if not isinstance(rt, Caller):
                 raise not_a_runtime(rt, routine.python)
-            return await rt._call(routine, arguments)
+            return await call(rt, routine, arguments)
 
-        setattr(call, MARK, routine)
-        same_signature: Any = call
+        setattr(called, MARK, routine)
+        same_signature: Any = called
         guarded: Body = same_signature
         return guarded
 
     def agent(self, agent: AgentClass) -> AgentClass:
         run = vars(agent)["run"]
         declaration = AgentDeclaration(
-            self.name,
-            agent.name or agent.__name__,
-            agent,
-            run,
-            uses=agent.uses,
-            memory=agent.memory,
+            kind="agent",
+            module=self.name,
+            name=agent.name or agent.__name__,
+            defined=agent,
+            signed=run,
             limits=self.limits,
+            used=agent.uses,
+            memory=frozenset(agent.memory),
+            callable_by=agent.callable_by,
+            responsibility=agent.responsibility,
         )
-        declaration.responsibility = agent.responsibility
-        declaration.callable_by = agent.callable_by
         setattr(agent, MARK, declaration)
         setattr(run, MARK, declaration)
         return agent

@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from copy import deepcopy
-from typing import Any, Self, TypeVar
+from copy import copy, deepcopy
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from msgspec.structs import replace
 
-from . import options
-from .clock import SYSTEM_CLOCK, Clock
-from .deciding.history import checked_history
-from .declared.agents import Agent, AgentDeclaration
-from .declared.declarations import Arguments, Declaration
-from .declared.tools import Handler
-from .effects import Effects
-from .errors import CallerNotAllowed, SetupError
-from .events import AnyEvent
-from .humans import HumanRequest, Response
-from .limits import NO_LIMITS, Limits, Usage
-from .options import ByAgent, shaped
-from .provider import Message, Provider
-from .running.frames import NOTHING_LENT, Caller
-from .running.runs import Launch, RunState
-from .settings import Settings
-from .stores import Store
-from .values.json_form import to_json
-from .values.scalars import Mismatch
+from ..deciding.history import checked_history
+from ..declared.declarations import Arguments, Declaration
+from ..declared.limits import NO_LIMITS, Limits, Usage
+from ..errors import CallerNotAllowed, SetupError
+from ..events import AnyEvent
+from ..provider import Message, Provider
+from ..requests import HumanRequest, Response
+from ..running.clock import SYSTEM_CLOCK, Clock
+from ..running.frames import Caller
+from ..running.live import LiveEffects
+from ..running.runs import Attempt, launch_of
+from ..running.setup import Config, Handler, Launch, Progress, Setup
+from ..tb.agents import Agent
+from ..values.json_form import to_json
+from ..values.scalars import Mismatch
+from . import checks
+from .checks import ByAgent, shaped
+
+if TYPE_CHECKING:
+    from ..stores import Store
 
 R = TypeVar("R")
 
@@ -61,30 +62,38 @@ class Runtime(Caller):
         host_may_call: Iterable[type[Agent[object]]] = (),
         clock: Clock = SYSTEM_CLOCK,
     ) -> None:
-        own = options.by_agent("providers", providers)
-        scoped = options.by_agent("agent_secrets", agent_secrets)
-        self._settings = Settings(
-            handlers=options.handlers(handlers),
-            provider=options.provider(provider),
-            providers={agent: options.provider(own[agent]) for agent in own},
-            grants=options.grants(grants),
+        own = checks.by_agent("providers", providers)
+        scoped = checks.by_agent("agent_secrets", agent_secrets)
+        self.store = shaped("store", store)
+        config = Config(
+            handlers=checks.handlers(handlers),
+            provider=checks.provider(provider),
+            providers={agent: checks.provider(own[agent]) for agent in own},
+            grants=checks.grants(grants),
             secrets=os.environ if secrets is None else shaped("secrets", secrets),
-            agent_secrets={
-                a: options.names("agent_secrets", scoped[a]) for a in scoped
-            },
+            agent_secrets={a: checks.names("agent_secrets", scoped[a]) for a in scoped},
             limits=shaped("limits", limits) or NO_LIMITS,
             human=shaped("human", human),
             show=shaped("show", show),
-            store=shaped("store", store),
-            sinks=options.sinks(trace),
+            keeps_runs=store is not None,
+            sinks=checks.sinks(trace),
             trace_payloads=trace_payloads,
-            stream=False,
             host_may_call=frozenset(
-                options.declared("host_may_call", a, "agent")
+                checks.declared("host_may_call", a, "agent")
                 for a in shaped("host_may_call", host_may_call)
             ),
             clock=clock,
         )
+        self.setup = Setup(config)
+
+    def changed(self, *, store: Store | None = None, **config: object) -> Self:
+        """A runtime like this one, but for its store or these fields of `Config`."""
+        other = copy(self)
+        other.store = store or self.store
+        keeps_runs = other.store is not None
+        changed = replace(self.setup.config, keeps_runs=keeps_runs, **config)
+        other.setup = Setup(changed, self.setup.options)
+        return other
 
     def for_run(
         self,
@@ -104,53 +113,45 @@ class Runtime(Caller):
         `limits` can only lower this runtime's, and `trace` is a sink beside its own.
         `stream` adds each piece of a Text answer to the trace.
         """
-        base = self._settings
+        base = self.setup.options
         changes: dict[str, object] = {
-            "sinks": base.sinks + options.sinks(trace),
+            "sinks": base.sinks + checks.sinks(trace),
             "stream": base.stream or stream,
         }
-        if trace is not None:
-            changes["run_sinks"] = (*base.run_sinks, trace)
         if limits is not None:
-            changes["run_limits"] = base.run_limits.lowest(shaped("limits", limits))
+            changes["limits"] = base.limits.lowest(shaped("limits", limits))
         if initiator is not None:
-            changes["initiator"] = options.text("initiator", initiator)
+            changes["initiator"] = checks.text("initiator", initiator)
         if labels:
-            changes["labels"] = {**base.labels, **options.labels(labels)}
+            changes["labels"] = {**base.labels, **checks.labels(labels)}
         if inputs:
             changes["inputs"] = to_json(shaped("inputs", inputs))
         if history is not None:
             changes["history"] = {
                 agent.qualified: checked_history(agent.name, messages)
-                for agent, messages in options.by_agent("history", history).items()
+                for agent, messages in checks.by_agent("history", history).items()
             }
         if context is not None:
             changes["context"] = context
-        return Run(replace(base, **changes), id)
+        return Run(self.setup.with_options(**changes), self.store, id)
 
     def _next_run_id(self) -> str:
         return _new_run_id()
 
-    def _call(
-        self,
-        target: Declaration,
-        arguments: Arguments,
-        lent: Mapping[str, object] = NOTHING_LENT,
-    ) -> Awaitable[object]:
-        settings = self._settings
-        launch = self._launch(target, arguments)
-        if settings.store is not None:
-            return settings.store.start(settings, launch)
-        return RunState(settings, launch, Effects(settings.clock)).equip().drive()
+    def call(self, entry: Declaration, arguments: Arguments) -> Awaitable[object]:
+        setup, launch = self.setup, self.launch(entry, arguments)
+        if self.store is not None:
+            return self.store.start(setup, launch)
+        return Attempt(setup, launch, LiveEffects(setup.config.clock)).equip().drive()
 
-    def _launch(self, target: Declaration, arguments: Arguments) -> Launch:
+    def launch(self, target: Declaration, arguments: Arguments) -> Launch:
         """A run of `target`, if Python may call it with these arguments."""
         self._admit(target)
         try:
             arguments = target.parameters.check(arguments)
         except Mismatch as mismatch:
             raise mismatch.invalid(target.name, target.source) from None
-        return Launch.of(self._settings, self._next_run_id(), target, arguments)
+        return launch_of(self.setup, self._next_run_id(), target, arguments)
 
     def _admit(self, target: Declaration) -> None:
         if target.kind == "tool":
@@ -158,11 +159,7 @@ class Runtime(Caller):
                 f"Python cannot call {target!r}: call a skill or strategy that uses it",
                 source=target.source,
             )
-        if (
-            isinstance(target, AgentDeclaration)
-            and target.callable_by
-            and target not in self._settings.host_may_call
-        ):
+        if target.callable_by and target not in self.setup.config.host_may_call:
             raise CallerNotAllowed(
                 f"Python is not in the `callable_by` of {target!r}: go through "
                 f"{' or '.join(target.callable_by)}, or pass "
@@ -171,9 +168,9 @@ class Runtime(Caller):
             )
 
     def _store(self) -> Store:
-        if self._settings.store is None:
+        if self.store is None:
             raise SetupError("this runtime keeps no runs: pass Runtime(store=...)")
-        return self._settings.store
+        return self.store
 
     async def resume(
         self,
@@ -188,40 +185,40 @@ class Runtime(Caller):
         `retry` runs again the tool call that failed it, or whose outcome is unknown.
         `accept_changes` continues on changed code, if the journal replays the same.
         """
-        target = options.declared("resume", entry, "strategy", "skill", "agent")
+        target = checks.declared("resume", entry, "strategy", "skill", "agent")
         self._admit(target)
         # A store checks that the run began at this entry, so the type is the entry's.
         outcome: Awaitable[Any] = self._store().resume(
-            self._settings, target, run_id, retry=retry, accept_changes=accept_changes
+            self.setup, target, run_id, retry=retry, accept_changes=accept_changes
         )
         result: R = await outcome
         return result
 
     async def decide(self, request_id: str, response: Response) -> None:
         """Settle one open request, or raise `DecisionRefused` and change nothing."""
-        await self._store().decide(self._settings, request_id, response)
+        await self._store().decide(self.setup, request_id, response)
 
     async def requests(
         self, *, labels: Mapping[str, str] | None = None, run_id: str | None = None
     ) -> Sequence[HumanRequest]:
         """The open requests, oldest first, of the runs that have all these labels."""
-        wanted = options.labels(labels or {})
-        return await self._store().requests(self._settings, wanted, run_id)
+        wanted = checks.labels(labels or {})
+        return await self._store().requests(self.setup, wanted, run_id)
 
     async def request(self, request_id: str) -> HumanRequest:
-        return await self._store().request(self._settings, request_id)
+        return await self._store().request(self.setup, request_id)
 
     async def supply(self, run_id: str, position: str, result: object) -> None:
         """Say what a tool call returned, when `OutcomeUnknown` names its position."""
-        await self._store().supply(self._settings, run_id, position, to_json(result))
+        await self._store().supply(self.setup, run_id, position, to_json(result))
 
     async def cancel(self, run_id: str) -> None:
         """End a stored run for good, and withdraw its open requests."""
-        await self._store().cancel(self._settings, run_id)
+        await self._store().cancel(self.setup, run_id)
 
     async def aclose(self) -> None:
-        settings = self._settings
-        for part in (settings.provider, *settings.providers.values(), settings.store):
+        config = self.setup.config
+        for part in (config.provider, *config.providers.values(), self.store):
             if aclose := getattr(part, "aclose", None):
                 await aclose()
 
@@ -235,20 +232,21 @@ class Runtime(Caller):
 class Run(Runtime):
     """The runtime for one run, which can be asked about it afterwards."""
 
-    def __init__(self, settings: Settings, run_id: str | None) -> None:
-        self._settings = replace(settings, watch=self._watch)
+    def __init__(self, setup: Setup, store: Store | None, run_id: str | None) -> None:
+        self.setup = setup.with_options(watch=self._watch)
+        self.store = store
         self._named = run_id is not None
-        self.id = _new_run_id() if run_id is None else options.run_id(run_id)
-        self._state: RunState | None = None
+        self.id = _new_run_id() if run_id is None else checks.run_id(run_id)
+        self._state: Progress | None = None
         self._used = False
 
-    def _watch(self, state: RunState) -> None:
-        self._state, self.id = state, state.launch.id
+    def _watch(self, state: Progress) -> None:
+        self._state, self.id = state, state.run_id
 
     def _next_run_id(self) -> str:
         # With no store to continue it, a second call is a second run. Sharing an id
         # would share idempotency keys, and a payment service would drop the second.
-        if self._used and not self._named and self._settings.store is None:
+        if self._used and not self._named and self.store is None:
             self.id = _new_run_id()
         self._used = True
         return self.id
@@ -256,12 +254,11 @@ class Run(Runtime):
     @property
     def usage(self) -> Usage:
         """What the run has used so far, also when it failed."""
-        return self._state.budget.usage() if self._state else Usage()
+        return self._state.usage() if self._state else Usage()
 
     def messages(self, agent: type[Agent[object]]) -> list[Message]:
         """The agent's conversation up to its last answer, as JSON, for `history`."""
-        target = options.declared("messages", agent, "agent")
-        answered = self._state.conversations.get(target) if self._state else None
-        return deepcopy(
-            list(answered or self._settings.history.get(target.qualified, ()))
-        )
+        target = checks.declared("messages", agent, "agent")
+        if self._state:
+            return deepcopy(list(self._state.messages(target)))
+        return deepcopy(list(self.setup.options.history.get(target.qualified, ())))

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeVar
 
-from .declared.agents import Agent
-from .declared.declarations import Declaration, declaration_of
-from .declared.tools import Handler
-from .errors import SetupError
-from .events import Event
-from .provider import Provider
-from .running.callables import is_async
-from .sources import PACKAGE
-from .values.scalars import TEXT, Mismatch
+from ..declared.declarations import Declaration, declaration_of
+from ..errors import SetupError
+from ..events import Event
+from ..provider import Provider
+from ..running.callables import is_async
+from ..running.setup import Handler
+from ..sources import PACKAGE
+from ..tb.agents import Agent
+from ..values.scalars import TEXT, Mismatch
 
 V = TypeVar("V")
 V_co = TypeVar("V_co", covariant=True)

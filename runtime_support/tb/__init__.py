@@ -1,17 +1,16 @@
 """All that generated code may use. A host needs none of it."""
 
-from .declared.agents import Agent
-from .declared.modules import Module
-from .declared.triggers import Payload, Route, Schedule
-from .errors import AuthorityError, BusinessError, HandlerError, ProviderError, Stopped
-from .limits import Limits
-from .running.branching import branch, parallel
-from .running.control import Loop, caught, each
-from .running.frames import Caller
-from .running.waits import Gate, approve, ask, review, show
-from .values.codecs import Some
-from .values.constraints import Field
-from .values.operations import (
+from ..declared.limits import Limits
+from ..declared.terms import Gate
+from ..declared.triggers import Payload, Route, Schedule
+from ..errors import AuthorityError, BusinessError, HandlerError, ProviderError, Stopped
+from ..running.branching import branch, parallel
+from ..running.control import Loop, caught, each
+from ..running.frames import Caller
+from ..running.waits import approve, ask, review, show
+from ..values.codecs import Some
+from ..values.constraints import Field
+from ..values.operations import (
     all_finite,
     divide,
     finite,
@@ -27,7 +26,9 @@ from .values.operations import (
     widen,
     widen_inside,
 )
-from .values.records import Approval, Failure, Record
+from ..values.records import Approval, Failure, Record
+from .agents import Agent
+from .modules import Module
 
 __all__ = [
     "Agent",

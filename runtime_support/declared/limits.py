@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import astuple
 
-from .errors import SetupError
+from ..errors import SetupError
 
 
 class Limits(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

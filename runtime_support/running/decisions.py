@@ -1,11 +1,21 @@
 """The decision loop. Nothing that a model says takes effect unless it passes here."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from .. import events
-from ..declared.declarations import Arguments, Declaration
+from ..deciding.conversation import Conversation
+from ..deciding.exchange import CheckedReply
+from ..deciding.menu import (
+    GIVE,
+    GIVE_UP,
+    LONGEST_WIRE_NAME,
+    read_arguments,
+    read_reason,
+)
+from ..declared.declarations import (
+    AgentDeclaration,
+    Arguments,
+    Declaration,
+    ToolDeclaration,
+)
 from ..errors import (
     AuthorityError,
     BudgetExceeded,
@@ -16,15 +26,11 @@ from ..errors import (
     Stopped,
 )
 from ..provider import ToolCall
-from ..running.budget import TOOL_CALL
 from ..values.json_form import json_text_of
 from ..values.scalars import Mismatch
-from .conversation import Conversation
-from .menu import GIVE, GIVE_UP, LONGEST_WIRE_NAME, read_arguments, read_reason
-from .turns import Said
-
-if TYPE_CHECKING:
-    from ..running.frames import Frame
+from .budget import CALL_UNITS, TOOL_CALL
+from .frames import Frame, Start
+from .turns import Turns
 
 _MOST_WASTED_REPLIES = 3
 _NO_ANSWER = object()
@@ -49,51 +55,55 @@ class _Refused(Exception):
 
 
 class DecisionLoop:
-    def __init__(self, talk: Conversation) -> None:
+    def __init__(
+        self, frame: Frame, agent: AgentDeclaration, talk: Conversation, start: Start
+    ) -> None:
+        self.frame = frame
+        self.agent = agent
         self.talk = talk
-        self.frame: Frame = talk.frame
-        self.agent = talk.agent
-        self.menu = talk.agent.menu
-        self.tracer = talk.frame.run.tracer
+        self.start = start
+        self.turns = Turns(frame, agent, talk)
+        self.menu = self.turns.menu
+        self.tracer = frame.run.tracer
         # Of the latest reply: how many choices were read, and which were refused.
         self.choices = 0
         self.refusals: list[_Refused] = []
 
     async def run(self) -> object:
-        talk, wasted = self.talk, 0
-        while talk.steps_left:
-            said = await talk.next_reply()
-            if said.finish != "done":
-                why = f": {said.text[-300:]}" if said.text else ""
-                message = f"the reply to {self.agent!r} {_UNUSABLE[said.finish]}{why}"
+        turns, wasted = self.turns, 0
+        while turns.steps_left:
+            reply = await turns.next_reply()
+            if reply.finish != "done":
+                why = f": {reply.text[-300:]}" if reply.text else ""
+                message = f"the reply to {self.agent!r} {_UNUSABLE[reply.finish]}{why}"
                 raise self._failure(ProviderError, message)
             self.choices, self.refusals = 0, []
-            answer = await self._calls(said) if said.calls else self._prose(said)
+            answer = await self._calls(reply) if reply.calls else self._prose(reply)
             if answer is not _NO_ANSWER:
-                if talk.streams:
-                    talk.finish_stream(str(answer))
-                self.frame.run.conversations[self.agent] = talk.messages
+                if turns.streams:
+                    turns.finish_stream(str(answer))
+                self.frame.run.conversations[self.agent] = self.talk.messages
                 return answer
             wasted = wasted + 1 if len(self.refusals) == self.choices else 0
-            if wasted == _MOST_WASTED_REPLIES and talk.steps_left:
+            if wasted == _MOST_WASTED_REPLIES and turns.steps_left:
                 raise self._wasted()
         raise self.frame.exceeded(
             BudgetExceeded(
                 f"{self.agent!r} gave no answer within its max_agent_steps of "
-                f"{talk.step_limit}",
+                f"{turns.step_limit}",
                 source=self.agent.source,
             ),
             "max_agent_steps",
         )
 
-    def _prose(self, said: Said) -> object:
-        self.talk.hear(said)
+    def _prose(self, reply: CheckedReply) -> object:
+        self.talk.hear(reply)
         self.choices = 1
         try:
-            if not said.text.strip():
+            if not reply.text.strip():
                 raise _Refused("the reply is empty")
             try:
-                answer = self.menu.read_prose(said.text)
+                answer = self.menu.read_prose(reply.text)
             except Mismatch as mismatch:
                 reason = f"the answer is not JSON for {self.menu.result.name}"
                 raise _Refused(reason, mismatch.invalid().message) from None
@@ -104,10 +114,10 @@ class DecisionLoop:
         self._decided(GIVE, {"result": answer})
         return answer
 
-    async def _calls(self, said: Said) -> object:
+    async def _calls(self, reply: CheckedReply) -> object:
         talk, answer = self.talk, _NO_ANSWER
         seen: set[tuple[str, str, str]] = set()
-        for sent, call in zip(said.calls, talk.hear(said), strict=True):
+        for sent, call in zip(reply.calls, talk.hear(reply), strict=True):
             self.choices += 1
             name = call["name"]
             try:
@@ -126,12 +136,12 @@ class DecisionLoop:
                 talk.answer(call, f"Refused: {refused}.", error=True)
                 continue
             try:
-                result = await self.frame.enter(target, arguments)
+                result = await self.start(self.frame.child(target, arguments))
                 talk.answer(call, json_text_of(target.result, result))
             except BusinessError as error:
                 talk.answer(call, f"Failed: {error.message}", error=True)
             except Stopped as stop:
-                if target.kind != "tool":
+                if not isinstance(target, ToolDeclaration):
                     raise
                 # A tool stops only at its own gate.
                 talk.answer(call, f"Not run: {stop.message}", error=True)
@@ -154,10 +164,10 @@ class DecisionLoop:
     def _check(self, call: ToolCall) -> tuple[Declaration, Arguments]:
         target = self.menu.capabilities.get(call["name"])
         if target is None:
-            names = ", ".join(tool["name"] for tool in self.talk.offered)
+            names = ", ".join(tool["name"] for tool in self.turns.offered)
             reason = f"it is not in the `uses` of {self.agent.name}"
             raise _Refused(reason, f"you may call: {names}", CapabilityNotAllowed)
-        if not self.talk.steps_left:
+        if not self.turns.steps_left:
             raise _Refused(f"the last step offers only {GIVE} and {GIVE_UP}")
         try:
             self.frame.guard(target)
@@ -172,7 +182,9 @@ class DecisionLoop:
 
     def _trace_choice(self, target: Declaration, arguments: Arguments) -> None:
         """As a refusal if a budget is about to end the run instead."""
-        units = (*target.units, TOOL_CALL) if target.kind == "tool" else target.units
+        units = CALL_UNITS[target.kind] + (
+            (TOOL_CALL,) if target.kind == "tool" else ()
+        )
         if limit := next(filter(None, map(self.frame.lane.would_refuse, units)), None):
             self._refuse(target.name, _Refused(f"the run has spent its {limit}"))
         else:
@@ -180,14 +192,14 @@ class DecisionLoop:
 
     def _decided(self, target: str, arguments: object) -> None:
         if self.tracer:
-            self.tracer.emit(
+            self.frame.trace(
                 events.Decision, *self._place(), target=target, arguments=arguments
             )
 
     def _refuse(self, target: str, refused: _Refused) -> None:
         self.refusals.append(refused)
         if self.tracer:
-            self.tracer.emit(
+            self.frame.trace(
                 events.Refusal,
                 *self._place(),
                 target=_quotable(target),
@@ -195,8 +207,8 @@ class DecisionLoop:
                 detail=refused.detail or None,
             )
 
-    def _place(self) -> tuple[Frame, str, str | None]:
-        return self.frame, f"{self.talk.position}.{self.choices}", self.agent.source
+    def _place(self) -> tuple[str, str | None]:
+        return f"{self.turns.position}.{self.choices}", self.agent.source
 
     def _wasted(self) -> RunFailed:
         overreach = (r for r in self.refusals if r.fails_as is not ProviderError)
@@ -209,7 +221,7 @@ class DecisionLoop:
 
     def _failure(self, kind: type[RunFailed], message: str) -> RunFailed:
         failure = kind(message, source=self.agent.source)
-        failure.positions = (self.talk.position,)
+        failure.positions = (self.turns.position,)
         return failure
 
 

@@ -1,0 +1,69 @@
+"""The Effects seam: all that a run does which is not pure.
+
+Every effect has a position in the call tree, which is the same each time the program
+runs with the same outcomes. `LiveEffects` just does each thing, and a durable back end
+records or replays it.
+
+The guards and budgets stand above the seam: an effect's units are reserved before its
+method is called. A replay gets them free through `Budget.credits`. So a back end that
+finds no record for an effect must raise `Halted` if `frame.lane.halted`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Mapping
+from typing import Generic, TypeVar
+
+from ..deciding.exchange import CheckedReply, TurnRequest
+from ..errors import TbError
+from ..events import Event
+from ..requests import HumanRequest, Settlement
+from .clock import Clock
+
+F = TypeVar("F")  # a `Frame`, which in turn holds its run's effects
+
+
+class Effects(ABC, Generic[F]):
+    # Whether `note` wants events even when the host has no sink.
+    keeps_events = False
+    # How many events the run had before this attempt.
+    earlier_events = 0
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+
+    @abstractmethod
+    def tool(self, frame: F) -> Awaitable[object]:
+        """The checked result of the tool call that `frame` stands for."""
+
+    @abstractmethod
+    def turn(
+        self, frame: F, position: str, request: TurnRequest
+    ) -> Awaitable[CheckedReply]:
+        """One attempt to get a reply for the agent that `frame` stands for."""
+
+    @abstractmethod
+    async def back_off(self, frame: F, after: str, seconds: float) -> None:
+        """Wait before trying again the turn that failed at the position `after`."""
+
+    @abstractmethod
+    async def human(self, frame: F, request: HumanRequest) -> Settlement:
+        """How the request was settled. A back end that can store it raises `Paused`."""
+
+    @abstractmethod
+    async def show(self, frame: F, position: str, message: str) -> None: ...
+
+    def failures(self, group: str) -> Mapping[int, TbError]:
+        """The branches of a `parallel` that had failed or stopped before a resume."""
+        return {}
+
+    async def branch_ended(
+        self, group: str, index: int, error: Exception | None
+    ) -> None:
+        """Called as each branch ends. This is where `failures` come from."""
+
+    async def withdraw(self, group: str) -> None:
+        """Close the open requests under a group that failed or stopped."""
+
+    def note(self, event: Event) -> bool:
+        """Whether the event is news, and not the replay of an earlier one."""
+        return True

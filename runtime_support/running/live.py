@@ -1,0 +1,40 @@
+"""The effects of a run that is kept in memory: each is just done."""
+
+import sys
+from collections.abc import Awaitable
+
+from ..deciding.exchange import CheckedReply, TurnRequest
+from ..errors import SetupError
+from ..requests import HumanRequest, Settlement
+from .asking import ask_inline
+from .callables import as_async
+from .completing import complete
+from .effects import Effects
+from .frames import Frame
+from .handling import handle
+from .terminal import plain
+
+
+class LiveEffects(Effects[Frame]):
+    def tool(self, frame: Frame) -> Awaitable[object]:
+        return handle(frame)
+
+    def turn(
+        self, frame: Frame, position: str, request: TurnRequest
+    ) -> Awaitable[CheckedReply]:
+        return complete(frame, position, request)
+
+    async def back_off(self, frame: Frame, after: str, seconds: float) -> None:
+        await frame.lane.interruptible(self.clock.sleep(seconds))
+
+    async def human(self, frame: Frame, request: HumanRequest) -> Settlement:
+        return await frame.lane.away(ask_inline(frame, request))
+
+    async def show(self, frame: Frame, position: str, message: str) -> None:
+        if (show := frame.run.config.show) is None:
+            print(plain(message), file=sys.stderr)
+            return
+        try:
+            await as_async(show)(message)
+        except Exception as error:
+            raise SetupError(f"the `show` callable raised {error!r}") from error

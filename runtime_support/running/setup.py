@@ -1,0 +1,128 @@
+"""What the host has reply, in checked form: of all its runs, and of one."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any, NamedTuple, Protocol
+
+import msgspec
+
+from ..declared.declarations import Arguments, Declaration, ToolDeclaration
+from ..declared.limits import NO_LIMITS, Limits, Usage
+from ..errors import SetupError
+from ..events import Event
+from ..provider import Json, Message, Provider
+from ..requests import HumanRequest
+from .callables import as_async
+from .clock import SYSTEM_CLOCK, Clock
+
+
+class Handler:
+    """A tool bound to the host's code, ready for `Runtime(handlers=[...])`."""
+
+    def __init__(
+        self,
+        tool: ToolDeclaration,
+        function: Callable[..., object],
+        *,
+        timeout: float | None,
+        idempotent: bool,
+    ) -> None:
+        names = [slot.python for slot in tool.parameters.slots]
+        try:
+            inspect.signature(function).bind(**dict.fromkeys(names))
+        except (TypeError, ValueError) as error:
+            raise SetupError(
+                f"a handler for {tool!r} must take ({', '.join(names)}) by name: "
+                f"{error}",
+                source=tool.source,
+            ) from None
+        if timeout is not None and not timeout > 0:
+            raise SetupError(f"the timeout of {tool!r} must be positive, in seconds")
+        self.tool = tool
+        self._function = function
+        self.invoke = as_async(function)
+        self.timeout = timeout
+        self.idempotent = idempotent
+
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
+        """The function as it was written, outside any run, as a unit test wants it."""
+        return self._function(*args, **kwargs)
+
+
+class Config(msgspec.Struct, frozen=True, kw_only=True, eq=False, weakref=True):
+    """From `Runtime(...)`."""
+
+    handlers: Mapping[Declaration, Handler] = {}
+    provider: Provider | None = None
+    providers: Mapping[Declaration, Provider | None] = {}
+    grants: frozenset[str] = frozenset()
+    secrets: Mapping[str, str] = {}
+    agent_secrets: Mapping[Declaration, frozenset[str]] = {}
+    limits: Limits = NO_LIMITS
+    human: Callable[[HumanRequest], object] | None = None
+    show: Callable[[str], object] | None = None
+    keeps_runs: bool = False  # there is a store, so a run can pause
+    sinks: tuple[Callable[[Event], object], ...] = ()
+    trace_payloads: bool = False
+    host_may_call: frozenset[Declaration] = frozenset()
+    clock: Clock = SYSTEM_CLOCK
+
+    def __repr__(self) -> str:
+        return "<config>"  # it holds secrets
+
+
+class Progress(Protocol):
+    """What the host can read of an attempt, during it and afterwards."""
+
+    @property
+    def run_id(self) -> str: ...
+
+    def usage(self) -> Usage: ...
+
+    def messages(self, agent: Declaration) -> Sequence[Message]: ...
+
+
+class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
+    """From `for_run(...)`, and from whatever drives the run for the host."""
+
+    limits: Limits = NO_LIMITS
+    sinks: tuple[Callable[[Event], object], ...] = ()  # beside the runtime's
+    stream: bool = False
+    initiator: str | None = None
+    labels: Mapping[str, str] = {}
+    inputs: Mapping[str, Json] = {}
+    history: Mapping[str, Sequence[Message]] = {}  # by the agent's qualified name
+    context: object = None
+    # Told of each attempt as it starts.
+    watch: Callable[[Progress], None] | None = None
+    # Entered around each new tool call and turn of a journal, so a server can halt it.
+    around_effect: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
+
+
+class Setup(NamedTuple):
+    config: Config
+    options: RunOptions = RunOptions()
+
+    def untraced(self) -> "Setup":
+        config = msgspec.structs.replace(self.config, sinks=())
+        return Setup(
+            config, msgspec.structs.replace(self.options, sinks=(), stream=False)
+        )
+
+    def with_options(self, **changes: object) -> "Setup":
+        return Setup(self.config, msgspec.structs.replace(self.options, **changes))
+
+
+class Launch(msgspec.Struct, frozen=True):
+    """All that decides what a run does, apart from its effects. A store pins it."""
+
+    id: str
+    entry: Declaration
+    arguments: Arguments
+    inputs: Mapping[str, Json]
+    initiator: str | None
+    labels: Mapping[str, str]
+    history: Mapping[str, Sequence[Message]]
+    limits: Limits
+    with_model: frozenset[str]  # the agents that have a provider, by qualified name
