@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 from tbc.check import program as p
 from tbc.check import statements as s
-from tbc.check.graphs import components
 from tbc.check.report import Report, label, opening
 from tbc.check.types import Ref
+from tbc.check.walk import blocks_of, statements_in
 from tbc.diagnostics import Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
@@ -46,39 +46,30 @@ def read_limits(
 
 
 def warn_of_oversized_groups(
-    report: Report,
-    program: p.Program,
-    runs: Mapping[Ref, Collection[Ref]],
-    limits: Mapping[str, Limits],
+    report: Report, program: p.Program, limits: Mapping[str, Limits]
 ) -> None:
     groups = [
         (ref, statement)
         for ref, declaration in program.declarations.items()
         if isinstance(declaration, p.Skill | p.Strategy)
-        for statement in s.walk(declaration.body)
+        for statement in statements_in(declaration.body)
         if isinstance(statement, s.Parallel)
     ]
     if not groups:
         return
     floors: dict[Ref, Counter[str]] = {}
-    lowest: dict[Ref, Limits] = {}
-    for component in components(runs):
-        below = (lowest.get(target, {}) for ref in component for target in runs[ref])
-        tightest = _lowest(limits[component[0].module], *below)
+    for component in program.graph.order:
         for ref in component:
-            floors[ref] = _floor(program[ref], floors)
-            lowest[ref] = tightest
+            floors[ref] = _floor(program.declarations.get(ref), floors)
     for ref, group in groups:
-        _check_group(report, group, floors[group.target], lowest[ref])
+        setters = program.graph.limited_by.get(ref, {})
+        lowest = {name: limits[module][name] for name, module in setters.items()}
+        _check_group(report, group, floors[group.target], lowest)
 
 
-def _lowest(*blocks: Limits) -> Limits:
-    entries = [entry for block in blocks for entry in block.values()]
-    entries.sort(key=lambda entry: entry.value.value, reverse=True)
-    return {entry.name.text: entry for entry in entries}
-
-
-def _floor(target: p.Declaration, floors: Mapping[Ref, Counter[str]]) -> Counter[str]:
+def _floor(
+    target: p.Declaration | None, floors: Mapping[Ref, Counter[str]]
+) -> Counter[str]:
     """The least of each budget that one successful call of `target` spends."""
     match target:
         case p.Tool():
@@ -91,7 +82,7 @@ def _floor(target: p.Declaration, floors: Mapping[Ref, Counter[str]]) -> Counter
             )
         case p.Skill() | p.Strategy():
             floor = Counter(max_steps=1)
-            for statement in takewhile(lambda each: not s.blocks_of(each), target.body):
+            for statement in takewhile(lambda each: not blocks_of(each), target.body):
                 if isinstance(statement, s.Call):
                     floor.update(floors.get(statement.target, {}))
             return Counter({name: min(n, _HIGHEST_FLOOR) for name, n in floor.items()})

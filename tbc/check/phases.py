@@ -16,8 +16,8 @@ from tbc.check import data
 from tbc.check import program as p
 from tbc.check.authority import check_authority
 from tbc.check.budgets import RUN_LIMITS, Limits, read_limits, warn_of_oversized_groups
+from tbc.check.call_graph import call_graph, recursive
 from tbc.check.executables import executable
-from tbc.check.graphs import tangles
 from tbc.check.headers import Header
 from tbc.check.index import Occurrence
 from tbc.check.modules import Modules, Namespace
@@ -74,15 +74,13 @@ def check(parsed: Iterable[nodes.Module], *, index: bool = False) -> Checked:
     triggers = Triggers(report, headers)
     keep(triggers.check(*found) for found in each(nodes.Trigger))
 
-    runs = {ref: header.runs for ref, header in headers.items()}
-    _mark_recursive_functions(resolved, headers)
     limits = {
         name: read_limits(report, namespace.node.limits, RUN_LIMITS)
         for name, namespace in modules.by_name.items()
     }
-    program = _program(modules, resolved, limits)
+    program = _program(modules, resolved, headers, limits)
     check_authority(report, headers)
-    warn_of_oversized_groups(report, program, runs, limits)
+    warn_of_oversized_groups(report, program, limits)
     modules.warn_of_unused_imports()
     return Checked(
         program,
@@ -91,27 +89,23 @@ def check(parsed: Iterable[nodes.Module], *, index: bool = False) -> Checked:
     )
 
 
-def _mark_recursive_functions(
-    resolved: dict[Ref, p.Declaration], headers: dict[Ref, Header]
-) -> None:
-    calls = {
-        ref: h.runs for ref, h in headers.items() if h.runs and h.kind == "function"
-    }
-    for tangle in tangles(calls):
-        for ref in tangle:
-            if isinstance(function := resolved[ref], p.Function):
-                resolved[ref] = replace(function, recursive=True)
-
-
 def _program(
-    modules: Modules, resolved: dict[Ref, p.Declaration], limits: dict[str, Limits]
+    modules: Modules,
+    resolved: dict[Ref, p.Declaration],
+    headers: dict[Ref, Header],
+    limits: dict[str, Limits],
 ) -> p.Program:
+    calls = {ref: header.runs for ref, header in headers.items()}
+    graph = call_graph(calls, resolved, limits)
+    for ref in recursive(graph):
+        if isinstance(function := resolved[ref], p.Function):
+            resolved[ref] = replace(function, recursive=True)
     by_name = {
         name: _module(namespace, resolved, limits[name])
         for name, namespace in modules.by_name.items()
     }
     ordered = (each for module in by_name.values() for each in module.declarations)
-    return p.Program(by_name, {each.ref: each for each in ordered})
+    return p.Program(by_name, {each.ref: each for each in ordered}, graph)
 
 
 def _module(
