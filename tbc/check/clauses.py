@@ -24,6 +24,7 @@ _KEYWORDS: dict[type[nodes.Node], str] = {
     nodes.UsesMemory: "uses memory",
     nodes.MemoryScope: "memory",
     nodes.CallableBy: "callable_by",
+    nodes.ReadOnly: "read_only",
     nodes.Do: "do",
     nodes.OnFailure: "on failure",
     nodes.OnSchedule: "on schedule",

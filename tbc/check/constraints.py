@@ -70,7 +70,7 @@ def broken_by(value: e.Expression, field: Field) -> str | None:
                 return f"max {field.max}"
     if size is not None and field.length:
         low, high = field.length
-        if not low <= size <= high:
+        if size < low or (high is not None and size > high):
             return f"length {low}" if low == high else f"length {low}..{high}"
     return None
 

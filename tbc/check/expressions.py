@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import datetime
+import decimal
 import typing
 from typing import TypeAlias
 
 from msgspec import Struct
 
-from tbc.check.types import Ref, Type
+from tbc.check.types import CallEntry, Ref, Type
 from tbc.diagnostics import Span
+
+ScalarValue: TypeAlias = (
+    str | bool | int | float | decimal.Decimal | datetime.date | datetime.timedelta
+)
 
 
 class Local(Struct, eq=False):
     """A parameter or a local name. Two are equal only if they are the same object.
 
     Only the checker sets `is_read`. A value that a fallback draws on, or that is lent
-    to an agent without a signature, counts as read.
+    to an agent without a signature, counts as read. One that `is_implicit` holds the
+    result of a short call that the source does not name, so its name may be in use.
     """
 
     name: str
@@ -24,6 +30,7 @@ class Local(Struct, eq=False):
     span: Span
     is_parameter: bool = False
     is_read: bool = False
+    is_implicit: bool = False
 
 
 class Typed(Struct, frozen=True):
@@ -34,10 +41,11 @@ class Typed(Struct, frozen=True):
 class Literal(Typed, frozen=True):
     """A scalar, whose Python class matches its type.
 
-    `-3` and `date("2024-01-31")` are literals, as is `2` where a Float is wanted (2.0).
+    `-3`, `days(3)` and `date("2024-01-31")` are literals, as is `2` where a Float is
+    wanted (2.0). A Timestamp is in UTC.
     """
 
-    value: str | bool | int | float | datetime.date
+    value: ScalarValue
 
 
 class Interpolation(Typed, frozen=True):
@@ -60,15 +68,24 @@ class EnumMember(Typed, frozen=True):
 
 
 class FieldAccess(Typed, frozen=True):
+    """Of a record, a call's entry, a File, or a union whose members all have it."""
+
     value: Expression
     field: str
 
 
 class Widen(Typed, frozen=True):
-    """Int to Float, at any depth: `value.type` may be List of Optional of Int.
+    """Int to Float or Decimal, or a JSON-shaped value to Json, at any depth.
 
-    List literals, comprehensions and `some` are widened item by item instead.
+    So `value.type` may be List of Optional of Int. Literals of Lists and Maps,
+    comprehensions and `some` are widened item by item instead.
     """
+
+    value: Expression
+
+
+class Include(Typed, frozen=True):
+    """A member seen as its union, at any depth. The value itself does not change."""
 
     value: Expression
 
@@ -79,13 +96,16 @@ class Unary(Typed, frozen=True):
 
 
 BinaryOperator: TypeAlias = typing.Literal[
-    "or", "and", "==", "!=", "<", "<=", ">", ">=", "+", "-", "++", "*", "/", "//", "%"
-]
+    "or", "and", "==", "!=", "<", "<=", ">", ">=", "in", "not in",
+    "+", "-", "++", "*", "/", "//", "%",
+]  # fmt: skip
 
 
 class Binary(Typed, frozen=True):
-    """Both operands have one type, except in a comparison of an Int with a Float.
+    """Both operands have one type, with three exceptions.
 
+    A comparison may have an Int beside a Float or Decimal. `+` and `-` may have a
+    Duration beside a Date or Timestamp. The right of `in` is a List, a Map or Text.
     `Int / Int` keeps its Int operands and has the type Float.
     """
 
@@ -95,8 +115,12 @@ class Binary(Typed, frozen=True):
 
 
 BuiltInName: TypeAlias = typing.Literal[
-    "text", "date", "some", "concat", "join", "sum", "sort", "size"
-]
+    "text", "int", "float", "decimal", "round", "date", "timestamp",
+    "seconds", "minutes", "hours", "days",
+    "some", "or_else", "abs", "min", "max",
+    "size", "concat", "sum", "sort", "unique", "any", "all", "keys", "values",
+    "join", "split", "lower", "upper", "trim", "starts_with", "ends_with",
+]  # fmt: skip
 
 
 class BuiltIn(Typed, frozen=True):
@@ -131,13 +155,82 @@ class ListLiteral(Typed, frozen=True):
     items: tuple[Expression, ...]
 
 
-class Comprehension(Typed, frozen=True):
-    """`local` may shadow another local, even one that `source` reads."""
+class Pair(Struct, frozen=True):
+    key: Expression
+    value: Expression
 
-    element: Expression
+
+class MapLiteral(Typed, frozen=True):
+    """Of two equal keys, the later gives the value."""
+
+    pairs: tuple[Pair, ...]
+
+
+class Loop(Struct, frozen=True):
+    """`for local in source if condition`. `local` may shadow another."""
+
     local: Local
     source: Expression
     condition: Expression | None
+
+
+class Comprehension(Typed, frozen=True):
+    element: Expression
+    loops: tuple[Loop, ...]
+
+    local = property(lambda self: self.loops[0].local)
+    source = property(lambda self: self.loops[0].source)
+    condition = property(lambda self: self.loops[0].condition)
+
+
+class MapComprehension(Typed, frozen=True):
+    pair: Pair
+    loops: tuple[Loop, ...]
+
+
+class Index(Typed, frozen=True):
+    """Of a List by an Int, or of a Map by Text. Its type is an Optional of the item."""
+
+    value: Expression
+    index: Expression
+
+
+class Conditional(Typed, frozen=True):
+    condition: Expression
+    then: Expression
+    otherwise: Expression
+
+
+class IsMember(Typed, frozen=True):
+    value: Expression
+    member: Type
+
+
+class FunctionCall(Typed, frozen=True):
+    """A call inside a larger expression. Every parameter has an argument."""
+
+    target: Ref
+    arguments: tuple[Argument, ...]
+
+
+class RunLabel(Typed, frozen=True):
+    """`label("name")`"""
+
+    name: str
+
+
+class Initiator(Typed, frozen=True):
+    pass
+
+
+class Now(Typed, frozen=True):
+    pass
+
+
+class PastCalls(Typed, frozen=True):
+    """`calls(X)` or `completed(X)`: a List of `entry`."""
+
+    entry: CallEntry
 
 
 class Invalid(Typed, frozen=True):
@@ -152,6 +245,7 @@ Expression: TypeAlias = (
     | EnumMember
     | FieldAccess
     | Widen
+    | Include
     | Unary
     | Binary
     | BuiltIn
@@ -159,6 +253,16 @@ Expression: TypeAlias = (
     | NewRecord
     | Copy
     | ListLiteral
+    | MapLiteral
     | Comprehension
+    | MapComprehension
+    | Index
+    | Conditional
+    | IsMember
+    | FunctionCall
+    | RunLabel
+    | Initiator
+    | Now
+    | PastCalls
     | Invalid
 )

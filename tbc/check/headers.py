@@ -37,7 +37,14 @@ LABELS = (
 _SIGNATURE = ("description", "takes", "gives")
 ALLOWED_CLAUSES = {
     "function": (*_SIGNATURE, "do"),
-    "tool": (*_SIGNATURE, "requires", "secrets", "uses memory", "human.approve"),
+    "tool": (
+        *_SIGNATURE,
+        "requires",
+        "secrets",
+        "uses memory",
+        "read_only",
+        "human.approve",
+    ),
     "skill": (*_SIGNATURE, "uses", "memory", "do", "on failure"),
     "strategy": (*_SIGNATURE, "uses", "memory", "do"),
     "agent": (*_SIGNATURE, "responsibility", "uses", "callable_by", "memory"),

@@ -16,7 +16,9 @@ from tbc.diagnostics import Edit, Label, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
-SCALARS = {scalar.value: scalar for scalar in Scalar}
+SCALARS = {
+    s.value: s for s in Scalar if s.value in ("Text", "Boolean", "Int", "Float", "Date")
+}
 
 _KINDS: dict[type[nodes.Node], nodes.DeclarationKind] = {
     nodes.Define: "define",

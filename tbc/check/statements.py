@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from tbc.check.expressions import Argument, Expression, Local
-from tbc.check.types import Ref
+from tbc.check.types import Ref, Type
 from tbc.diagnostics import Span
 
 CallableKind: TypeAlias = Literal["function", "tool", "skill", "strategy", "agent"]
@@ -19,8 +19,15 @@ class Located(Struct, frozen=True):
     span: Span
 
 
+class Undo(Located, frozen=True):
+    """A call of a tool. Its arguments may read the result of what it undoes."""
+
+    target: Ref
+    arguments: tuple[Argument, ...]
+
+
 class Call(Located, frozen=True):
-    """Arguments are in source order.
+    """Either form. The arguments are those written, in order, and then the defaults.
 
     `lent` is for an agent with no signature and exactly one capability: the caller's
     locals (not parameters) whose name and type fit that capability's parameters.
@@ -31,6 +38,7 @@ class Call(Located, frozen=True):
     arguments: tuple[Argument, ...]
     into: Local | None
     lent: tuple[Argument, ...] = ()
+    undo: Undo | None = None
 
 
 class Bind(Located, frozen=True):
@@ -47,6 +55,18 @@ class Give(Located, frozen=True):
 
 class Stop(Located, frozen=True):
     pass
+
+
+class Fail(Located, frozen=True):
+    message: Expression
+
+
+class Check(Located, frozen=True):
+    """`check condition`, or with `present`, `check present condition as present`."""
+
+    condition: Expression
+    present: Local | None
+    message: Expression
 
 
 class Branch(Located, frozen=True):
@@ -70,8 +90,23 @@ class Case(Located, frozen=True):
 
 
 class Match(Located, frozen=True):
+    """On an enum. `otherwise` is empty without an `else`."""
+
     subject: Expression
     cases: tuple[Case, ...]
+    otherwise: Block = ()
+
+
+class UnionCase(Located, frozen=True):
+    member: Type
+    local: Local | None
+    body: Block
+
+
+class MatchUnion(Located, frozen=True):
+    subject: Expression
+    cases: tuple[UnionCase, ...]
+    otherwise: Block = ()
 
 
 class For(Located, frozen=True):
@@ -101,16 +136,22 @@ class Show(Located, frozen=True):
 
 
 class Ask(Located, frozen=True):
+    """The answer has the type of `into`."""
+
     prompt: Expression
     into: Local
+    role: Expression | None = None
+    person: Expression | None = None
 
 
 class Gate(Located, frozen=True):
-    """Who may decide, and by when. On a tool, `role` may read the parameters."""
+    """Who may decide, and by when."""
 
     role: Expression | None = None
     timeout_ms: int | None = None
     distinct_from: DistinctFrom | None = None
+    person: Expression | None = None
+    approvers: int = 1
 
 
 class Human(Located, frozen=True):
@@ -125,7 +166,21 @@ class Human(Located, frozen=True):
 
 
 Statement: TypeAlias = (
-    Call | Bind | Give | Stop | If | Match | For | While | Parallel | Show | Ask | Human
+    Call
+    | Bind
+    | Give
+    | Stop
+    | Fail
+    | Check
+    | If
+    | Match
+    | MatchUnion
+    | For
+    | While
+    | Parallel
+    | Show
+    | Ask
+    | Human
 )
 Block: TypeAlias = tuple[Statement, ...]
 

@@ -21,15 +21,43 @@ class Ref(Struct, frozen=True, order=True, gc=False):
         return f"{self.module}.{self.name}" if self.module else self.name
 
 
+class Traits(Struct, frozen=True):
+    """`python` is the module and name of its class; `tb` is the support library."""
+
+    name: str
+    python: tuple[str, str]
+    is_number: bool = False
+    is_ordered: bool = False
+    has_text: bool = True
+
+
 class Scalar(Enum):
-    TEXT = "Text"
-    BOOLEAN = "Boolean"
-    INT = "Int"
-    FLOAT = "Float"
-    DATE = "Date"
+    """The built-in types that hold no other type. Each one's value is its name."""
+
+    TEXT = Traits("Text", ("", "str"))
+    BOOLEAN = Traits("Boolean", ("", "bool"))
+    INT = Traits("Int", ("", "int"), is_number=True, is_ordered=True)
+    FLOAT = Traits("Float", ("", "float"), is_number=True, is_ordered=True)
+    DECIMAL = Traits("Decimal", ("decimal", "Decimal"), is_number=True, is_ordered=True)
+    DATE = Traits("Date", ("datetime", "date"), is_ordered=True)
+    TIMESTAMP = Traits("Timestamp", ("datetime", "datetime"), is_ordered=True)
+    DURATION = Traits("Duration", ("datetime", "timedelta"), is_ordered=True)
+    JSON = Traits("Json", ("tb", "Json"))
+    FILE = Traits("File", ("tb", "File"), has_text=False)
+
+    def __new__(cls, traits: Traits) -> Scalar:
+        scalar = object.__new__(cls)
+        scalar._value_ = traits.name
+        return scalar
+
+    def __init__(self, traits: Traits) -> None:
+        self.python = traits.python
+        self.is_number = traits.is_number
+        self.is_ordered = traits.is_ordered
+        self.has_text = traits.has_text
 
     def __str__(self) -> str:
-        return self.value
+        return str(self.value)
 
 
 class ListOf(Struct, frozen=True):
@@ -46,6 +74,15 @@ class OptionalOf(Struct, frozen=True):
         return f"Optional of {self.item}"
 
 
+class MapOf(Struct, frozen=True):
+    """Its keys are Text."""
+
+    item: Type
+
+    def __str__(self) -> str:
+        return f"Map of {self.item}"
+
+
 class RecordType(Struct, frozen=True):
     ref: Ref
 
@@ -60,6 +97,23 @@ class EnumType(Struct, frozen=True):
         return self.ref.name
 
 
+class UnionType(Struct, frozen=True):
+    ref: Ref
+
+    def __str__(self) -> str:
+        return self.ref.name
+
+
+class CallEntry(Struct, frozen=True):
+    """An item of `calls(X)` or `completed(X)`: a record that no source can name."""
+
+    ref: Ref
+    completed: bool
+
+    def __str__(self) -> str:
+        return f"{'completed ' * self.completed}call of {self.ref.name}"
+
+
 class Unknown(Struct, frozen=True):
     """Stands for a type after an error was reported. No valid program holds one."""
 
@@ -67,14 +121,21 @@ class Unknown(Struct, frozen=True):
         return "?"
 
 
-Type: TypeAlias = Scalar | ListOf | OptionalOf | RecordType | EnumType | Unknown
+Container: TypeAlias = ListOf | OptionalOf | MapOf
+Named: TypeAlias = RecordType | EnumType | UnionType
+Type: TypeAlias = Scalar | Container | Named | CallEntry | Unknown
 
 TEXT: Final = Scalar.TEXT
 BOOLEAN: Final = Scalar.BOOLEAN
 INT: Final = Scalar.INT
 FLOAT: Final = Scalar.FLOAT
 DATE: Final = Scalar.DATE
-NUMBERS: Final = (INT, FLOAT)
+DECIMAL: Final = Scalar.DECIMAL
+TIMESTAMP: Final = Scalar.TIMESTAMP
+DURATION: Final = Scalar.DURATION
+JSON: Final = Scalar.JSON
+FILE: Final = Scalar.FILE
+NUMBERS: Final = tuple(scalar for scalar in Scalar if scalar.is_number)
 UNKNOWN: Final = Unknown()
 APPROVAL: Final = RecordType(Ref("", "Approval"))
 FAILURE: Final = RecordType(Ref("", "Failure"))
@@ -91,3 +152,10 @@ BUILT_IN_FIELDS: Final[dict[RecordType, dict[str, Type]]] = {
     },
     FAILURE: {"family": TEXT, "message": TEXT},
 }
+
+
+def innermost(type: Type) -> Scalar | Named | CallEntry | Unknown:
+    """`Int` for `List of Optional of Int`."""
+    while isinstance(type, Container):
+        type = type.item
+    return type

@@ -230,7 +230,8 @@ class Values:
         element = self.infer(node.element, inside(ListOf, context))
         self.scope.leave(mark)
         type = self.nest(ListOf, element.type, node.span)
-        return e.Comprehension(type, node.span, element, local, source, condition)
+        loop = e.Loop(local, source, condition)
+        return e.Comprehension(type, node.span, element, (loop,))
 
 
 def _needs_context(node: nodes.Expression) -> bool:

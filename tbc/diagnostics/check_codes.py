@@ -55,6 +55,8 @@ class CheckCode(Code):
     CALLER_SCOPE = "E405", "A tool's direct caller does not declare its memory."
     AGENT_SCOPE = "E406", "The innermost agent above a tool lacks the tool's memory."
     SECRET_NAME = "E407", "A secret's name is not in capitals."
+    READ_ONLY = "E408", "A `read_only` tool writes a memory."
+    FORBIDDEN_FLOW = "E409", "Data can reach a place that a `never` forbids."
 
     # Triggers
     SCHEDULE = "E501", "A schedule is neither an interval nor five-field cron."

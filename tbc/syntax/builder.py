@@ -97,6 +97,7 @@ class Builder:
     on_schedule = _node(n.OnSchedule, 2)
     on_request = _node(n.OnRequest, 2, 3)
     runs = _node(n.Runs, 1, 2)
+    read_only = _node(n.ReadOnly)
     do = _node(n.Do, 1)
     on_failure = _node(n.OnFailure, 2, 3)
     fallback = _node(n.Fallback, 1)

@@ -354,6 +354,10 @@ class CallableBy(Node, frozen=True):
     name: Name
 
 
+class ReadOnly(Node, frozen=True):
+    pass
+
+
 class Do(Node, frozen=True):
     body: Block
 
@@ -404,6 +408,7 @@ Clause = (
     | MemoryScope
     | CallableBy
     | Human
+    | ReadOnly
     | Do
     | OnFailure
     | OnSchedule
