@@ -11,8 +11,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 import msgspec
 
+from .. import connections
 from ..errors import SetupError
-from . import faults, sessions
+from . import faults
 from .faults import Fault
 
 if TYPE_CHECKING:
@@ -84,25 +85,23 @@ class Endpoint:
     async def post(self, body: bytes, reader: Reader, streaming: bool) -> None:
         """Send `body` and give the reply to `reader`, or raise a Fault."""
         url, proxy, timeout = self._route
-        pool = await sessions.join(self)
-        pool.in_flight += 1
+        pool = await connections.join(self)
         try:
-            async with pool.session.post(
-                url,
-                data=body if len(body) < LARGE_BODY else BytesIO(body),
-                headers=self._stream_headers if streaming else self._headers,
-                proxy=proxy,
-                timeout=timeout,
-                allow_redirects=False,  # Headers and data go to the named host only.
-            ) as response:
-                await self._receive(response, reader)
+            with pool:
+                async with pool.session.post(
+                    url,
+                    data=body if len(body) < LARGE_BODY else BytesIO(body),
+                    headers=self._stream_headers if streaming else self._headers,
+                    proxy=proxy,
+                    timeout=timeout,
+                    allow_redirects=False,  # Headers and data go to this host only.
+                ) as response:
+                    await self._receive(response, reader)
         except Exception as error:
             raise self._fault(error) from None
-        finally:
-            pool.in_flight -= 1
 
     async def aclose(self) -> None:
-        await sessions.leave(self)
+        await connections.leave(self)
 
     def quote(self, text: str) -> str:
         """A server's words made fit for an error: one short line with no credential."""

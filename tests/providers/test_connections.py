@@ -2,16 +2,19 @@
 
 import asyncio
 import os
+import socket
 import ssl
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
 import trustme
 
+from runtime_support import connections
 from runtime_support.errors import ProviderError
 from tests.providers.seam import Ask
 from tests.providers.server import PATIENCE, Says, Server
@@ -147,3 +150,35 @@ asyncio.run(main())
     trust = str(tmp_path / "authority.pem")
     assert run_script(ending, secure, SSL_CERT_FILE=trust) == (b"ab", b"", 0)
     assert len({sent.port for sent in secure.received}) == 1
+
+
+async def test_connections_are_kept_alive(chat):
+    chat.play(Says("Hi."))
+    provider = chat.provider()
+    await provider.complete(Ask())
+    connector = (await connections.join(provider)).session.connector
+    [[(protocol, _)]] = connector._conns.values()
+    made = protocol.transport.get_extra_info("socket")
+    assert made.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+
+
+def test_a_held_connection_opens_once_and_closes_with_its_user_or_its_loop():
+    log = []
+
+    @asynccontextmanager
+    async def connect():
+        log.append("open")
+        try:
+            yield len(log)
+        finally:
+            log.append("close")
+
+    async def use():
+        pool = await connections.join(use)
+        both = [pool.held(use, "key", connect) for _ in "ab"]
+        assert await asyncio.gather(*both) == [1, 1]
+        await connections.leave(use)
+        assert await (await connections.join(use)).held(use, "key", connect) == 3
+
+    asyncio.run(use())
+    assert log == ["open", "close"] * 2
