@@ -11,6 +11,7 @@ from .errors import (
     CallerNotAllowed,
     CapabilityNotAllowed,
     CodeChanged,
+    ContextTooLong,
     DecisionRefused,
     Diverged,
     HandlerError,
@@ -19,6 +20,7 @@ from .errors import (
     Paused,
     ProviderError,
     RunBudgetSpent,
+    RunCancelled,
     RunConflict,
     RunFailed,
     SecretNotAllowed,
@@ -26,12 +28,15 @@ from .errors import (
     Stopped,
     StoreError,
     TbError,
+    Unavailable,
+    UndoFailed,
     UnknownRun,
 )
 from .events import AnyEvent, Event
+from .hosting.blocking import run_sync
 from .hosting.runtime import Run, Runtime
 from .requests import Answer, Approve, HumanRequest, Reject
-from .running.handling import CurrentCall, current_call
+from .running.current import CurrentCall, current_call
 from .running.setup import Handler
 from .values.codecs import Some
 from .values.json_form import from_json, to_json
@@ -48,6 +53,7 @@ __all__ = [
     "CallerNotAllowed",
     "CapabilityNotAllowed",
     "CodeChanged",
+    "ContextTooLong",
     "CurrentCall",
     "DecisionRefused",
     "Diverged",
@@ -64,6 +70,7 @@ __all__ = [
     "Reject",
     "Run",
     "RunBudgetSpent",
+    "RunCancelled",
     "RunConflict",
     "RunFailed",
     "Runtime",
@@ -73,9 +80,12 @@ __all__ = [
     "Stopped",
     "StoreError",
     "TbError",
+    "Unavailable",
+    "UndoFailed",
     "UnknownRun",
     "Usage",
     "current_call",
     "from_json",
+    "run_sync",
     "to_json",
 ]

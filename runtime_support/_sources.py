@@ -3,3 +3,4 @@
 from typing import Final
 
 TABLE: Final = r"""{}"""
+SECRETS: Final[tuple[str, ...]] = ()  # every one that a tool declares

@@ -3,14 +3,16 @@
 TbError
 ├── SetupError ── UnknownRun
 ├── RunConflict ── CodeChanged ── Diverged
-├── DecisionRefused, StoreError
-├── Paused, Stopped, OutcomeUnknown
+├── DecisionRefused, StoreError, Paused
+├── Stopped ── RunCancelled
+├── OutcomeUnknown ── each of the last four here, which is also of its own family
 └── RunFailed
     ├── BusinessError ── InvalidValue (also a ValueError)
     ├── AuthorityError ── CallerNotAllowed, CapabilityNotAllowed, SecretNotAllowed,
     │                     BudgetExceeded ── RunBudgetSpent
-    ├── ProviderError
-    └── HandlerError
+    ├── ProviderError ── ContextTooLong
+    ├── HandlerError ── Unavailable
+    └── UndoFailed
 """
 
 from __future__ import annotations
@@ -108,12 +110,20 @@ class Stopped(TbError):
         super().__init__(message, source=source)
 
 
+class RunCancelled(Stopped):
+    """The host cancelled the run. Unlike any other stop, this runs no undo."""
+
+
 class OutcomeUnknown(TbError):
-    """A tool call was cut short and may have acted. `positions` says which."""
+    """A tool call may have acted. `positions` says which. No fallback follows."""
 
 
 class RunFailed(TbError):
-    """One of the four families that `on failure` can name."""
+    """One of the four families that `on failure` can name, or `UndoFailed`."""
+
+
+class UndoFailed(RunFailed):
+    """The run failed, and so did an `undo` of what it had done."""
 
 
 class BusinessError(RunFailed):
@@ -157,10 +167,8 @@ class RunBudgetSpent(BudgetExceeded):
     """A limit on the whole run was reached. No `on failure` catches this."""
 
 
-class ProviderError(RunFailed):
-    """The model could not be reached or gave no usable reply."""
-
-    family = "provider"
+class Transient(RunFailed):
+    """A failure that may be over in `retry_after` seconds."""
 
     def __init__(
         self,
@@ -173,7 +181,40 @@ class ProviderError(RunFailed):
         self.retry_after = retry_after
 
 
+class ProviderError(Transient):
+    """The model could not be reached or gave no usable reply."""
+
+    family = "provider"
+    too_long: ClassVar[bool] = False
+
+
+class ContextTooLong(ProviderError):
+    """The conversation does not fit the model, however it is shortened."""
+
+    too_long = True
+
+
 class HandlerError(RunFailed):
     """A handler raised an exception or returned something that it must not."""
 
     family = "handler"
+
+
+class Unavailable(HandlerError, Transient):
+    """A handler raises this to say "I did nothing; try later"."""
+
+
+class HandlerOutcomeUnknown(OutcomeUnknown, HandlerError):
+    """The handler of a tool that can act went wrong, perhaps after acting."""
+
+
+class SecretOutcomeUnknown(HandlerOutcomeUnknown, SecretNotAllowed):
+    """It asked for a secret that its tool does not declare."""
+
+
+class SetupOutcomeUnknown(HandlerOutcomeUnknown, SetupError):
+    """It asked for a context that the host did not pass."""
+
+
+class BudgetOutcomeUnknown(OutcomeUnknown, RunBudgetSpent):
+    """`max_run_ms` cut short a call that may have acted."""

@@ -98,6 +98,7 @@ class Function(_Declared, frozen=True, kw_only=True):
 class ToolDeclaration(_Declared, frozen=True, kw_only=True):
     requires: Sequence[str]
     secrets: Sequence[str]
+    read_only: bool
     gate: Gate | None
 
 

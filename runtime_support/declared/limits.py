@@ -35,6 +35,7 @@ NO_LIMITS = Limits()
 DEFAULT_PROVIDER_CALLS = 1000
 DEFAULT_AGENT_STEPS = 25
 DEFAULT_LOOP_ITERATIONS = 100
+DEFAULT_ATTEMPTS = 3
 MAX_CALL_DEPTH = 64
 MAX_FUNCTION_DEPTH = 200
 
@@ -48,7 +49,7 @@ class Usage(msgspec.Struct, frozen=True):
     provider_calls: int = 0
     input_tokens: int = 0  # cached ones included
     output_tokens: int = 0
-    cost: float = 0.0
+    cost: float | None = 0.0  # None once a model with no price has replied
     run_ms: float = 0.0
 
     @property

@@ -28,7 +28,7 @@ GRANTS = (
     "memory_read",
     "memory_write",
 )
-_LONGEST_RUN_ID = 200
+_LONGEST_ID = 200
 # By option: a method that its value must have, and what to call such a value.
 _SHAPES = {
     **dict.fromkeys(("handlers", "host_may_call"), ("__iter__", "a list")),
@@ -136,7 +136,7 @@ def labels(given: Mapping[str, str]) -> dict[str, str]:
     return {text("labels", key): text(f"labels.{key}", value) for key, value in pairs}
 
 
-def run_id(given: str) -> str:
-    if not (0 < len(text("id", given)) <= _LONGEST_RUN_ID and given.isprintable()):
-        raise SetupError(f"a run's id is 1 to {_LONGEST_RUN_ID} printable characters")
+def identifier(of: str, given: str) -> str:
+    if not (0 < len(text("id", given)) <= _LONGEST_ID and given.isprintable()):
+        raise SetupError(f"a {of}'s id is 1 to {_LONGEST_ID} printable characters")
     return given

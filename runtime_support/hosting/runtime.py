@@ -107,6 +107,8 @@ class Runtime(Caller):
         inputs: Mapping[str, object] | None = None,
         history: ByAgent[Sequence[Mapping[str, object]]] | None = None,
         context: object = None,
+        session: str | None = None,
+        provider: Provider | None = None,
     ) -> Run:
         """The runtime to pass for one particular run.
 
@@ -133,6 +135,12 @@ class Runtime(Caller):
             }
         if context is not None:
             changes["context"] = context
+        if session is not None:
+            if self.store is None:
+                raise SetupError("a session needs a store: pass Runtime(store=...)")
+            changes["session"] = checks.identifier("session", session)
+        if provider is not None:
+            changes["provider"] = checks.provider(provider)
         return Run(self.setup.with_options(**changes), self.store, id)
 
     def _next_run_id(self) -> str:
@@ -236,7 +244,7 @@ class Run(Runtime):
         self.setup = setup.with_options(watch=self._watch)
         self.store = store
         self._named = run_id is not None
-        self.id = _new_run_id() if run_id is None else checks.run_id(run_id)
+        self.id = _new_run_id() if run_id is None else checks.identifier("run", run_id)
         self._state: Progress | None = None
         self._used = False
 

@@ -11,25 +11,32 @@ from ..errors import AuthorityError, DecisionRefused, SetupError
 from ..requests import HumanRequest, Settlement
 from .callables import as_async
 from .frames import Frame
-from .judging import expiry, judge
+from .judging import Vet, expiry, judge
 from .lanes import cancellation_behind
 
 _MOST_REFUSALS = 3
 
 
-async def ask_inline(frame: Frame, request: HumanRequest) -> Settlement:
-    clock = frame.run.effects.clock
-    for attempt in range(1, _MOST_REFUSALS + 1):
+async def ask_inline(
+    frame: Frame, request: HumanRequest, vet: Vet | None
+) -> Settlement:
+    clock, refusals = frame.run.effects.clock, 0
+    most = _MOST_REFUSALS
+    while refusals < most:
         response = None if request.overdue(clock.now()) else await _ask(frame, request)
         try:
-            return judge(request, response, clock.now())
+            judged = judge(request, response, clock.now(), vet)
+            if isinstance(judged, Settlement):
+                return judged
+            request, most = judged, refusals + _MOST_REFUSALS
         except DecisionRefused as refused:
             if response is _TOO_LATE or request.overdue(clock.now()):
                 return expiry(request)
+            refusals += 1
             request = replace(request, refusal=refused.message)
             frame.trace(
                 events.Refusal,
-                f"{request.position}.{attempt}",
+                f"{request.position}.{refusals}",
                 request.source,
                 target=f"human.{request.kind}",
                 reason="the response does not settle this request",
@@ -55,7 +62,7 @@ async def _ask(frame: Frame, request: HumanRequest) -> object:
         async with alarm:
             # A copy, since a journal records the context that the step gave.
             return await as_async(human)(deepcopy(request))
-    except (Exception, asyncio.CancelledError) as error:
+    except (Exception, asyncio.CancelledError, SystemExit) as error:
         if cancellation := cancellation_behind(error, earlier):
             raise cancellation from None
         if alarm.expired():

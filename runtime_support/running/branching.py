@@ -7,10 +7,19 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from ..declared.declarations import Arguments, Declaration, declaration_of
-from ..errors import BusinessError, OutcomeUnknown, Paused, RunFailed, Stopped
-from .calls import start
+from ..errors import (
+    BusinessError,
+    OutcomeUnknown,
+    Paused,
+    RunFailed,
+    Stopped,
+    UndoFailed,
+)
+from .calls import checked, start
+from .failures import foremost
 from .frames import Caller, Frame, running
 from .lanes import Group, Halted, Lane
+from .undoing import ends_for_good, undo_after
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -18,9 +27,10 @@ R_co = TypeVar("R_co", covariant=True)
 First = TypeVar("First")
 
 # A group's outcome is the one that ranks first here; among equals, the lowest index.
-_UNKNOWN, _STOP, _FAULT, _FAILURE, _HALTED, _PAUSE = range(6)
+_UNKNOWN, _NOT_UNDONE, _STOP, _FAULT, _FAILURE, _HALTED, _PAUSE = range(7)
 _RANKS = (
     (OutcomeUnknown, _UNKNOWN),
+    (UndoFailed, _NOT_UNDONE),
     (Stopped, _STOP),
     (RunFailed, _FAILURE),
     (Halted, _HALTED),
@@ -53,7 +63,7 @@ def branch(target: object, /, *args: object, **kwargs: object) -> Branch[object]
     return Branch(declaration_of(target), kwargs)
 
 
-def _rank(error: Exception) -> int:
+def _rank(error: BaseException) -> int:
     return next((rank for kind, rank in _RANKS if isinstance(error, kind)), _FAULT)
 
 
@@ -100,8 +110,12 @@ class _FanOut(Generic[R]):
         if len(self.results) == len(self.branches) and not self.errors:
             return tuple(self.results[index] for index in range(len(self.branches)))
         error = self._outcome()
-        if _rank(error) in (_STOP, _FAILURE, _HALTED):
+        if _rank(error) in (_NOT_UNDONE, _STOP, _FAILURE, _HALTED):
             await self.effects.withdraw(self.position)
+        run = self.frame.run
+        if run.ledger and ends_for_good(error):
+            run.ledger.drop_waiting_within(self.position)
+        await undo_after(error, run, self.position)
         raise error
 
     async def _start_branches(self, tasks: asyncio.TaskGroup) -> None:
@@ -122,9 +136,10 @@ class _FanOut(Generic[R]):
 
     async def _run_branch(self, index: int, lane: Lane) -> None:
         parent, call = self.frame, self.branches[index]
-        frame = Frame(parent.run, lane, parent, lane.key, call.target, call.arguments)
         error = None
         try:
+            arguments = checked(call.target, call.arguments)
+            frame = Frame(parent.run, lane, parent, lane.key, call.target, arguments)
             self.results[index] = await start(frame)
         except Exception as raised:
             self._failed(index, error := raised)
@@ -147,7 +162,7 @@ class _FanOut(Generic[R]):
             # Nothing above can catch these, so nothing above should start more work.
             group = group.lane.group if rank < _FAILURE else None
 
-    def _outcome(self) -> Exception:
+    def _outcome(self) -> BaseException:
         ranked = sorted((_rank(e), index) for index, e in self.errors.items())
         if not ranked:
             return Halted()
@@ -158,10 +173,4 @@ class _FanOut(Generic[R]):
                 return Halted()
             paused = (error for error in errors if isinstance(error, Paused))
             return Paused(first.run_id, [r for each in paused for r in each.requests])
-        if isinstance(first, RunFailed | OutcomeUnknown):
-            # An outage fails many branches at once, and a retry must repeat them all.
-            alike = (e for e in errors if isinstance(e, type(first)))
-            first.positions = tuple(
-                dict.fromkeys(p for error in alike for p in error.positions)
-            )
-        return first
+        return foremost(errors)

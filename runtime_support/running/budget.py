@@ -4,7 +4,8 @@ Reserving never awaits, so the counts are exact however many branches share them
 """
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from math import inf
 
 from ..declared.declarations import Kind
@@ -67,6 +68,7 @@ class Budget:
         self.alarm: asyncio.Timeout | None = None
         # While a back end catches up with its journal, no run time passes.
         self.replaying = False
+        self._undoing = 0
         self._earlier_ms = used.run_ms
         self._running_since: float | None = None
 
@@ -85,17 +87,15 @@ class Budget:
         if unit == PROVIDER_CALL:
             if self.input_tokens + self.output_tokens >= (limits.max_tokens or inf):
                 return "max_tokens"
-            if self.cost >= (limits.max_cost or inf):
+            if (self.cost or 0) >= (limits.max_cost or inf):
                 return "max_cost"
         # The alarm cannot ring in a loop that never awaits.
         return "max_run_ms" if self.seconds_left() <= 0 else None
 
-    def spent(
-        self, limit: str, detail: str = "", source: str | None = None
-    ) -> RunBudgetSpent:
+    def spent(self, limit: str, source: str | None = None) -> RunBudgetSpent:
         value = getattr(self.limits, limit) or DEFAULT_PROVIDER_CALLS
         return RunBudgetSpent(
-            f"the run has spent its {limit} of {value}{detail}", source=source
+            f"the run has spent its {limit} of {value}", source=source
         )
 
     def run_ms(self) -> float:
@@ -109,9 +109,24 @@ class Budget:
 
     def start_clock(self) -> None:
         self._running_since = self.clock.monotonic()
-        if self.alarm and not (self.alarm.expired() or self.replaying):
+        self._set_alarm()
+
+    def _set_alarm(self) -> None:
+        if self.alarm and not self.alarm.expired():
+            silent = self._running_since is None or self.replaying or self._undoing
             now = asyncio.get_running_loop().time()
-            self.alarm.reschedule(now + self.seconds_left())
+            self.alarm.reschedule(None if silent else now + self.seconds_left())
+
+    @contextmanager
+    def unalarmed(self) -> Iterator[None]:
+        """`max_run_ms` cuts nothing short meanwhile."""
+        self._undoing += 1
+        self._set_alarm()
+        try:
+            yield
+        finally:
+            self._undoing -= 1
+            self._set_alarm()
 
     def end_replay(self) -> None:
         if self.replaying:
@@ -121,5 +136,4 @@ class Budget:
 
     def halt_clock(self) -> None:
         self._earlier_ms, self._running_since = self.run_ms(), None
-        if self.alarm and not self.alarm.expired():
-            self.alarm.reschedule(None)
+        self._set_alarm()

@@ -31,7 +31,12 @@ def call(
     if not isinstance(rt, Frame):
         return rt.call(target, arguments)
     rt.guard_and_trace(target)
-    return start(rt.child(target, arguments, lent))
+    return start(rt.child(target, checked(target, arguments), lent))
+
+
+def checked(target: Declaration, arguments: Arguments) -> Arguments:
+    """The compiler has proved a body's arguments well typed, but not within bounds."""
+    return arguments
 
 
 def start(frame: Frame) -> Awaitable[object]:

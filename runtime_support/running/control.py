@@ -7,7 +7,7 @@ from typing import ParamSpec, TypeVar
 
 from .. import events
 from ..declared.limits import DEFAULT_LOOP_ITERATIONS, MAX_FUNCTION_DEPTH
-from ..errors import BudgetExceeded, RunBudgetSpent, RunFailed
+from ..errors import BudgetExceeded, OutcomeUnknown, RunBudgetSpent, RunFailed
 from ..values.records import Failure
 from .budget import STEP
 from .frames import Caller, running
@@ -68,8 +68,8 @@ def depth_guarded(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def caught(rt: Caller, error: RunFailed) -> Failure:
-    """Open an `on failure` block. A spent run budget goes on up instead."""
-    if isinstance(error, RunBudgetSpent):
+    """Open an `on failure` block. What no fallback may follow goes on up instead."""
+    if isinstance(error, RunBudgetSpent | OutcomeUnknown):
         raise error
     running(rt).trace(events.Caught, family=error.family, message=error.message)
     return Failure(family=error.family, message=error.message)

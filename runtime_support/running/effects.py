@@ -11,15 +11,26 @@ finds no record for an effect must raise `Halted` if `frame.lane.halted`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Mapping
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+
+import msgspec
 
 from ..deciding.exchange import CheckedReply, TurnRequest
 from ..errors import TbError
 from ..events import Event
 from ..requests import HumanRequest, Settlement
 from .clock import Clock
+from .judging import Vet
+from .ledger import Fact, Moment
 
 F = TypeVar("F")  # a `Frame`, which in turn holds its run's effects
+
+
+class Owed(msgspec.Struct, frozen=True):
+    """An `undo` that has yet to be run or dropped."""
+
+    tool: str
+    arguments: dict[str, Any]
 
 
 class Effects(ABC, Generic[F]):
@@ -30,6 +41,8 @@ class Effects(ABC, Generic[F]):
 
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
+        # A store puts the session's here, and then this run's, before the run begins.
+        self.facts: list[Fact] = []
 
     @abstractmethod
     def tool(self, frame: F) -> Awaitable[object]:
@@ -46,11 +59,24 @@ class Effects(ABC, Generic[F]):
         """Wait before trying again the turn that failed at the position `after`."""
 
     @abstractmethod
-    async def human(self, frame: F, request: HumanRequest) -> Settlement:
+    async def human(
+        self, frame: F, request: HumanRequest, vet: Vet | None
+    ) -> Settlement:
         """How the request was settled. A back end that can store it raises `Paused`."""
 
     @abstractmethod
     async def show(self, frame: F, position: str, message: str) -> None: ...
+
+    @abstractmethod
+    def moment(self, frame: F, position: str) -> Moment:
+        """The time and the ledger's length. Like the next two, it need only be durable
+        by the time that another effect begins."""
+
+    def add_fact(self, fact: Fact) -> None:
+        self.facts.append(fact)
+
+    def owe(self, position: str, owed: Owed | None) -> None:
+        """An undo is owed, or no longer is. A replay says so again."""
 
     def failures(self, group: str) -> Mapping[int, TbError]:
         """The branches of a `parallel` that had failed or stopped before a resume."""

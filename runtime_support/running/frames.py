@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from .. import events, sources
+from ..deciding.closing import closed
 from ..declared.declarations import (
     AgentDeclaration,
     Arguments,
@@ -26,6 +27,7 @@ from ..provider import Message, Provider
 from .budget import Budget
 from .effects import Effects
 from .lanes import Lane
+from .ledger import Ledger
 from .secrecy import NO_SECRETS, Secrets
 from .setup import Launch, Setup
 from .tracer import Tracer
@@ -50,6 +52,13 @@ def not_a_runtime(given: object, callee: str) -> SetupError:
     )
 
 
+class Undo(NamedTuple):
+    body: Frame
+    tool: Declaration
+    arguments: Arguments
+    undoes: str  # the position of that call
+
+
 class RunState:
     """What the frames of one attempt at a run share."""
 
@@ -67,21 +76,27 @@ class RunState:
         self.budget = budget or Budget(launch.limits, effects.clock)
         self.providers: Mapping[Declaration, Provider] = {}
         self.secrets: Secrets = NO_SECRETS
+        self.concealed: set[str] = set()
         # Each agent's latest.
         self.conversations: dict[Declaration, list[Message]] = {}
-        # The tools whose handlers were cancelled mid-call.
-        self.cut_short: list[Declaration] = []
+        # By position: the tool calls that may have acted, and have no outcome.
+        self.unsettled: dict[str, Declaration] = {}
+        self.owed: dict[str, Undo] = {}  # by position
+        self.ledger: Ledger | None = None  # if anything may read it
         self.tracer = None
         if config.sinks or options.sinks or effects.keeps_events:
             sinks = config.sinks + options.sinks
             self.tracer = Tracer(launch.id, sinks, config.trace_payloads, effects)
+
+    def scrubber(self) -> Secrets:
+        return self.secrets.beside(self.concealed.copy())  # a thread may be adding
 
     def usage(self) -> Usage:
         return self.budget.usage()
 
     def messages(self, agent: Declaration) -> Sequence[Message]:
         if messages := self.conversations.get(agent):
-            return messages
+            return closed(messages)
         return self.launch.history.get(agent.qualified, ())
 
 
@@ -98,6 +113,7 @@ class Frame(Caller):
         "declaration",
         "depth",
         "lane",
+        "latest_call",
         "lent",
         "ordinal",
         "parent",
@@ -123,6 +139,7 @@ class Frame(Caller):
         self.arguments = arguments
         self.lent = lent
         self.ordinal = 0
+        self.latest_call = ""  # its position
         self.depth: int = parent.depth + 1 if parent else 1
         # The innermost agent: this one, or the nearest above.
         self.agent: AgentDeclaration | None = parent.agent if parent else None
@@ -204,7 +221,7 @@ class Frame(Caller):
         lent: Mapping[str, object] = NOTHING_LENT,
     ) -> Frame:
         """The frame of a call that has passed `guard`."""
-        position = self.next_position()
+        position = self.latest_call = self.next_position()
         return Frame(self.run, self.lane, self, position, target, arguments, lent)
 
 

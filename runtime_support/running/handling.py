@@ -1,155 +1,176 @@
-"""Runs one handler, and checks all that comes back out of it."""
+"""Runs a tool's handler, and decides what each way out of it means.
+
+A call that may have acted is never treated as one that did not. Only a result or a
+`BusinessError` says what happened, and only `Unavailable` says that nothing did.
+"""
 
 import asyncio
 import sys
-from collections.abc import Callable, Mapping
-from contextvars import ContextVar
-from typing import Any, TypeVar
+from random import uniform
 
 from ..errors import (
     BusinessError,
     HandlerError,
+    HandlerOutcomeUnknown,
     InvalidValue,
     OutcomeUnknown,
     SecretNotAllowed,
+    SecretOutcomeUnknown,
     SetupError,
+    SetupOutcomeUnknown,
     TbError,
+    Unavailable,
 )
-from ..values.json_form import json_text
 from ..values.scalars import Mismatch
+from .callables import is_interruption, said_by
+from .current import NoContext, serving
 from .frames import Frame
 from .lanes import cancellation_behind
-from .setup import Handler
 
-T = TypeVar("T")
-
-_current: ContextVar[Frame] = ContextVar("current tool call")
-
-
-class CurrentCall:
-    """What a handler may know of the call that it is serving."""
-
-    def __init__(self, frame: Frame) -> None:
-        self._frame = frame
-        launch = frame.run.launch
-        self.run_id: str = launch.id
-        self.initiator: str | None = launch.initiator
-        self.labels: Mapping[str, str] = dict(launch.labels)
-        # The declared name of the innermost agent above the call, if there is one.
-        self.agent: str | None = frame.agent.name if frame.agent else None
-
-    @property
-    def idempotency_key(self) -> str:
-        """The same when this very call runs again, and different for any other."""
-        from hashlib import sha256
-
-        frame, tool = self._frame, self._frame.declaration
-        arguments = sorted(tool.arguments_json(frame.arguments).items())
-        identity = [self.run_id, frame.position, tool.qualified, arguments]
-        return sha256(json_text(identity).encode()).hexdigest()[:32]
-
-    def secret(self, name: str) -> str:
-        """The value of a secret that the tool declares."""
-        run, tool = self._frame.run, self._frame.declaration
-        if name not in run.config.handlers[tool].tool.secrets:
-            raise SecretNotAllowed(f"{tool!r} does not declare `secrets {name}`")
-        return run.secrets.values[name]
-
-    def context(self, kind: type[T] | Callable[..., T]) -> T:
-        """The object that the host passed as `for_run(context=...)`."""
-        # mypy takes an abstract class for a `Callable`, though not for a `type`.
-        context: Any = self._frame.run.options.context
-        fits = isinstance(kind, type) and isinstance(context, kind)
-        if not fits:
-            raise _NoContext(
-                f"the handler of {self._frame.declaration!r} needs a context of type "
-                f"{kind.__name__}, not {type(context).__name__}: pass it as "
-                "for_run(context=...), also on resume"
-            )
-        found: T = context
-        return found
+_FIRST_BACK_OFF = 0.2  # seconds; each later one is four times the last
+_LONGEST_BACK_OFF = 30.0
+_ADVICE = (
+    "If the tool changes nothing, mark it `read_only`; if its handler knows that it "
+    "did nothing, raise `Unavailable`"
+)
+_UNKNOWN_TOO: dict[type[TbError], type[OutcomeUnknown]] = {
+    HandlerError: HandlerOutcomeUnknown,
+    SecretNotAllowed: SecretOutcomeUnknown,
+    SetupError: SetupOutcomeUnknown,
+}
 
 
-class _NoContext(SetupError):
-    """Unlike other exceptions in a handler, this one is the host's to fix."""
+async def handle(frame: Frame, may_have_acted: bool = False) -> object:
+    """Make the tool call `frame`, in as many attempts as its handler is given.
 
-
-def current_call() -> CurrentCall:
-    if (frame := _current.get(None)) is None:
-        raise SetupError("current_call() works only inside a tool's handler")
-    return CurrentCall(frame)
-
-
-async def handle(frame: Frame) -> object:
-    """Call the handler of the tool that `frame` stands for."""
+    `may_have_acted` says so of an earlier try at this very call, before a resume.
+    """
     run, tool = frame.run, frame.declaration
     handler = run.config.handlers[tool]
-    token = _current.set(frame)
-    alarm, earlier = None, sys.exception()
-    failure: BaseException
-    try:
-        if handler.timeout is None:
-            result = await handler.invoke(**frame.arguments)
-        else:
-            async with asyncio.timeout(handler.timeout) as alarm:
+    if run.launch.with_context and run.options.context is None:
+        _refuse_without_context(frame, may_have_acted)
+    acts, attempt = not handler.tool.read_only, 1
+    # Whatever cuts this call short finds it here for as long as it is unsettled.
+    unsettled, position = run.unsettled, frame.position
+    while True:
+        if acts:
+            unsettled[position] = tool
+        token = serving.set(frame)
+        alarm, earlier = None, sys.exception()
+        failure: BaseException
+        try:
+            if handler.timeout is None:
                 result = await handler.invoke(**frame.arguments)
-    except (Exception, asyncio.CancelledError) as error:
-        if cancellation := cancellation_behind(error, earlier):
-            run.cut_short.append(tool)
-            failure = cancellation
-        elif alarm is not None and alarm.expired():
-            failure = _cut_short(handler, f"did not finish in {handler.timeout} s")
+            else:
+                async with asyncio.timeout(handler.timeout) as alarm:
+                    result = await handler.invoke(**frame.arguments)
+        except BaseException as error:
+            if is_interruption(error):
+                raise
+            if cancellation := cancellation_behind(error, earlier):
+                tainted = run.scrubber().taint(cancellation)
+                failure = asyncio.CancelledError() if tainted else cancellation
+            elif alarm is not None and alarm.expired():
+                late = f"{tool!r} did not finish in {handler.timeout} s"
+                failure = OutcomeUnknown(late)
+            else:
+                failure = _translated(frame, error)
         else:
-            failure = _failure(frame, error)
-    else:
-        return checked_result(frame, result)
-    finally:
-        _current.reset(token)
-    # Raised out here, so that Python chains nothing that may hold a secret.
-    if isinstance(failure, TbError):
-        failure.positions = (frame.position,)
-    raise failure
+            try:
+                result = checked_result(frame, result)
+                unsettled.pop(position, None)
+                return result
+            except HandlerError as error:
+                failure = error
+        finally:
+            serving.reset(token)
+
+        # All is raised out here, so that Python chains nothing that may hold a secret.
+        if not isinstance(failure, TbError):
+            raise failure
+        may_have_acted = (
+            acts
+            and not isinstance(failure, BusinessError)
+            and (may_have_acted or not isinstance(failure, Unavailable))
+        )
+        if not may_have_acted:
+            unsettled.pop(position, None)
+        again = isinstance(failure, Unavailable) or (
+            isinstance(failure, OutcomeUnknown) and handler.repeatable
+        )
+        if not again or attempt == handler.attempts:
+            raise _concluded(frame, failure, may_have_acted)
+        await run.effects.clock.sleep(_back_off(failure, attempt))
+        attempt += 1
+
+
+def _refuse_without_context(frame: Frame, may_have_acted: bool) -> None:
+    """A handler might act, and only then find out that its context is missing."""
+    if not (may_have_acted or frame.run.config.handlers[frame.declaration].repeatable):
+        raise SetupError(
+            f"the run began with a context, which the handler of {frame.declaration!r} "
+            "may need: pass it as for_run(context=...), also on resume"
+        )
 
 
 def checked_result(frame: Frame, result: object) -> object:
     tool, secrets = frame.declaration, frame.run.secrets
     try:
         result = tool.result.check(result)
-        if not (secret := secrets.found_in(tool.result, result)):
+        if not (secrets.values and (secret := secrets.found_in(result))):
             return result
         problem = f"holds the secret {secret}"
     except Mismatch as mismatch:
         problem = f"is not of its type: {mismatch.invalid().message}"
-    except InvalidValue as error:
-        problem = f"has no JSON form: {error.message}"
-    failure = HandlerError(secrets.scrub(f"the result of {tool!r} {problem}"))
-    failure.positions = (frame.position,)
-    raise failure
+    except Exception as error:  # a value's own methods are the handler's code
+        problem = f"cannot be read: {said_by(error)}"
+    raise HandlerError(frame.run.scrubber().scrub(f"the result of {tool!r} {problem}"))
 
 
-def _cut_short(handler: Handler, how: str) -> TbError:
-    message = f"{handler.tool!r} {how}"
-    if handler.idempotent:
-        return HandlerError(message)
-    return OutcomeUnknown(f"{message}, and may have acted")
-
-
-def _failure(frame: Frame, error: BaseException) -> TbError:
-    secrets = frame.run.secrets
+def _translated(frame: Frame, error: BaseException) -> TbError:
+    """What a handler raised, as one of ours that holds no secret."""
+    tool, secrets = frame.declaration, frame.run.scrubber()
     tainted = secrets.taint(error)
-    if isinstance(error, BusinessError) and not isinstance(error, InvalidValue):
-        return BusinessError(secrets.scrub(error.message)) if tainted else error
-    if isinstance(error, OutcomeUnknown):  # say, a connection lost after a POST
-        handler = frame.run.config.handlers[frame.declaration]
-        return _cut_short(handler, secrets.scrub(f"was cut short: {error.message}"))
-    if isinstance(error, SecretNotAllowed):
-        return SecretNotAllowed(secrets.scrub(error.message))
-    if isinstance(error, _NoContext):
-        return SetupError(error.message)
-    # A line number would make the message differ after an edit to a comment.
-    text = error.message if isinstance(error, TbError) else str(error)
-    raised = f"{type(error).__name__}: {text}" if text else type(error).__name__
-    message = secrets.scrub(f"the handler of {frame.declaration!r} raised {raised}")
-    failure = HandlerError(message)
+    failure: TbError
+    match error:
+        case BusinessError() if not isinstance(error, InvalidValue):
+            return BusinessError(secrets.scrub(error.message)) if tainted else error
+        case OutcomeUnknown():  # say, a connection lost after a POST
+            said = f"{tool!r} was cut short: {error.message}"
+            failure = OutcomeUnknown(secrets.scrub(said))
+        case Unavailable():
+            said = f"{tool!r} is unavailable: {error.message}"
+            failure = Unavailable(secrets.scrub(said), retry_after=error.retry_after)
+        case SecretNotAllowed():
+            failure = SecretNotAllowed(secrets.scrub(error.message))
+        case NoContext():
+            failure = SetupError(error.message)
+        case _:
+            said = f"the handler of {tool!r} raised {said_by(error)}"
+            failure = HandlerError(secrets.scrub(said))
     failure.__cause__ = None if tainted else error
     return failure
+
+
+def _concluded(frame: Frame, last: TbError, may_have_acted: bool) -> TbError:
+    """The call's outcome, when its last attempt has failed so."""
+    failure, repeatable = last, frame.run.config.handlers[frame.declaration].repeatable
+    if isinstance(last, SetupError) and repeatable and not may_have_acted:
+        return last
+    if not may_have_acted:
+        if isinstance(last, OutcomeUnknown):
+            failure = HandlerError(last.message)
+    elif kind := _UNKNOWN_TOO.get(type(last)):
+        failure = kind(f"{last.message}; it may have acted. {_ADVICE}")
+    else:
+        earlier = "an earlier attempt" if isinstance(last, Unavailable) else "it"
+        failure = OutcomeUnknown(f"{last.message}, and {earlier} may have acted")
+    failure.__cause__ = last.__cause__
+    failure.positions = (frame.position,)
+    return failure
+
+
+def _back_off(failure: TbError, attempt: int) -> float:
+    asked = failure.retry_after if isinstance(failure, Unavailable) else None
+    own = _FIRST_BACK_OFF * 4.0 ** min(attempt - 1, 8) * uniform(0.75, 1)
+    return min(own if asked is None else asked, _LONGEST_BACK_OFF)

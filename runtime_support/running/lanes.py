@@ -42,10 +42,17 @@ def cancellation_behind(
 
 
 class Lane:
-    def __init__(self, budget: Budget, key: str = "", group: Group | None = None):
+    def __init__(
+        self,
+        budget: Budget,
+        key: str = "",
+        group: Group | None = None,
+        unlimited: bool = False,
+    ) -> None:
         self.budget = budget
         self.key = key
         self.group = group
+        self.unlimited = unlimited
         self.spent = [0, 0, 0, 0, 0]
         self.credit = budget.credits.get(key, _NO_CREDIT)
         self.halted: bool = group.halted if group else False
@@ -63,7 +70,7 @@ class Lane:
             budget = self.budget
             if budget.replaying:
                 budget.end_replay()
-            if limit := budget.exhausted(unit):
+            if (limit := budget.exhausted(unit)) and not self.unlimited:
                 return limit
             budget.counts[unit] += 1
             budget.changed[self.key] = spent
@@ -74,13 +81,14 @@ class Lane:
         replayed = self.spent[unit] < self.credit[unit]
         return None if replayed else self.budget.exhausted(unit)
 
-    def charge(self, input_tokens: int, output_tokens: int, cost: float) -> None:
+    def charge(self, input_tokens: int, output_tokens: int, cost: float | None) -> None:
         """Add what one reply used, unless this is a replay of it."""
         if self.spent[REPLY] >= self.credit[REPLY]:
             budget = self.budget
             budget.input_tokens += input_tokens
             budget.output_tokens += output_tokens
-            budget.cost += cost
+            so_far = budget.cost
+            budget.cost = None if cost is None or so_far is None else so_far + cost
             budget.changed[self.key] = self.spent
         self.spent[REPLY] += 1
 

@@ -12,6 +12,8 @@ from .completing import complete
 from .effects import Effects
 from .frames import Frame
 from .handling import handle
+from .judging import Vet
+from .ledger import Moment
 from .terminal import plain
 
 
@@ -27,8 +29,10 @@ class LiveEffects(Effects[Frame]):
     async def back_off(self, frame: Frame, after: str, seconds: float) -> None:
         await frame.lane.interruptible(self.clock.sleep(seconds))
 
-    async def human(self, frame: Frame, request: HumanRequest) -> Settlement:
-        return await frame.lane.away(ask_inline(frame, request))
+    async def human(
+        self, frame: Frame, request: HumanRequest, vet: Vet | None
+    ) -> Settlement:
+        return await frame.lane.away(ask_inline(frame, request, vet))
 
     async def show(self, frame: Frame, position: str, message: str) -> None:
         if (show := frame.run.config.show) is None:
@@ -36,5 +40,8 @@ class LiveEffects(Effects[Frame]):
             return
         try:
             await as_async(show)(message)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise SetupError(f"the `show` callable raised {error!r}") from error
+
+    def moment(self, frame: Frame, position: str) -> Moment:
+        return Moment(self.clock.now(), len(self.facts))

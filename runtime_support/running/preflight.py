@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from weakref import WeakKeyDictionary
 
+from msgspec.structs import replace
+
 from ..declared.declarations import Declaration
 from ..declared.reach import AgentCall, reach_of
 from ..errors import SetupError
@@ -55,6 +57,7 @@ class Plan:
                 "decide at once, or store= to pause"
             )
         self.secrets = {name: tool for tool in reach.tools for name in tool.secrets}
+        self.scrubber = NO_SECRETS  # the latest, which holds its compiled patterns
 
     def _tool_problems(self, config: Config) -> Iterator[str]:
         ungranted: dict[str, Declaration] = {}  # each label's first tool
@@ -120,18 +123,16 @@ class Plan:
                 for agent, provider in self.providers.items()
                 if not getattr(provider, "prices", None)
             ]
-        values = {}
+        secrets = self.scrubber = package_secrets(config, self.scrubber)
         for name, tool in self.secrets.items():
-            if isinstance(value := config.secrets.get(name), str) and value:
-                values[name] = value
-            else:
+            if name not in secrets.values:
                 problems.append(
                     f"{tool!r} needs the secret {name}: set it as text in secrets=, "
                     "which is the environment by default"
                 )
         if problems:
             raise SetupError(*dict.fromkeys(problems), source=launch.entry.source)
-        return Secrets(values) if values else NO_SECRETS
+        return secrets
 
     def _input_problems(self, inputs: Mapping[str, object]) -> Iterator[str]:
         for call, slot in self.wanted:
@@ -147,6 +148,15 @@ class Plan:
                 yield f"an input does not fit {call.agent!r}: {problem}"
 
 
+def package_secrets(config: Config, earlier: Secrets = NO_SECRETS) -> Secrets:
+    """All that are set, whichever entry runs: any handler might leak any of them."""
+    values = {}
+    for name in (n for h in config.handlers.values() for n in h.tool.secrets):
+        if isinstance(value := config.secrets.get(name), str) and value:
+            values[name] = value
+    return earlier if values == earlier.values else Secrets(values)
+
+
 def _needs_provider(call: AgentCall, because: str) -> str:
     (target,) = call.agent.uses
     return (
@@ -159,15 +169,17 @@ _plans = WeakKeyDictionary[Config, dict[Declaration, Plan]]()
 
 
 def plan_for(
-    config: Config, entry: Declaration, with_model: frozenset[str] | None = None
+    config: Config,
+    entry: Declaration,
+    with_model: frozenset[str] | None = None,
+    provider: Provider | None = None,
 ) -> Plan:
+    """`provider` is one run's own, in place of the default."""
+    if provider is not None:
+        return Plan(replace(config, provider=provider), entry, with_model)
     plans = _plans.get(config) or _plans.setdefault(config, {})
     if (plan := plans.get(entry)) is None:
         plan = plans[entry] = Plan(config, entry, None)
-    if (
-        with_model is None
-        or with_model is plan.with_model
-        or with_model == plan.with_model
-    ):
+    if with_model is None or with_model == plan.with_model:
         return plan
     return Plan(config, entry, with_model)

@@ -5,11 +5,13 @@ from typing import Self
 
 from ..declared.declarations import Arguments, Declaration
 from ..declared.limits import NO_LIMITS
+from ..errors import BudgetOutcomeUnknown, RunBudgetSpent
 from .calls import start
 from .frames import Frame, RunState
 from .lanes import Lane
 from .preflight import plan_for
 from .setup import Launch, Setup
+from .undoing import undo_after
 
 ENTRY_POSITION = "0"
 
@@ -17,7 +19,8 @@ ENTRY_POSITION = "0"
 def launch_of(
     setup: Setup, run_id: str, entry: Declaration, arguments: Arguments
 ) -> Launch:
-    plan, options = plan_for(setup.config, entry), setup.options
+    options = setup.options
+    plan = plan_for(setup.config, entry, provider=options.provider)
     own = options.limits
     return Launch(
         run_id,
@@ -29,6 +32,8 @@ def launch_of(
         options.history,
         plan.limits if own is NO_LIMITS else plan.limits.lowest(own),
         plan.with_model,
+        options.session,
+        options.context is not None,
     )
 
 
@@ -40,7 +45,12 @@ class Attempt(RunState):
 
         Only an attempt that performs effects itself needs them: a replay does not.
         """
-        plan = plan_for(self.config, self.launch.entry, self.launch.with_model)
+        plan = plan_for(
+            self.config,
+            self.launch.entry,
+            self.launch.with_model,
+            self.options.provider,
+        )
         self.secrets = plan.check(self.config, self.launch)
         self.providers = plan.providers
         return self
@@ -70,9 +80,16 @@ class Attempt(RunState):
         except TimeoutError:
             if not (budget.alarm and budget.alarm.expired()):
                 raise
-        tools = ", ".join(sorted({tool.name for tool in self.cut_short}))
-        detail = (
-            f"; a call of {tools} was cut short and may have acted" if tools else ""
-        )
-        error = budget.spent("max_run_ms", detail, frame.declaration.source)
-        raise frame.exceeded(error, "max_run_ms")
+        error = frame.exceeded(self._out_of_time(), "max_run_ms")
+        await undo_after(error, self, ENTRY_POSITION)
+        raise error
+
+    def _out_of_time(self) -> RunBudgetSpent:
+        spent = self.budget.spent("max_run_ms", self.launch.entry.source)
+        if not self.unsettled:
+            return spent
+        tools = ", ".join(sorted({tool.name for tool in self.unsettled.values()}))
+        message = f"{spent.message}; a call of {tools} was cut short and may have acted"
+        error = BudgetOutcomeUnknown(message, source=spent.source)
+        error.positions = tuple(self.unsettled)
+        return error

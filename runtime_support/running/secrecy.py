@@ -1,82 +1,96 @@
-"""Keeps the values of a run's secrets out of everything that leaves a handler."""
+"""The one scrubber: keeps secrets out of all that leaves a handler or a provider."""
 
-import json
-from collections.abc import Mapping
+import dataclasses
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from traceback import format_exception
-from urllib.parse import quote, quote_plus
-
-from ..values.json_form import json_text, json_text_of, to_json
-from ..values.scalars import Codec
 
 
 class Secrets:
     def __init__(self, values: Mapping[str, str]) -> None:
         self.values = values
 
+    def beside(self, concealed: Iterable[str]) -> "Secrets":
+        """With texts that a handler has made of its secrets, or fetched with them."""
+        more = {f"#{n}": text for n, text in enumerate(sorted(concealed), 1) if text}
+        return Secrets({**more, **self.values}) if more else self
+
     @cached_property
-    def _spellings(self) -> list[tuple[str, str]]:
-        """Each secret's name with each form it takes in messages, longest first."""
-        found = []
-        for name, value in self.values.items():
-            forms = (
-                value,
-                value.strip() or value,
-                repr(value)[1:-1],
-                repr(value.encode(errors="replace"))[2:-1],
-                json.dumps(value)[1:-1],
-                _escaped(value),
-                quote(value, errors="replace"),
-                quote(value, safe="", errors="replace"),
-                quote_plus(value, errors="replace"),
-            )
-            found += [(name, form) for form in dict.fromkeys(forms)]
-        return sorted(found, key=lambda pair: -len(pair[1]))
+    def _patterns(self) -> list[tuple[str, re.Pattern[str]]]:
+        """Longest first, since one secret may hold another."""
+        return [
+            (name, re.compile("".join(map(_any_spelling, value.strip() or value))))
+            for name, value in sorted(self.values.items(), key=lambda s: -len(s[1]))
+        ]
 
     def scrub(self, text: str) -> str:
-        for name, form in self._spellings:
-            text = text.replace(form, f"<secret {name}>")
+        for name, pattern in self._patterns:
+            text = f"<secret {name}>".join(pattern.split(text))
         return text
 
-    def found_in(self, codec: Codec, value: object) -> str | None:
-        """The name of a secret that a value holds, if it holds one."""
-        if not self.values:
-            return None
-        whole = json_text_of(codec, value)
-        for name, form in self._spellings:
-            suspect = _escaped(form) in whole
-            if suspect and any(form in text for text in _texts(to_json(value), [])):
-                return name
-        return None
+    def found_in(self, value: object) -> str | None:
+        """The name of a secret that a checked value holds, if it holds one."""
+        whole = "\0".join(_texts(value)) if self.values else ""
+        return next((name for name, p in self._patterns if p.search(whole)), None)
 
     def taint(self, error: BaseException) -> bool:
         """Whether an exception, or any chained to it, would show a secret."""
         if not self.values:
             return False
-        shown = "".join(format_exception(error))
-        chain, seen = [error], set()
-        while chain:
-            if id(link := chain.pop()) not in seen:
-                seen.add(id(link))
-                shown += f"{link.args!r}{vars(link)!r}"
-                chain += filter(None, (link.__cause__, link.__context__))
+        try:
+            shown = "".join(format_exception(error))
+            chain, seen = [error], set()
+            while chain:
+                if id(link := chain.pop()) not in seen:
+                    seen.add(id(link))
+                    shown += f"{link.args!r}{vars(link)!r}"
+                    chain += filter(None, (link.__cause__, link.__context__))
+                    chain += (
+                        link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+                    )
+        except Exception:  # what cannot be shown cannot be shown to be clean
+            return True
         return self.scrub(shown) != shown
 
 
-def _escaped(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)[1:-1]
+def _any_spelling(character: str) -> str:
+    """As it is, or escaped for JSON, Python, a URL or HTML, once or several times."""
+    if character.isascii() and character.isalnum():
+        return character
+    utf8 = character.encode(errors="surrogatepass")
+    utf16 = character.encode("utf-16-be", "surrogatepass").hex(" ", -2).split()
+    slashes = r"\\{1,4}"
+    escapes = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in utf8),
+        "".join(f"{slashes}x{byte:02x}" for byte in utf8),
+        "".join(f"{slashes}u{unit}" for unit in utf16),
+        slashes + re.escape(ascii(character)[1:-1].removeprefix("\\")),
+        *({" ": [r"\+"]}.get(character, [])),
+        *([r"&#?\w{2,6};"] if character in "&<>\"'" else []),
+    ]
+    return f"(?:(?i:{'|'.join(escapes)})|{re.escape(character)})"
 
 
-def _texts(data: object, into: list[str]) -> list[str]:
-    """Text and numbers only: a secret that equals a field's name has not leaked."""
-    if isinstance(data, dict | list):
-        for item in data.values() if isinstance(data, dict) else data:
-            _texts(item, into)
-    elif isinstance(data, str):
-        into.append(data)
-    elif data is not None and not isinstance(data, bool):
-        into.append(json_text(data))
-    return into
+def _texts(value: object) -> Iterator[str]:
+    """Not a record's field names: a secret that equals one has not leaked."""
+    pending = [value]
+    while pending:
+        match item := pending.pop():
+            case str():
+                yield item
+            case None | bool():
+                pass
+            case bytes():
+                yield item.decode(errors="replace")
+            case tuple() | list():
+                pending += item
+            case Mapping():
+                pending += (*item, *item.values())
+            case _ if dataclasses.is_dataclass(item):
+                pending += (getattr(item, f.name) for f in dataclasses.fields(item))
+            case _:
+                yield str(item)
 
 
 NO_SECRETS = Secrets({})

@@ -27,6 +27,7 @@ class Handler:
         *,
         timeout: float | None,
         idempotent: bool,
+        attempts: int,
     ) -> None:
         names = [slot.python for slot in tool.parameters.slots]
         try:
@@ -39,11 +40,17 @@ class Handler:
             ) from None
         if timeout is not None and not timeout > 0:
             raise SetupError(f"the timeout of {tool!r} must be positive, in seconds")
+        if type(attempts) is not int or attempts < 1:
+            raise SetupError(
+                f"the attempts of {tool!r} must be a positive whole number"
+            )
         self.tool = tool
         self._function = function
         self.invoke = as_async(function)
         self.timeout = timeout
         self.idempotent = idempotent
+        self.repeatable = idempotent or tool.read_only
+        self.attempts = attempts
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """The function as it was written, outside any run, as a unit test wants it."""
@@ -94,6 +101,8 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     inputs: Mapping[str, Json] = {}
     history: Mapping[str, Sequence[Message]] = {}  # by the agent's qualified name
     context: object = None
+    session: str | None = None
+    provider: Provider | None = None  # in place of the runtime's default one
     # Told of each attempt as it starts.
     watch: Callable[[Progress], None] | None = None
     # Entered around each new tool call and turn of a journal, so a server can halt it.
@@ -126,3 +135,5 @@ class Launch(msgspec.Struct, frozen=True):
     history: Mapping[str, Sequence[Message]]
     limits: Limits
     with_model: frozenset[str]  # the agents that have a provider, by qualified name
+    session: str | None = None
+    with_context: bool = False

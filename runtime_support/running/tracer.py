@@ -21,7 +21,8 @@ _OUTCOMES: dict[type[BaseException], events.Outcome] = {
 
 
 def outcome_of(error: BaseException) -> events.Outcome:
-    return _OUTCOMES.get(type(error), "failed")
+    known = (outcome for kind, outcome in _OUTCOMES.items() if isinstance(error, kind))
+    return next(known, "failed")
 
 
 class Tracer:

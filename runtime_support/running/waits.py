@@ -119,7 +119,7 @@ async def _wait(
         role=request.role,
         context=context,
     )
-    settlement = await run.effects.human(frame, request)
+    settlement = await run.effects.human(frame, request, None)
     frame.trace(
         events.Settled,
         position,

@@ -7,6 +7,7 @@ from ..errors import AuthorityError, BusinessError, HandlerError, ProviderError,
 from ..running.branching import branch, parallel
 from ..running.control import Loop, caught, each
 from ..running.frames import Caller
+from ..running.undoing import undoing
 from ..running.waits import approve, ask, review, show
 from ..values.codecs import Some
 from ..values.constraints import Field
@@ -29,6 +30,7 @@ from ..values.operations import (
 from ..values.records import Approval, Failure, Record
 from .agents import Agent
 from .modules import Module
+from .tools import handled_by_host
 
 __all__ = [
     "Agent",
@@ -60,6 +62,7 @@ __all__ = [
     "finite",
     "float_text",
     "frozen",
+    "handled_by_host",
     "int_text",
     "multiply",
     "number_failure",
@@ -70,6 +73,7 @@ __all__ = [
     "review",
     "show",
     "total",
+    "undoing",
     "widen",
     "widen_inside",
 ]

@@ -67,6 +67,7 @@ class Module:
         requires: Sequence[str] = (),
         secrets: Sequence[str] = (),
         memory: Sequence[str] = (),
+        read_only: bool = False,
         approval: Gate | None = None,
     ) -> Callable[[Callable[P, R]], Tool[P, R]]:
         def declare(stub: Callable[P, R]) -> Tool[P, R]:
@@ -80,6 +81,7 @@ class Module:
                 memory=frozenset(memory),
                 requires=requires,
                 secrets=secrets,
+                read_only=read_only,
                 gate=approval,
                 asks_a_person=approval is not None,
                 reads_initiator=approval is not None and approval.checks_initiator,

@@ -2,9 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial, update_wrapper
-from typing import Any, Generic, ParamSpec, TypeVar, overload
+from typing import Any, Generic, NoReturn, ParamSpec, TypeVar, overload
 
 from ..declared.declarations import MARK, ToolDeclaration
+from ..declared.limits import DEFAULT_ATTEMPTS
 from ..errors import SetupError
 from ..running.calls import call
 from ..running.frames import Caller
@@ -12,6 +13,11 @@ from ..running.setup import Handler
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+def handled_by_host() -> NoReturn:
+    """A tool's body. Calling the tool runs its handler, and never this."""
+    raise SetupError("a tool has no code of its own: bind it with @ItsName.handler")
 
 
 class Tool(Generic[P, R]):
@@ -43,11 +49,17 @@ class Tool(Generic[P, R]):
         *,
         timeout: float | None = None,
         idempotent: bool = False,
+        attempts: int = DEFAULT_ATTEMPTS,
     ) -> Handler: ...
 
     @overload
     def handler(
-        self, /, *, timeout: float | None = None, idempotent: bool = False
+        self,
+        /,
+        *,
+        timeout: float | None = None,
+        idempotent: bool = False,
+        attempts: int = DEFAULT_ATTEMPTS,
     ) -> Callable[[Callable[P, R | Awaitable[R]]], Handler]: ...
 
     def handler(
@@ -57,13 +69,19 @@ class Tool(Generic[P, R]):
         *,
         timeout: float | None = None,
         idempotent: bool = False,
+        attempts: int = DEFAULT_ATTEMPTS,
     ) -> Handler | Callable[[Callable[P, R | Awaitable[R]]], Handler]:
         """Bind the tool to a function. A plain `def` runs in a thread.
 
-        `timeout` is in seconds. `idempotent` promises that a call which was cut short
-        can safely run again with the same `current_call().idempotency_key`.
+        `timeout` is in seconds, for each of the `attempts`. `idempotent` promises that
+        a call which was cut short can safely run again with the same
+        `current_call().idempotency_key`.
         """
         bind = partial(
-            Handler, self._declaration, timeout=timeout, idempotent=idempotent
+            Handler,
+            self._declaration,
+            timeout=timeout,
+            idempotent=idempotent,
+            attempts=attempts,
         )
         return bind if function is None else bind(function)

@@ -1,0 +1,30 @@
+"""Makes a conversation that broke off fit to go on from."""
+
+from collections.abc import Sequence
+
+from ..provider import Message
+
+NO_RESULT = "No result: the run ended during this call, which may have acted."
+NOT_STARTED = "Not run: the run ended before this call started."
+
+
+def closed(messages: Sequence[Message]) -> list[Message]:
+    """With an answer to each call of the last reply, as every vendor demands."""
+    whole, answered = list(messages), set()
+    for message in reversed(messages):
+        if message["role"] == "tool":
+            answered.add(message["id"])
+            continue
+        if message["role"] == "assistant":
+            for call in message["calls"]:
+                if call["id"] not in answered:
+                    whole.append(
+                        {
+                            "role": "tool",
+                            "id": call["id"],
+                            "text": NO_RESULT,
+                            "error": True,
+                        }
+                    )
+        break
+    return whole

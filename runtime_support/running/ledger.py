@@ -1,0 +1,138 @@
+"""What has happened so far: the log behind `calls(X)` and `completed(X)`.
+
+The log only grows, so what a read saw is told by the log's length at that moment. That
+one number is all that a replay needs, in whatever order its branches then run.
+"""
+
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import Any, Literal
+
+import msgspec
+
+from ..provider import Json
+
+
+class Moment(msgspec.Struct, frozen=True):
+    time: float  # seconds since the epoch
+    facts: int  # the length of the log
+
+
+class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A call `joined` when it passed its checks. Other kinds are `of` such a one."""
+
+    kind: Literal["joined", "dropped", "completed", "undone"]
+    of: int | None = None  # an index in the log; for `joined`, the one it replaces
+    name: str = ""
+    run: str = ""
+    position: str = ""
+    at: float = 0.0
+    arguments: dict[str, Any] = {}
+    waiting: bool = False  # for a gate, so it has not started
+    result: Any = None
+
+
+class LoggedCall:
+    """One `joined` fact, with the indexes of those that followed from it."""
+
+    __slots__ = ("completed", "decoded", "dropped", "fact", "joined", "undone")
+
+    def __init__(self, fact: Fact, index: int) -> None:
+        self.fact = fact
+        self.joined = index
+        self.completed: int | None = None
+        self.dropped = self.undone = inf
+        self.decoded: dict[type, object] = {}  # by the record that a reader wants
+
+
+class Ledger:
+    """Each change is made once, so a replay can ask for them all again."""
+
+    def __init__(
+        self, run_id: str, facts: Sequence[Fact], add: Callable[[Fact], None]
+    ) -> None:
+        """`add` appends to `facts`, which begin with the session's earlier runs'."""
+        self.facts = facts
+        self._run_id = run_id
+        self._add = add
+        self._by_index: dict[int, LoggedCall] = {}
+        self._latest_at: dict[str, LoggedCall] = {}  # this run's, by position
+        self._joined: dict[str, list[LoggedCall]] = {}
+        self._completed: dict[str, list[tuple[int, LoggedCall]]] = {}
+        for index, fact in enumerate(facts):
+            self._apply(index, fact)
+
+    def _apply(self, index: int, fact: Fact) -> None:
+        if fact.of is not None:
+            earlier = self._by_index[fact.of]
+            if fact.kind == "completed":
+                earlier.completed = index
+                completed = self._completed.setdefault(earlier.fact.name, [])
+                completed.append((index, earlier))
+            elif fact.kind == "undone":
+                earlier.undone = index
+            else:
+                earlier.dropped = min(earlier.dropped, index)
+        if fact.kind == "joined":
+            call = self._by_index[index] = LoggedCall(fact, index)
+            if fact.run == self._run_id:
+                self._latest_at[fact.position] = call
+            elif fact.waiting:
+                return  # its run has ended, so it will never start
+            self._joined.setdefault(fact.name, []).append(call)
+
+    def _write(self, fact: Fact) -> None:
+        self._add(fact)
+        self._apply(len(self.facts) - 1, fact)
+
+    def join(
+        self,
+        moment: Moment,
+        name: str,
+        position: str,
+        arguments: dict[str, Json],
+        waiting: bool,
+    ) -> LoggedCall:
+        """Nothing comes between a moment and its join, so a replay finds it there."""
+        earlier = self._by_index.get(moment.facts)
+        if earlier and earlier.fact.position == position:
+            return earlier
+        latest = self._latest_at.get(position)
+        replaced = latest.joined if latest else None
+        run, at = self._run_id, moment.time
+        self._write(
+            Fact("joined", replaced, name, run, position, at, arguments, waiting)
+        )
+        return self._latest_at[position]
+
+    def drop(self, call: LoggedCall) -> None:
+        if call.dropped is inf:
+            self._write(Fact("dropped", call.joined))
+
+    def drop_waiting_within(self, outer: str) -> None:
+        for position, call in self._latest_at.items():
+            if call.fact.waiting and position.startswith(f"{outer}."):
+                self.drop(call)
+
+    def complete(self, call: LoggedCall, at: float, result: Json) -> None:
+        if call.completed is None:
+            self._write(Fact("completed", call.joined, at=at, result=result))
+
+    def undo(self, position: str) -> None:
+        call = self._latest_at.get(position)
+        if call and call.undone is inf:
+            self._write(Fact("undone", call.joined))
+
+    def calls(self, name: str, moment: Moment, but_for: str) -> list[LoggedCall]:
+        """Leaves out this run's call at the position `but_for`."""
+        seen = moment.facts
+        found = [c for c in self._joined.get(name, ()) if c.joined < seen <= c.dropped]
+        if but_for in self._latest_at:
+            own = but_for, self._run_id
+            return [c for c in found if (c.fact.position, c.fact.run) != own]
+        return found
+
+    def completed(self, name: str, moment: Moment) -> list[LoggedCall]:
+        seen = moment.facts
+        ended = self._completed.get(name, ())
+        return [call for index, call in ended if index < seen <= call.undone]

@@ -1,0 +1,119 @@
+"""`undo`: the calls that a body owes if it fails.
+
+Each has its position from the moment that it is owed, and runs in a lane of its own.
+So it replays the same wherever the failure came, and no halt or budget stops it.
+"""
+
+from collections.abc import Awaitable, Callable
+from types import TracebackType
+from typing import Concatenate, ParamSpec, Self
+
+from ..declared.declarations import declaration_of
+from ..errors import (
+    OutcomeUnknown,
+    RunCancelled,
+    RunFailed,
+    Stopped,
+    TbError,
+    UndoFailed,
+)
+from .calls import checked, start
+from .effects import Owed
+from .frames import Caller, Frame, RunState, Undo, running
+from .lanes import Lane
+
+P = ParamSpec("P")
+
+
+class undoing:
+    """`async with` round a body that has an `undo`."""
+
+    def __init__(self, rt: Caller) -> None:
+        self._frame = running(rt)
+        self._positions: list[str] = []
+
+    def owe(
+        self,
+        tool: Callable[Concatenate[Caller, P], Awaitable[object]],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> None:
+        """Owe this call for the one that the body has just made."""
+        body, target = self._frame, declaration_of(tool)
+        body.guard_and_trace(target)
+        position = body.next_position()
+        self._positions.append(position)
+        body.run.owed[position] = Undo(body, target, kwargs, body.latest_call)
+        owed = Owed(target.qualified, target.arguments_json(kwargs))
+        body.run.effects.owe(position, owed)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        run = self._frame.run
+        if error is not None:
+            await undo_after(error, run, self._frame.position)
+            return
+        for position in self._positions:
+            del run.owed[position]
+            run.effects.owe(position, None)
+
+
+def ends_for_good(error: BaseException) -> bool:
+    """After anything else, the run may yet go on or be settled by an operator."""
+    return isinstance(error, RunFailed | Stopped) and not isinstance(
+        error, OutcomeUnknown | RunCancelled
+    )
+
+
+async def undo_after(error: BaseException, run: RunState, outer: str) -> None:
+    """Run, newest first, all that is owed within `outer`, if the error calls for it.
+
+    That includes what halted and waiting branches owe: they will never go on.
+    """
+    due = [position for position in run.owed if position.startswith(f"{outer}.")]
+    if not (due and isinstance(error, TbError) and ends_for_good(error)):
+        return
+    error.positions = ()  # a retry would go on from work that is no longer there
+    failures: dict[str, TbError] = {}
+    with run.budget.unalarmed():
+        for position in sorted(due, key=_ordinals, reverse=True):
+            undo = run.owed.pop(position)
+            try:
+                await _run(undo, position)
+            except (RunFailed, OutcomeUnknown) as failure:
+                failures[f"{undo.tool.name} at {position}"] = failure
+    if failures:
+        raise _not_undone(error, failures) from error
+
+
+def _ordinals(position: str) -> list[int]:
+    return [int(ordinal) for ordinal in position.split(".")]
+
+
+async def _run(undo: Undo, position: str) -> None:
+    run, arguments = undo.body.run, checked(undo.tool, undo.arguments)
+    if run.ledger:
+        run.ledger.undo(undo.undoes)
+    lane = Lane(run.budget, position, unlimited=True)
+    await start(Frame(run, lane, undo.body, position, undo.tool, arguments))
+    run.effects.owe(position, None)
+
+
+def _not_undone(cause: TbError, failures: dict[str, TbError]) -> TbError:
+    named = "; ".join(f"{call}: {error.message}" for call, error in failures.items())
+    message = f"an undo failed ({named}) after this failure: {cause.message}"
+    unknown = [e for e in failures.values() if isinstance(e, OutcomeUnknown)]
+    if not unknown:
+        return UndoFailed(message, source=cause.source)
+    # An operator can still say how it went, and the run then fails as it would have.
+    error = type(unknown[0])(message, source=cause.source)
+    error.positions = tuple(p for each in unknown for p in each.positions)
+    return error
