@@ -1,75 +1,13 @@
 """Facts about resolved code that let the emitter write plainer Python."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from tbc.check import expressions as e
 from tbc.check import statements as s
 from tbc.check.expressions import Expression, Local
 from tbc.check.program import Skill, Strategy
 from tbc.check.types import FLOAT, INT, ListOf, OptionalOf, Ref, Type
-
-
-def operands(expression: Expression) -> Sequence[Expression]:
-    match expression:
-        case e.LocalValue() | e.Literal():
-            return ()
-        case e.FieldAccess() | e.Widen():
-            return (expression.value,)
-        case e.Binary():
-            return (expression.left, expression.right)
-        case e.Unary():
-            return (expression.operand,)
-        case e.BuiltIn():
-            return expression.arguments
-        case e.Interpolation():
-            return [part for part in expression.parts if not isinstance(part, str)]
-        case e.NewRecord():
-            return [each.value for each in expression.fields]
-        case e.Copy():
-            return [expression.value, *(each.value for each in expression.fields)]
-        case e.ListLiteral():
-            return expression.items
-        case e.Comprehension():
-            tests = (expression.condition,) if expression.condition else ()
-            return (expression.source, *tests, expression.element)
-        case _:
-            return ()
-
-
-def within(expressions: Iterable[Expression]) -> Iterator[Expression]:
-    """The expressions and all their parts, in no particular order."""
-    pending = list(expressions)
-    while pending:
-        expression = pending.pop()
-        yield expression
-        pending += operands(expression)
-
-
-def evaluated_by(statement: s.Statement) -> Sequence[Expression]:
-    """A statement's own expressions, without those of its blocks."""
-    match statement:
-        case s.Call():
-            return [each.value for each in (*statement.arguments, *statement.lent)]
-        case s.Bind() | s.Give():
-            return (statement.value,) if statement.value else ()
-        case s.If():
-            return [branch.condition for branch in statement.branches]
-        case s.Match():
-            return (statement.subject,)
-        case s.For():
-            return (statement.source,)
-        case s.While():
-            return (statement.condition,)
-        case s.Parallel():
-            return [statement.source, *(each.value for each in statement.arguments)]
-        case s.Show():
-            return (statement.message,)
-        case s.Ask():
-            return (statement.prompt,)
-        case s.Human():
-            return [each for each in (statement.context, statement.gate.role) if each]
-        case s.Stop():
-            return ()
+from tbc.check.walk import evaluated_by, statements_in, within
 
 
 def live_locals(
@@ -113,20 +51,17 @@ def can_fail(expression: Expression) -> bool:
 
 def capabilities(node: Skill | Strategy) -> list[Ref]:
     """What the runtime lets a body start: `uses`, and functions run in `parallel`."""
-    fanned = [each.target for each in s.walk(node.body) if isinstance(each, s.Parallel)]
+    fanned = [
+        each.target for each in statements_in(node.body) if isinstance(each, s.Parallel)
+    ]
     return list(dict.fromkeys([*(use.target for use in node.uses), *fanned]))
 
 
 def is_path(expression: Expression) -> bool:
     """Whether it is a name or a chain of fields, so that it may be written twice."""
-    return isinstance(root_of(expression), e.LocalValue | e.ConstantValue)
-
-
-def root_of(expression: Expression) -> Expression:
-    """`order` for `order.customer.name`."""
     while isinstance(expression, e.FieldAccess):
         expression = expression.value
-    return expression
+    return isinstance(expression, e.LocalValue | e.ConstantValue)
 
 
 def is_plain(of: Type) -> bool:

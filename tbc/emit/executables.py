@@ -57,8 +57,8 @@ class Executables:
             options = self._authority(node, body.statements)
             caller = cst.Annotation(scope.ours("tb.Caller"))
             first = [cst.Param(py.identifier("rt"), caller)]
-        if limits := scope.linker.borrowed_limits.get(node.ref):
-            lowest = {name: py.constant(limits[name]) for name in sorted(limits)}
+        if limits := scope.linker.limits_of_callees(node.ref):
+            lowest = {name: py.constant(value) for name, value in limits.items()}
             options["limits"] = scope.call("tb.Limits", **lowest)
         name = py.constant(node.ref.name)
         return py.function_def(

@@ -1,10 +1,8 @@
-"""Resolved expressions to Python expressions. Arithmetic is in `numbers`."""
+"""Resolved expressions to Python expressions."""
 
 import datetime
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import reduce
-from typing import Final
 
 from tbc.check import expressions as e
 from tbc.check.expressions import Expression
@@ -22,40 +20,23 @@ from tbc.check.types import (
 )
 from tbc.emit import literals
 from tbc.emit import python as py
-from tbc.emit.analysis import holds_list, is_inferable, is_path, item_of
+from tbc.emit.analysis import holds_list, is_inferable, item_of
 from tbc.emit.frame import Frame
-from tbc.emit.numbers import Numbers
 from tbc.emit.python import Code
 
-# Past this, naming every field in each `copy` would make the output grow quadratically.
-_MOST_FIELDS_SPELLED_OUT: Final = 24
+_HELPERS = {"/": "tb.divide", "//": "tb.quotient", "%": "tb.remainder"}
 
 
 class Expressions:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
-        self.in_comprehension = False
-        self.may_assign = (
-            True  # Python refuses `:=` in what a comprehension loops over.
-        )
         self._scope = frame.scope
-        self._numbers = Numbers(self)
-
-    @property
-    def is_hot(self) -> bool:
-        """In a function's comprehensions, speed counts for more than brevity."""
-        return self.in_comprehension and self.frame.is_function
 
     def stored(self, node: Expression) -> Code:
         """A value that is bound, passed or given, and so must be finite."""
-        if self._numbers.may_be_infinite(node):
+        if _may_be_infinite(node):
             return self._scope.call("tb.finite", self.value(node))
         return self.value(node)
-
-    def checks_in_line(self, node: Expression) -> bool:
-        """Whether a function is to test the result itself, sparing `stored`'s call."""
-        may_overflow = self._numbers.may_be_infinite(node)
-        return may_overflow and self.frame.try_guard("ArithmeticError")
 
     def arguments(self, of: Ref, given: Iterable[e.Argument]) -> dict[str, Code]:
         names = self._scope.linker.inner_names(of)
@@ -89,7 +70,7 @@ class Expressions:
             case e.Unary():
                 return py.unary(node.operator, self.value(node.operand))
             case e.Widen() if node.type == FLOAT:
-                return self._numbers.widened(node.value)
+                return scope.call("tb.widen", self.value(node.value))
             case e.Widen():
                 return scope.call("tb.widen_inside", self.value(node.value))
             case e.Absent():
@@ -98,7 +79,8 @@ class Expressions:
                 record = scope.refer(_record_of(node))
                 return py.call(record, keywords=self._fields(node))
             case e.Copy():
-                return self._copy(node)
+                original, changed = self.value(node.value), self._fields(node)
+                return py.call(scope.ours("replace"), original, keywords=changed)
             case e.ListLiteral():
                 return py.tuple_of(map(self.stored, node.items))
             case e.Comprehension():
@@ -115,28 +97,14 @@ class Expressions:
         is_empty = isinstance(node, e.ListLiteral) and not node.items
         return py.call(typed) if is_empty else py.call(typed, code)
 
-    def source(self, node: Expression) -> Code:
-        """What a comprehension loops over."""
-        with self._setting(self.in_comprehension, may_assign=False):
-            return self.items(node)
-
     def member(self, enum: Ref, member: str) -> Code:
         name = self._scope.linker.inner_name(enum, member)
         return py.attribute(self._scope.refer(enum), name)
-
-    @contextmanager
-    def _setting(self, in_comprehension: bool, may_assign: bool) -> Iterator[None]:
-        before = self.in_comprehension, self.may_assign
-        self.in_comprehension, self.may_assign = in_comprehension, may_assign
-        yield
-        self.in_comprehension, self.may_assign = before
 
     def _sequence(self, node: Expression) -> Code:
         match node:
             case e.LocalValue() if not holds_list(item_of(node.type)):
                 return py.name(self.frame.name_of(node.local))
-            case e.Comprehension() if self._numbers.may_be_infinite(node.element):
-                return self._scope.call("tb.all_finite", self._comprehension(node))
             case e.Comprehension():
                 return self._comprehension(node)
             case e.BuiltIn(name="sort"):
@@ -144,37 +112,25 @@ class Expressions:
         return self.value(node)
 
     def _comprehension(self, node: e.Comprehension) -> Code:
-        source = self.source(node.source)
-        with self._setting(True, self.may_assign):
-            condition = self.value(node.condition) if node.condition else None
-            element = self.value(node.element)
+        source, element = self.items(node.source), self.stored(node.element)
+        condition = self.value(node.condition) if node.condition else None
         variable = self.frame.name_of(node.local)
         return py.comprehension(element, variable, source, condition)
 
     def _binary(self, node: e.Binary) -> Code:
-        if node.type in (INT, FLOAT):
-            return self._numbers.arithmetic(node)
         if node.operator == "++":
             return self._interpolation(node)
-        return self._numbers.divisibility(node) or py.binary(
-            self.value(node.left), node.operator, self.value(node.right)
-        )
+        left, right = self.value(node.left), self.value(node.right)
+        if node.operator == "*" and node.type == INT:
+            return self._scope.call("tb.multiply", left, right)
+        if node.operator in _HELPERS:
+            return self._scope.call(_HELPERS[node.operator], left, right)
+        return py.binary(left, node.operator, right)
 
     def _fields(self, node: e.NewRecord | e.Copy) -> dict[str, Code]:
         # A record checks for itself that its Floats are finite.
         record, name = _record_of(node), self._scope.linker.inner_name
         return {name(record, each.name): self.value(each.value) for each in node.fields}
-
-    def _copy(self, node: e.Copy) -> Code:
-        original, changed = self.value(node.value), self._fields(node)
-        record, linker = _record_of(node), self._scope.linker
-        is_short = 0 < len(linker.fields(record)) <= _MOST_FIELDS_SPELLED_OUT
-        if not (self.is_hot and is_path(node.value) and is_short):
-            return py.call(self._scope.ours("replace"), original, keywords=changed)
-        # `replace` takes as long again as the constructor.
-        fields = linker.inner_names(record).values()
-        kept = {name: py.attribute(original, name) for name in fields}
-        return py.call(self._scope.refer(record), keywords={**kept, **changed})
 
     def _built_in(self, node: e.BuiltIn) -> Code:
         call, first = self._scope.call, node.arguments[0]
@@ -194,9 +150,6 @@ class Expressions:
                 return py.call(join, self.items(first))
             case "sum" if node.type == INT:
                 return call("sum", self.items(first))
-            case "sum" if isinstance(first, e.Comprehension):
-                # A finite total proves that every item was finite.
-                return call("tb.total", self._comprehension(first))
             case "sum":
                 return call("tb.total", self.items(first))
             case "sort":
@@ -220,9 +173,7 @@ class Expressions:
 
     def _is_str(self, node: Expression) -> bool:
         """Whether Python's `str` of the value is its `text`."""
-        if node.type == INT and not self._numbers.is_small(node):
-            return self.is_hot and self.frame.try_guard("ValueError")
-        return node.type in (TEXT, INT, DATE) or isinstance(node.type, EnumType)
+        return node.type in (TEXT, DATE) or isinstance(node.type, EnumType)
 
     def _interpolation(self, node: e.Interpolation | e.Binary) -> Code:
         """One f-string, or a sum of several around a hole that Python 3.11 refuses."""
@@ -248,6 +199,13 @@ class Expressions:
         if len(pieces) > 3:  # A long sum would nest too deeply for Python's compiler.
             return py.call(py.attribute(py.constant(""), "join"), py.list_of(pieces))
         return reduce(lambda left, right: py.binary(left, "+", right), pieces)
+
+
+def _may_be_infinite(node: Expression) -> bool:
+    """Stored Floats are finite, so only fresh arithmetic can overflow."""
+    if isinstance(node, e.Unary):
+        return _may_be_infinite(node.operand)
+    return isinstance(node, e.Binary) and node.type == node.left.type == FLOAT
 
 
 def _pieces_of(node: str | Expression) -> Iterator[str | Expression]:

@@ -12,9 +12,6 @@ class Frame:
     def __init__(self, scope: ModuleScope, owner: Signed | None = None) -> None:
         self.scope = scope
         self.is_function = isinstance(owner, Function)
-        self.is_recursive = isinstance(owner, Function) and owner.recursive
-        # Python's exceptions that the body counts on being caught: see `numbers`.
-        self.guarded: set[str] = set()
         # Parameters that must be tuples, though Python may have passed lists.
         self.to_freeze: set[Local] = set()
 
@@ -22,12 +19,6 @@ class Frame:
         self.fixed = {"rt", *self._spellings.values()}
         self._names = Namespace([*self.fixed, "_"], outer=scope.kept_from_locals)
         self._locals: dict[Local, str] = {}
-
-    def try_guard(self, exception: str) -> bool:
-        """Have `exception` made a business failure, if this kind of body allows it."""
-        if self.is_function:
-            self.guarded.add(exception)
-        return self.is_function
 
     def reserve(self, name: str) -> None:
         """Keep locals from hiding a global that the body uses."""

@@ -2,22 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import ClassVar
 
-from tbc.check.program import (
-    Enum,
-    Field,
-    Function,
-    Program,
-    Record,
-    Signed,
-    Skill,
-    Strategy,
-)
-from tbc.check.statements import Call, Parallel, walk
+from tbc.check.program import Enum, Function, Program, Record, Signed
 from tbc.check.types import Ref
 from tbc.emit.layout import Layout
 from tbc.emit.names import declaration_names, inner_names
@@ -33,7 +20,6 @@ class Linker:
         self.layout = Layout(program.modules)
         self._public: dict[str, dict[str, str]] = {}
         self._inner: dict[Ref, dict[str, str]] = {}
-        self._fields: dict[Ref, dict[str, Field]] = {}
 
     @classmethod
     def of(cls, program: Program) -> Linker:
@@ -61,48 +47,15 @@ class Linker:
     def inner_name(self, ref: Ref, name: str) -> str:
         return self.inner_names(ref)[name] if ref.module else name
 
-    def fields(self, ref: Ref) -> Mapping[str, Field]:
-        """The declared fields of a record, by name. A built-in record has none."""
-        if ref not in self._fields:
-            record = self.program.declarations.get(ref)
-            declared = record.fields if isinstance(record, Record) else ()
-            self._fields[ref] = {each.name: each for each in declared}
-        return self._fields[ref]
+    def limits_of_callees(self, ref: Ref) -> dict[str, int]:
+        """The limits that other modules add through the functions that one calls.
 
-    @cached_property
-    def borrowed_limits(self) -> Mapping[Ref, Mapping[str, int]]:
-        """For each body, the lowest limits of other modules whose functions it reaches.
-
-        A body need not list a function in `uses`, so the runtime cannot find these.
+        A function need not be listed in `uses`, so the runtime cannot find these.
         """
-        modules = self.program.modules
-        if not any(module.limits for module in modules.values()):
-            return {}
-        callers: dict[Ref, set[Ref]] = defaultdict(set)
-        for declaration in self.program.declarations.values():
-            if isinstance(declaration, Function | Skill | Strategy):
-                for target in _functions_called(declaration):
-                    callers[target].add(declaration.ref)
-        offers = [
-            (value, name, caller)
-            for callee, direct in callers.items()
-            for caller in direct
-            if caller.module != callee.module
-            for name, value in modules[callee.module].limits.items()
-        ]
-        # The lowest goes up first, so each body takes each limit only once.
-        limits: dict[Ref, dict[str, int]] = defaultdict(dict)
-        for value, name, first in sorted(offers, key=lambda offer: offer[0]):
-            pending = [first]
-            while pending:
-                body = pending.pop()
-                if name not in limits[body]:
-                    limits[body][name] = value
-                    pending += callers.get(body, ())
-        return limits
-
-
-def _functions_called(declaration: Function | Skill | Strategy) -> Iterator[Ref]:
-    for statement in walk(declaration.body):
-        if isinstance(statement, Call | Parallel) and statement.kind == "function":
-            yield statement.target
+        graph, own = self.program.graph, self.program.modules[ref.module].limits
+        lowest = dict(own)
+        for callee in graph.calls[ref]:
+            if isinstance(self.program[callee], Function):
+                for name, value in graph.lowest_limits[callee].items():
+                    lowest[name] = min(value, lowest.get(name, value))
+        return dict(sorted(lowest.items() - own.items()))

@@ -5,10 +5,10 @@ import json
 import libcst as cst
 
 from tbc.check import program as p
+from tbc.check.meaning import Meaning
 from tbc.check.types import Ref
 from tbc.emit import EmittedModule, literals, types
 from tbc.emit import python as py
-from tbc.emit.digest import Meaning
 from tbc.emit.executables import Executables
 from tbc.emit.linker import Linker
 from tbc.emit.ordering import in_import_order

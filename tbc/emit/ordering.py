@@ -15,7 +15,8 @@ from tbc.check.program import (
     Trigger,
 )
 from tbc.check.types import EnumType, ListOf, OptionalOf, RecordType, Ref
-from tbc.emit.analysis import capabilities, within
+from tbc.check.walk import within
+from tbc.emit.analysis import capabilities
 
 
 def in_import_order(module: Module) -> Iterator[Declaration]:

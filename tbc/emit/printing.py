@@ -1,14 +1,13 @@
 """From libcst's text, one statement a line, to black's, with a map of lines.
 
-Black is by far the slowest stage. So a statement that fits is already in its form, the
-common long ones are folded by `folding`, and black sees only the rest, one at a time.
+Black is by far the slowest stage. A statement that fits is already in its form, so
+black sees only the others, one at a time.
 """
 
 from functools import lru_cache
 from typing import Final
 
-from tbc.emit.folding import WIDTH, fold
-
+_WIDTH: Final = 88
 # Ends each statement, followed by its `.tb` line. No user's text holds a raw NUL.
 MARK: Final = "#\0"
 
@@ -31,7 +30,8 @@ def finish(marked: str) -> tuple[str, list[tuple[int, int]]]:
             continue
         if not origins or origins[-1][1] != int(origin):
             origins.append((len(lines) + 1, int(origin)))
-        lines += fold(code) or _blacken(code)
+        fits = len(code) <= _WIDTH and code.isascii()  # Others may be wide.
+        lines += [code] if fits else _blacken(code)
     return "\n".join(lines), origins
 
 
@@ -52,7 +52,7 @@ def _blacken(line: str) -> tuple[str, ...]:
         below = "    case _:\n        pass\n"
     else:
         below = f"{inner}    pass\n" if keyword else ""
-    mode = black.Mode({TargetVersion.PY311}, line_length=WIDTH - len(margin))
+    mode = black.Mode({TargetVersion.PY311}, line_length=_WIDTH - len(margin))
     text = black.format_str(f"{above}{inner}{code}\n{below}", mode=mode)
     formatted = text[len(above) : len(text) - len(below) - 1]
     return tuple(margin + each for each in formatted.split("\n"))

@@ -36,13 +36,12 @@ _IMPORTED: Final = {
     "field": "dataclasses",
     "replace": "dataclasses",
     "StrEnum": "enum",
-    "isfinite": "math",
     "Annotated": "typing",
     "Final": "typing",
 }
 _BUILT_IN: Final = frozenset(
     {"bool", "float", "int", "len", "list", "sorted", "str", "sum", "tuple"}
-    | {"ArithmeticError", "NotImplementedError", "OverflowError", "ValueError"}
+    | {"NotImplementedError"}
 )
 _SCALARS: Final = {
     Scalar.TEXT: "str",

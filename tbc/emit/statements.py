@@ -9,6 +9,7 @@ from tbc.check import statements as s
 from tbc.check.expressions import Expression, Local
 from tbc.check.program import Agent, Function, Recovery, Signed, Skill, Strategy
 from tbc.check.types import FLOAT, EnumType, ListOf, OptionalOf, Ref
+from tbc.check.walk import statements_in
 from tbc.emit import python as py
 from tbc.emit.analysis import (
     can_fail,
@@ -25,9 +26,6 @@ from tbc.emit.python import Code, Line
 from tbc.emit.scope import ModuleScope
 
 _RT: Final = py.name("rt")
-# mypy takes quadratic time to prove that a `match` covers an enum. Past this many cases
-# it is shown plain text, and the last case takes whatever is left.
-_MOST_CASES_PROVED: Final = 100
 _FAMILIES: Final = {
     "business": "tb.BusinessError",
     "authority": "tb.AuthorityError",
@@ -38,7 +36,7 @@ _FAMILIES: Final = {
 
 class Body:
     def __init__(self, scope: ModuleScope, owner: Function | Skill | Strategy) -> None:
-        self.statements = list(s.walk(owner.body))
+        self.statements = list(statements_in(owner.body))
         self._scope = scope
         self._owner = owner
         self._frame = Frame(scope, owner)
@@ -62,8 +60,6 @@ class Body:
         if self._recoveries:
             return self._recovering(body)
         lines = self._block(body)
-        if self._frame.guarded:
-            lines = [cst.Try(py.block(line, lines), [self._number_guard(line)])]
         return [*self._freezing(), *lines]
 
     def _freezing(self) -> list[Line]:
@@ -78,14 +74,6 @@ class Body:
                 )
                 lines.append(py.assign(each.span.line, name, frozen))
         return lines
-
-    def _number_guard(self, line: int) -> cst.ExceptHandler:
-        error = py.identifier(self._frame.temporary("error"))
-        kinds = [self._scope.ours(each) for each in sorted(self._frame.guarded)]
-        failure = self._scope.call("tb.number_failure", error)
-        again = py.simple(line, cst.Raise(failure, cst.From(py.constant(None))))
-        caught = kinds[0] if len(kinds) == 1 else py.tuple_of(kinds)
-        return cst.ExceptHandler(py.block(line, [again]), caught, cst.AsName(error))
 
     def _recovering(self, body: s.Block) -> list[Line]:
         guarded = [not isinstance(each, s.Bind) for each in body]
@@ -141,10 +129,6 @@ class Body:
             case s.Give() if node.value and node.dropped:
                 computed = self._discard(line, "result", node.value)
                 return [*computed, py.simple(line, cst.Return())]
-            case s.Give() if node.value and code.checks_in_line(node.value):
-                result = self._frame.temporary("result")
-                computed = self._bind(line, result, node.value, annotate=False)
-                return [*computed, py.simple(line, cst.Return(py.name(result)))]
             case s.Give():
                 value = code.stored(node.value) if node.value else None
                 return [py.simple(line, cst.Return(value))]
@@ -179,14 +163,7 @@ class Body:
         self, line: int, name: str, value: Expression, annotate: bool
     ) -> list[Line]:
         annotation = self._scope.annotation(value.type) if annotate else None
-        if not self._code.checks_in_line(value):
-            return [py.assign(line, name, self._code.stored(value), annotation)]
-        overflowed = py.unary("not", self._scope.call("isfinite", py.name(name)))
-        refusal = py.simple(line, cst.Raise(self._scope.ours("OverflowError")))
-        return [
-            py.assign(line, name, self._code.value(value), annotation),
-            cst.If(overflowed, py.block(line, [refusal])),
-        ]
+        return [py.assign(line, name, self._code.stored(value), annotation)]
 
     def _discard(self, line: int, name: str, value: Expression) -> list[Line]:
         """A value that nothing reads is computed only for the failure it may raise."""
@@ -270,10 +247,6 @@ class Body:
         patterns: list[cst.MatchPattern] = [
             cst.MatchValue(self._code.member(enum, case.member)) for case in node.cases
         ]
-        if len(patterns) > _MOST_CASES_PROVED:
-            subject = self._scope.call("str", subject)
-            names = py.strings(case.member for case in node.cases[:-1])
-            patterns = [*map(cst.MatchValue, names), cst.MatchAs()]
         cases = [
             cst.MatchCase(pattern, py.block(case.span.line, self._block(case.body)))
             for pattern, case in zip(patterns, node.cases, strict=True)
@@ -298,7 +271,7 @@ class Body:
         branches = py.comprehension(
             py.call(self._scope.ours("tb.branch"), target, keywords=given),
             self._frame.name_of(node.local),
-            self._code.source(node.source),
+            self._code.items(node.source),
         )
         return self._effect(
             "tb.parallel",

@@ -79,17 +79,6 @@ def test_the_tools_can_complain():
     assert all(f"{tool} failed" in found for tool in ("mypy", "ruff", "black"))
 
 
-def test_copies_of_a_wide_record_do_not_each_name_every_field():
-    fields = "".join(f"    f{n} is Int default {n}\n" for n in range(100))
-    desk = compile_tb(
-        f"module m\ntype R\n{fields}function F\n    takes rs as List of R\n"
-        "    gives List of R\n    do\n        give [copy r { f0 as 7 } for r in rs]\n"
-    )
-    m = desk.module("m")
-    assert m.f(rs=[m.R(f1=8)]) == (m.R(f0=7, f1=8),)
-    assert (desk.path / "m.py").read_text("utf-8").count("f99") == 1
-
-
 def test_a_match_with_hundreds_of_cases():
     numbers = range(300)
     members = "".join(f"    m{n}\n" for n in numbers)

@@ -22,20 +22,17 @@ STANDARD_PERCENT: Final = 90
 @module.function("Refundable")
 def refundable(*, order: Order) -> int:
     """What the customer gets back, in cents."""
-    paid = sum([line.quantity * line.cents for line in order.lines])
+    paid = sum([tb.multiply(line.quantity, line.cents) for line in order.lines])
     match order.tier:
         case Tier.GOLD:
-            return tb.quotient(paid * GOLD_PERCENT, 100)
+            return tb.quotient(tb.multiply(paid, GOLD_PERCENT), 100)
         case Tier.STANDARD:
-            return tb.quotient(paid * STANDARD_PERCENT, 100)
+            return tb.quotient(tb.multiply(paid, STANDARD_PERCENT), 100)
 
 
 @module.function("AveragePrice")
 def average_price(*, order: Order) -> float:
-    try:
-        return sum([line.cents for line in order.lines]) / len(order.lines)
-    except ArithmeticError as error:
-        raise tb.number_failure(error) from None
+    return tb.divide(sum([line.cents for line in order.lines]), len(order.lines))
 
 
 @module.function("Summary")

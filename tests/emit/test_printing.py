@@ -1,9 +1,7 @@
-"""Long lines come out as black would break them, mostly without asking black."""
+"""Long lines come out as black would break them in the whole file."""
 
 import random
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import black
@@ -40,16 +38,3 @@ def test_black_would_change_nothing(seed):
     names = {name: "a.tb" for name in analysis.program.modules}
     for text in emit(analysis.program, names).values():
         assert text == black.format_str(text, mode=black.Mode())
-
-
-def test_an_ordinary_program_does_not_load_black():
-    script = """
-import pathlib, sys
-from tbc.build.analysis import analyse
-from tbc.emit import emit
-program = analyse({p: pathlib.Path(p).read_bytes() for p in sys.argv[1:]}).program
-files = emit(program, dict.fromkeys(program.modules, "a.tb"))
-print(len(files), "black" in sys.modules)
-"""
-    command = [sys.executable, "-c", script, *SOURCES[:-1]]
-    assert subprocess.check_output(command, text=True) == "7 False\n"
