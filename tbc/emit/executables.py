@@ -76,6 +76,8 @@ class Executables:
         scope, line = self._scope, node.span.line
         lines: list[Line] = []
         options = self._renaming(node)
+        if node.read_only:
+            options["read_only"] = _YES
         options |= _lists(
             requires=py.strings(node.requires),
             secrets=py.strings(node.secrets),

@@ -54,7 +54,7 @@ class Body:
         self._sharing = name_locals(self._frame, self.statements, self._live)
 
     def lines(self) -> list[Line]:
-        body, line = self._owner.body, self._owner.span.line
+        body = self._owner.body
         if body and isinstance(body[-1], s.Give) and body[-1].value is None:
             body = body[:-1]
         if self._recoveries:
