@@ -3,10 +3,10 @@
     entries = audit(program)
     widened = [c for c in compare(before, program) if c.effect == "widened"]
 
-Read `guards`, `flow` and `reach` in that order for the claim about approvals.
+Read `guards`, `guarding` and `reach` in that order for the claim about approvals.
 """
 
 from tbc.audit.changes import Change, compare
-from tbc.audit.entries import Entry, audit
+from tbc.audit.entries import AuditedEntry, audit
 
-__all__ = ["Change", "Entry", "audit", "compare"]
+__all__ = ["AuditedEntry", "Change", "audit", "compare"]

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
-from tbc.audit.approvals import Approvals
 from tbc.audit.entries import (
-    Entry,
+    AuditedEntry,
     Reached,
     callers,
     entries_of,
@@ -15,10 +14,12 @@ from tbc.audit.entries import (
     occasion,
     scopes,
 )
-from tbc.audit.flow import Flow
+from tbc.audit.guarding import Guarding
+from tbc.audit.weakening import Approvals
 from tbc.check import program as p
 from tbc.check import statements as s
 from tbc.check.budgets import DEFAULT_PROVIDER_CALLS
+from tbc.check.walk import statements_in
 
 Effect: TypeAlias = Literal["widened", "narrowed", "changed"]
 _Finding: TypeAlias = tuple[Effect, str, str]
@@ -35,12 +36,12 @@ class Change(NamedTuple):
 
 def compare(before: p.Program, after: p.Program) -> list[Change]:
     """The changes, those that widen first."""
-    old_flow, new_flow = Flow(before), Flow(after)
+    old_guarding, new_guarding = Guarding(before), Guarding(after)
     # Both sides list the same skills, or one that fell out of use would seem new.
-    skills = lone_skills(old_flow) | lone_skills(new_flow)
-    old = {e.declaration.ref: e for e in entries_of(old_flow, skills)}
-    new = {e.declaration.ref: e for e in entries_of(new_flow, skills)}
-    approvals = Approvals(old_flow, new_flow)
+    skills = lone_skills(old_guarding) | lone_skills(new_guarding)
+    old = {e.declaration.ref: e for e in entries_of(old_guarding, skills)}
+    new = {e.declaration.ref: e for e in entries_of(new_guarding, skills)}
+    approvals = Approvals(old_guarding, new_guarding)
     changes = []
     for ref, now in after.declarations.items():
         findings: list[_Finding] = []
@@ -108,7 +109,7 @@ def _bounds(declaration: p.Declaration) -> dict[str, int]:
     """The bounds of a body's `parallel` groups, added up for each target."""
     bounds: dict[str, int] = {}
     if isinstance(declaration, p.Skill | p.Strategy):
-        for node in s.walk(declaration.body):
+        for node in statements_in(declaration.body):
             if isinstance(node, s.Parallel):
                 for bound in ("max_items", "max_concurrency"):
                     name = f"{bound} of parallel {node.target}"
@@ -130,7 +131,9 @@ def _limits(old: Mapping[str, int], new: Mapping[str, int]) -> Iterator[_Finding
             yield "narrowed", "limit", f"has {name} lowered from {was} to {now}"
 
 
-def _reach(old: Entry, new: Entry, approvals: Approvals) -> Iterator[_Finding]:
+def _reach(
+    old: AuditedEntry, new: AuditedEntry, approvals: Approvals
+) -> Iterator[_Finding]:
     for ref, now in new.tools.items():
         if ref in old.tools:
             if weaker := approvals.weakening(old.tools[ref], now):

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 
 from msgspec import Struct
 
-from tbc.audit.flow import Flow
+from tbc.audit.guarding import Guarding
 from tbc.audit.guards import Guard, in_order
-from tbc.audit.reach import lowest_limits, routes_to_tools
+from tbc.audit.reach import routes_to_tools
 from tbc.check import program as p
 from tbc.check.types import Ref
 
@@ -35,7 +35,7 @@ class Reached(Struct, frozen=True):
         return f"yes: {' | '.join(ways)}"
 
 
-class Entry(Struct, frozen=True):
+class AuditedEntry(Struct, frozen=True):
     """`limits` holds only those that the source sets. A host may lower any."""
 
     declaration: _Runner
@@ -43,20 +43,20 @@ class Entry(Struct, frozen=True):
     limits: Mapping[str, int]
 
 
-def audit(program: p.Program) -> list[Entry]:
+def audit(program: p.Program) -> list[AuditedEntry]:
     """Each trigger, strategy and agent, and each skill that only Python can start."""
-    flow = Flow(program)
-    return entries_of(flow, lone_skills(flow))
+    guarding = Guarding(program)
+    return entries_of(guarding, lone_skills(guarding))
 
 
-def entries_of(flow: Flow, skills: Collection[Ref]) -> list[Entry]:
-    program, limits = flow.program, lowest_limits(flow)
+def entries_of(guarding: Guarding, skills: Collection[Ref]) -> list[AuditedEntry]:
+    program = guarding.program
     runners = {
         ref: each
         for ref, each in program.declarations.items()
         if isinstance(each, _Runner) and (each.kind != "skill" or ref in skills)
     }
-    routes = routes_to_tools(flow, runners)
+    routes = routes_to_tools(guarding, runners)
     entries = []
     for ref, declaration in runners.items():
         tools = {}
@@ -68,18 +68,22 @@ def entries_of(flow: Flow, skills: Collection[Ref]) -> list[Entry]:
         if isinstance(declaration, p.Trigger):
             own["max_runs_per_day"] = declaration.max_runs_per_day
             own["timeout_ms"] = declaration.timeout_ms
-        entries.append(Entry(declaration, tools, own | limits[ref]))
+        entries.append(
+            AuditedEntry(
+                declaration, tools, {**own, **program.graph.lowest_limits[ref]}
+            )
+        )
     return entries
 
 
-def lone_skills(flow: Flow) -> set[Ref]:
+def lone_skills(guarding: Guarding) -> set[Ref]:
     """The skills that nothing uses, or only skills that they use in turn."""
     lone, used = set[Ref](), set[Ref]()
-    for component in reversed(flow.order):
-        is_skills = all(flow.program[ref].kind == "skill" for ref in component)
+    for component in reversed(guarding.program.graph.order):
+        is_skills = all(guarding.program[ref].kind == "skill" for ref in component)
         if is_skills and used.isdisjoint(component):
             lone.update(component)
-        used.update(target for ref in component for target in flow.calls[ref])
+        used.update(target for ref in component for target in guarding.calls[ref])
     return lone
 
 

@@ -6,7 +6,6 @@ fingerprint tells whether it could have changed.
 
 from __future__ import annotations
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -16,9 +15,9 @@ from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
 from tbc.check.graphs import components
+from tbc.check.meaning import Form, Meaning, digest
 from tbc.check.types import RecordType, Ref
-from tbc.emit.analysis import evaluated_by, within
-from tbc.emit.digest import Meaning
+from tbc.check.walk import bound_by, evaluated_by, statements_in, within
 
 _Source: TypeAlias = e.Local | Ref
 
@@ -41,8 +40,10 @@ class Fingerprints:
         for component in components(graph):
             own = {fact for source in component for fact in facts[source]}
             below = {self._prints.get(t, "") for each in component for t in graph[each]}
-            self._prints |= dict.fromkeys(component, _digest(sorted(own | below)))
-        return _digest([_shape(expression), *(self._prints[root] for root in roots)])
+            self._prints |= dict.fromkeys(component, digest(sorted(own | below)))
+        return digest(
+            [Form().value(expression), *(self._prints[root] for root in roots)]
+        )
 
     def _describe(self, source: _Source) -> tuple[list[str], list[_Source]]:
         """What is written about `source`, and what that draws on."""
@@ -55,7 +56,7 @@ class Fingerprints:
             if isinstance(origin, Ref):
                 sources.append(origin)
             else:
-                facts.append(_shape(origin))
+                facts.append(digest(Form().value(origin)))
                 sources += _sources(origin)
         return facts, sources
 
@@ -75,9 +76,11 @@ class Fingerprints:
                 for argument in arguments:
                     origins[parameters[argument.name]].append(argument.value)
             if isinstance(owner, p.Skill | p.Strategy):
-                for statement in s.walk(owner.body):
-                    for local, values in _bound_by(statement):
-                        origins[local] += values
+                for statement in statements_in(owner.body):
+                    for local in bound_by(statement):
+                        origins[local] += evaluated_by(statement)
+                        if isinstance(statement, s.Call | s.Parallel):
+                            origins[local].append(statement.target)
         return origins
 
 
@@ -88,22 +91,9 @@ def _passes(owner: p.Declaration) -> Iterator[tuple[Ref, list[e.Argument]]]:
         for fallback in filter(None, (each.fallback for each in owner.on_failure)):
             yield fallback.target, list(fallback.arguments)
     if isinstance(owner, p.Skill | p.Strategy):
-        for statement in s.walk(owner.body):
+        for statement in statements_in(owner.body):
             if isinstance(statement, s.Call | s.Parallel):
                 yield statement.target, list(statement.arguments)
-
-
-def _bound_by(node: s.Statement) -> Iterator[tuple[e.Local, list[e.Expression | Ref]]]:
-    if isinstance(node, s.Call | s.Parallel) and node.into:
-        yield node.into, [node.target, *evaluated_by(node)]
-    if isinstance(node, s.For | s.Parallel):
-        yield node.local, [node.source]
-    elif isinstance(node, s.Bind):
-        yield node.local, [node.value]
-    elif isinstance(node, s.If):
-        for branch in node.branches:
-            if branch.present:
-                yield branch.present, [branch.condition]
 
 
 def _sources(expression: e.Expression) -> list[_Source]:
@@ -116,22 +106,3 @@ def _sources(expression: e.Expression) -> list[_Source]:
         elif isinstance(part.type, RecordType) and isinstance(part, e.NewRecord):
             found += [part.type.ref] if part.type.ref.module else []  # for its defaults
     return found
-
-
-def _shape(expression: e.Expression) -> str:
-    """The expression without its places and the names of its locals."""
-    words = ("value", "field", "operator", "member", "name", "ref")
-    shape: list[object] = []
-    for part in within([expression]):
-        details = (getattr(part, word, None) for word in words)
-        shape += [type(part).__name__]
-        shape += [str(d) for d in details if not isinstance(d, e.Typed | None)]
-        if isinstance(part, e.Interpolation):
-            shape += [each if isinstance(each, str) else None for each in part.parts]
-        elif isinstance(part, e.NewRecord | e.Copy):
-            shape += [each.name for each in part.fields]
-    return repr(shape)
-
-
-def _digest(facts: list[str]) -> str:
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

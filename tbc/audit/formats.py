@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 
 from tbc.audit.changes import Change
-from tbc.audit.entries import Entry, Reached, callers, occasion, scopes
+from tbc.audit.entries import AuditedEntry, Reached, callers, occasion, scopes
 from tbc.audit.graph import Graph
-from tbc.audit.guards import Terms, in_order
+from tbc.audit.guards import Approval, in_order
 from tbc.check import program as p
 from tbc.check.budgets import DEFAULT_PROVIDER_CALLS
 from tbc.diagnostics import printable
@@ -25,7 +25,7 @@ _SHAPES = {
 }
 
 
-def table(entries: Sequence[Entry]) -> Iterator[str]:
+def table(entries: Sequence[AuditedEntry]) -> Iterator[str]:
     for number, entry in enumerate(entries):
         own = entry.declaration
         if number:
@@ -36,7 +36,7 @@ def table(entries: Sequence[Entry]) -> Iterator[str]:
         yield from _columns([_HEADINGS, *rows]) if rows else ["  reaches no tool"]
 
 
-def facts(entry: Entry) -> list[tuple[str, str]]:
+def facts(entry: AuditedEntry) -> list[tuple[str, str]]:
     """What there is to say of an entry besides its tools."""
     own, found = entry.declaration, []
     if isinstance(own, p.Trigger):
@@ -82,11 +82,11 @@ def changes_table(changes: Sequence[Change]) -> Iterator[str]:
     return _columns(rows, indent="")
 
 
-def entries_json(entries: Sequence[Entry]) -> object:
+def entries_json(entries: Sequence[AuditedEntry]) -> object:
     return {"entries": [_entry_json(entry) for entry in entries]}
 
 
-def _entry_json(entry: Entry) -> object:
+def _entry_json(entry: AuditedEntry) -> object:
     own, tools = entry.declaration, [each.tool for each in entry.tools.values()]
     return {
         **_subject_json(own),
@@ -124,7 +124,7 @@ def _needs_json(tools: Sequence[p.Tool]) -> dict[str, object]:
     }
 
 
-def _terms_json(terms: Terms) -> object:
+def _terms_json(terms: Approval) -> object:
     return {
         "role": terms.role,
         "role_is_computed": bool(terms.computed_role),

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from tbc.audit.flow import Flow
+from tbc.audit.guarding import Guarding
 from tbc.check import program as p
 
 
@@ -33,18 +33,18 @@ class Graph(Struct, frozen=True):
     edges: list[Edge]
 
 
-def authority_graph(flow: Flow) -> Graph:
-    program = flow.program
+def authority_graph(guarding: Guarding) -> Graph:
+    program = guarding.program
     nodes: dict[str, Node] = {}
     edges: list[Edge] = []
     for ref, each in program.declarations.items():
-        if isinstance(each, p.Function | p.Constant | p.Record | p.Enum):
+        if isinstance(each, p.Function | p.Constant | p.Record | p.Enum | p.Union):
             continue
         name = str(ref)
-        nodes[name] = Node(name, ref.name, each.kind, ref in flow.gates)
-        for target, guard in flow.calls.get(ref, {}).items():
+        nodes[name] = Node(name, ref.name, each.kind, ref in guarding.gates)
+        for target, guard in guarding.calls.get(ref, {}).items():
             if not isinstance(program[target], p.Function):
-                is_approved = guard.approved or target in flow.gates
+                is_approved = guard.approved or target in guarding.gates
                 edges.append(Edge(name, str(target), "approved" * is_approved))
         if isinstance(each, p.Tool):
             for memory in dict.fromkeys(scope.memory for scope in each.memory):

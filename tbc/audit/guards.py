@@ -17,7 +17,7 @@ _MOST_WAYS = 16
 _MOST_IN_A_ROW = 8
 
 
-class Terms(Struct, frozen=True):
+class Approval(Struct, frozen=True):
     """What one approval demands. An empty or zero value demands nothing.
 
     A role that is worked out at run time has a fingerprint in `computed_role` instead.
@@ -29,7 +29,7 @@ class Terms(Struct, frozen=True):
     timeout_ms: int = 0
     each_call: bool = False  # It is the tool's own gate.
 
-    def slips_from(self, other: Terms) -> list[str]:
+    def slips_from(self, other: Approval) -> list[str]:
         """Each respect in which these terms may admit what `other` would not."""
         slips = []
         roles = (self.role, self.computed_role), (other.role, other.computed_role)
@@ -56,7 +56,7 @@ class Terms(Struct, frozen=True):
 
 
 # The approvals that one kind of path has passed, in no significant order.
-Way: TypeAlias = tuple[Terms, ...]
+Way: TypeAlias = tuple[Approval, ...]
 
 
 class Guard(Struct, frozen=True):
@@ -102,13 +102,13 @@ OPEN = Guard(frozenset({()}))
 NO_PATH = Guard(frozenset())
 
 
-def unmet(demands: Iterable[Terms], given: Iterable[Terms]) -> list[Terms]:
+def unmet(demands: Iterable[Approval], given: Iterable[Approval]) -> list[Approval]:
     """The demands left over once each has its own approval, at least as strict."""
     wanted, offered = Counter(demands), Counter(given)
     spare = list((offered - wanted).elements())
-    served: dict[int, Terms] = {}
+    served: dict[int, Approval] = {}
 
-    def serve(demand: Terms, tried: set[int]) -> bool:
+    def serve(demand: Approval, tried: set[int]) -> bool:
         fitting = [n for n, terms in enumerate(spare) if not terms.slips_from(demand)]
         free = next((n for n in fitting if n not in served), None)
         if free is None:
@@ -157,7 +157,7 @@ def _common(ways: frozenset[Way]) -> Way:
     shared = Counter(shortest)
     for way in others:
         shared &= Counter(way)
-    return (Terms(),) * (len(shortest) - shared.total()) + tuple(shared.elements())
+    return (Approval(),) * (len(shortest) - shared.total()) + tuple(shared.elements())
 
 
 def _duration(ms: int) -> str:

@@ -6,10 +6,9 @@ from collections.abc import Collection, Mapping
 from heapq import heappop, heappush
 from typing import NamedTuple, TypeAlias
 
-from tbc.audit.flow import Flow
+from tbc.audit.guarding import Guarding
 from tbc.audit.guards import OPEN, Guard
 from tbc.check import program as p
-from tbc.check.budgets import RUN_LIMITS
 from tbc.check.types import Ref
 
 _GAP = Ref("", "...")
@@ -32,19 +31,21 @@ class Route(NamedTuple):
 Routes: TypeAlias = dict[Ref, Route]
 
 
-def routes_to_tools(flow: Flow, entries: Collection[Ref]) -> dict[Ref, Routes]:
+def routes_to_tools(guarding: Guarding, entries: Collection[Ref]) -> dict[Ref, Routes]:
     """Callees come first, so that a search ends at any entry that is already done."""
-    upward = [ref for component in flow.order for ref in reversed(component)]
+    upward = [
+        ref for component in guarding.program.graph.order for ref in reversed(component)
+    ]
     ranks = {ref: -place for place, ref in enumerate(upward)}
     done: dict[Ref, Routes] = {}
     for entry in upward:
         if entry in entries:
-            done[entry] = _search(flow, entry, ranks, done)
+            done[entry] = _search(guarding, entry, ranks, done)
     return done
 
 
 def _search(
-    flow: Flow, entry: Ref, ranks: Mapping[Ref, int], done: Mapping[Ref, Routes]
+    guarding: Guarding, entry: Ref, ranks: Mapping[Ref, int], done: Mapping[Ref, Routes]
 ) -> Routes:
     """Callers come first here, so only a cycle makes it visit anything twice."""
     tools: Routes = {}
@@ -52,14 +53,14 @@ def _search(
     pending, waiting = [(ranks[entry], entry)], {entry}
     while pending:
         waiting.remove(ref := heappop(pending)[1])
-        route, declaration = found[ref], flow.program[ref]
+        route, declaration = found[ref], guarding.program[ref]
         if isinstance(declaration, p.Tool):
-            _add(tools, ref, route.then(flow.gates.get(ref, OPEN), ()))
+            _add(tools, ref, route.then(guarding.gates.get(ref, OPEN), ()))
         elif ref in done:
             for tool, onward in done[ref].items():
                 _add(tools, tool, route.then(*onward))
         elif not isinstance(declaration, p.Function):
-            for target, guard in flow.calls[ref].items():
+            for target, guard in guarding.calls[ref].items():
                 is_news = _add(found, target, route.then(guard, (target,)))
                 if is_news and target not in waiting:
                     waiting.add(target)
@@ -78,19 +79,3 @@ def _add(routes: Routes, end: Ref, route: Route) -> bool:
     guard = known.guard.either(route.guard) if is_news else known.guard
     routes[end] = Route(guard, shown.path)
     return is_news
-
-
-def lowest_limits(flow: Flow) -> dict[Ref, dict[str, int]]:
-    """For each declaration, the lowest limits of all the modules that it reaches."""
-    program, lowest = flow.program, dict[Ref, dict[str, int]]()
-    for component in flow.order:
-        blocks: list[Mapping[str, int]] = [
-            lowest.get(target, {}) for ref in component for target in flow.calls[ref]
-        ]
-        # Imports make no cycle, so a component lies in one module.
-        if not isinstance(program[component[0]], p.Trigger):
-            blocks.append(program.modules[component[0].module].limits)
-        values = {name: [b[name] for b in blocks if name in b] for name in RUN_LIMITS}
-        limits = {name: min(each) for name, each in values.items() if each}
-        lowest |= dict.fromkeys(component, limits)
-    return lowest

@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping
 
 from tbc.audit import audit, compare, formats
-from tbc.audit.flow import Flow
 from tbc.audit.graph import authority_graph
+from tbc.audit.guarding import Guarding
 from tbc.build.analysis import Analysis, analyse
 from tbc.build.errors import BuildError, UsageError
 from tbc.build.sources import discover, read
@@ -48,7 +48,7 @@ def run(options: Namespace) -> int:
     if options.format == "json":
         _print_json(formats.changes_json(changes))
     elif options.format == "mermaid":
-        _print(formats.mermaid(authority_graph(Flow(program)), set(widened)))
+        _print(formats.mermaid(authority_graph(Guarding(program)), set(widened)))
     else:
         _print(formats.changes_table(changes))
     if widened:
@@ -74,7 +74,7 @@ def sound(
 
 def _print_audit(program: Program, format: str) -> None:
     if format == "mermaid":
-        _print(formats.mermaid(authority_graph(Flow(program))))
+        _print(formats.mermaid(authority_graph(Guarding(program))))
     elif format == "json":
         _print_json(formats.entries_json(audit(program)))
     elif entries := audit(program):

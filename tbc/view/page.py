@@ -15,9 +15,9 @@ import jinja2
 import msgspec
 
 from tbc.audit.entries import entries_of, lone_skills, scopes
-from tbc.audit.flow import Flow
 from tbc.audit.formats import facts
 from tbc.audit.graph import authority_graph
+from tbc.audit.guarding import Guarding
 from tbc.check import program as p
 from tbc.resources import TEMPLATES
 from tbc.view.layout import lay_out
@@ -54,11 +54,11 @@ def render_page(
 
 
 def _graph(program: p.Program, names: Mapping[str, str]) -> dict[str, object]:
-    flow = Flow(program)
-    graph = authority_graph(flow)
+    guarding = Guarding(program)
+    graph = authority_graph(guarding)
     layout = lay_out(graph)
     details = {str(r): _about(d, names) for r, d in program.declarations.items()}
-    for entry in entries_of(flow, lone_skills(flow)):
+    for entry in entries_of(guarding, lone_skills(guarding)):
         about = details[str(entry.declaration.ref)]
         about["facts"] = facts(entry)
         about["tools"] = [

@@ -11,8 +11,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from tbc.check.meaning import Meaning
 from tbc.check.program import Program
-from tbc.emit.digest import Meaning
 
 Json = Mapping[str, Any]
 

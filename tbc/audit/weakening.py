@@ -8,10 +8,10 @@ from functools import cache
 from typing import TypeVar
 
 from tbc.audit.entries import Reached
-from tbc.audit.flow import Flow
-from tbc.audit.guards import Guard, Terms, unmet, weaker_ways
+from tbc.audit.guarding import Guarding
+from tbc.audit.guards import Approval, Guard, unmet, weaker_ways
 from tbc.check import statements as s
-from tbc.emit.analysis import evaluated_by
+from tbc.check.walk import blocks_of, evaluated_by, statements_in
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ T = TypeVar("T")
 class Approvals:
     """Compares one program's guards with another's. Many tools share a guard."""
 
-    def __init__(self, old: Flow, new: Flow) -> None:
+    def __init__(self, old: Guarding, new: Guarding) -> None:
         self._old, self._new = old, new
         self._steps = cache(self._steps_lost_and_gained)
         self._forks_differ = cache(self._forks_may_weaken)
@@ -47,7 +47,7 @@ class Approvals:
 
     def _steps_lost_and_gained(
         self, was: Guard, now: Guard
-    ) -> tuple[list[Terms], list[Terms]]:
+    ) -> tuple[list[Approval], list[Approval]]:
         """An approval with no successor is not lost if every path now has its like."""
         before = _chosen(was.some, self._old.steps)
         after = _chosen(now.some, self._new.steps)
@@ -67,26 +67,26 @@ class Approvals:
         return bool(before - after) if gained else before != after
 
 
-def _skippable(steps: Sequence[Terms], guard: Guard) -> list[Terms]:
+def _skippable(steps: Sequence[Approval], guard: Guard) -> list[Approval]:
     return [terms for terms in steps if weaker_ways(guard.ways, frozenset({(terms,)}))]
 
 
-def _conditions(guard: Guard, flow: Flow) -> Counter[str]:
+def _conditions(guard: Guard, guarding: Guarding) -> Counter[str]:
     """Each fork's conditions, and which of its branches ask for an approval."""
     found: Counter[str] = Counter()
-    for fork in _chosen(guard.forks, flow.forks):
-        tests = [flow.fingerprints.of(each) for each in evaluated_by(fork)]
+    for fork in _chosen(guard.forks, guarding.forks):
+        tests = [guarding.fingerprints.of(each) for each in evaluated_by(fork)]
         labels = [c.member for c in fork.cases] if isinstance(fork, s.Match) else []
-        asks = [_asks(block, flow) for block in s.blocks_of(fork)]
+        asks = [_asks(block, guarding) for block in blocks_of(fork)]
         found[repr([tests, labels, asks])] += 1
     return found
 
 
-def _asks(block: s.Block, flow: Flow) -> bool:
+def _asks(block: s.Block, guarding: Guarding) -> bool:
     return any(
         isinstance(node, s.Human)
-        or (isinstance(node, s.Call) and flow.return_from(node.target).some)
-        for node in s.walk(block)
+        or (isinstance(node, s.Call) and guarding.return_from(node.target).some)
+        for node in statements_in(block)
     )
 
 
@@ -104,5 +104,5 @@ def _how(old: Reached, new: Reached) -> str | None:
     return None if now == was else f"now {now}; was {was}"
 
 
-def _listed(steps: Sequence[Terms]) -> str:
+def _listed(steps: Sequence[Approval]) -> str:
     return " + ".join(map(str, steps))

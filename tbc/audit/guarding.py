@@ -7,42 +7,40 @@ its callee has passed, which for a cycle of calls is found by iterating until no
 from __future__ import annotations
 
 from collections import defaultdict, deque
+from typing import assert_never
 
 from tbc.audit.fingerprints import Fingerprints
-from tbc.audit.guards import NO_PATH, OPEN, Guard, Terms
+from tbc.audit.guards import NO_PATH, OPEN, Approval, Guard
 from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
-from tbc.check.graphs import components
 from tbc.check.types import Ref
+from tbc.check.walk import blocks_of, statements_in
 
 
-class Flow:
+class Guarding:
     """`calls[a][b]` guards all of a's own calls of b; `gates[tool]` is a tool's own.
 
     `steps` holds the terms of each approval in the source, by its bit in a `Guard`,
     and `forks` likewise each `if` or `match` that bears on what runs.
-    `order` has each group of mutually recursive declarations after all that it runs.
     """
 
     def __init__(self, program: p.Program) -> None:
         self.program = program
-        self.steps: list[Terms] = []
-        self.forks: list[s.If | s.Match] = []
+        self.steps: list[Approval] = []
+        self.forks: list[s.If | s.Match | s.MatchUnion] = []
         self.gates: dict[Ref, Guard] = {}
         self.calls: dict[Ref, dict[Ref, Guard]] = {
-            ref: dict.fromkeys(_targets(declaration), OPEN)
-            for ref, declaration in program.declarations.items()
-            if isinstance(declaration, p.Signed | p.Trigger)
+            ref: dict.fromkeys(callees, OPEN)
+            for ref, callees in program.graph.calls.items()
         }
-        self.order = list(components(self.calls))
         self.fingerprints = Fingerprints(program)
         self._forks: dict[int, Guard] = {}
         self._approvals: dict[int, Guard] = {}
         # What is not here passes none for sure: an agent may answer at once, and a
         # tool's gate releases that call alone.
         self._returns: dict[Ref, Guard] = {}
-        for component in self.order:
+        for component in program.graph.order:
             self._settle(component)
 
     def approval(self, gate: s.Gate, *, each_call: bool = False) -> Guard:
@@ -53,10 +51,10 @@ class Flow:
             self.steps.append(terms)
         return self._approvals[id(gate)]
 
-    def fork(self, node: s.If | s.Match) -> Guard:
+    def fork(self, node: s.If | s.Match | s.MatchUnion) -> Guard:
         if id(node) not in self._forks:
             self._forks[id(node)] = OPEN
-            if any(map(_bears_on_tools, s.walk((node,)))):
+            if any(map(_bears_on_tools, statements_in((node,)))):
                 self._forks[id(node)] = Guard(OPEN.ways, 0, 1 << len(self.forks))
                 self.forks.append(node)
         return self._forks[id(node)]
@@ -64,7 +62,7 @@ class Flow:
     def return_from(self, ref: Ref) -> Guard:
         return self._returns.get(ref, OPEN)
 
-    def _terms(self, gate: s.Gate, each_call: bool) -> Terms:
+    def _terms(self, gate: s.Gate, each_call: bool) -> Approval:
         role = gate.role
         if isinstance(role, e.ConstantValue):
             constant = self.program[role.ref]
@@ -76,15 +74,16 @@ class Flow:
         elif role is not None:
             computed = self.fingerprints.of(role)
         barred = tuple(gate.distinct_from.split("_and_")) if gate.distinct_from else ()
-        return Terms(named, computed, barred, gate.timeout_ms or 0, each_call)
+        return Approval(named, computed, barred, gate.timeout_ms or 0, each_call)
 
     def _settle(self, component: list[Ref]) -> None:
         bodies: dict[Ref, p.Skill | p.Strategy] = {}
         callers: dict[Ref, list[Ref]] = defaultdict(list)
         for ref in reversed(component):
             owner = self.program[ref]
-            if isinstance(owner, p.Tool) and owner.approval:
-                self.gates[ref] = self.approval(owner.approval, each_call=True)
+            if isinstance(owner, p.Tool) and owner.terms.gates:
+                gate = owner.terms.gates[0].gate
+                self.gates[ref] = self.approval(gate, each_call=True)
             elif isinstance(owner, p.Skill | p.Strategy):
                 bodies[ref] = owner
                 self._returns[ref] = NO_PATH
@@ -95,7 +94,8 @@ class Flow:
             waiting.remove(ref := pending.popleft())
             body = _Body(self, bodies[ref])
             # What is listed but never run counts as run first, which claims least.
-            self.calls[ref] = {t: body.calls.get(t, OPEN) for t in self.calls[ref]}
+            listed = [*self.calls[ref], *(use.target for use in bodies[ref].uses)]
+            self.calls[ref] = {t: body.calls.get(t, OPEN) for t in listed}
             known = self._returns[ref]
             if not known.allows(body.returns):
                 self._returns[ref] = known.either(body.returns)
@@ -105,8 +105,8 @@ class Flow:
 
 
 class _Body:
-    def __init__(self, flow: Flow, owner: p.Skill | p.Strategy) -> None:
-        self._flow = flow
+    def __init__(self, guarding: Guarding, owner: p.Skill | p.Strategy) -> None:
+        self._flow = guarding
         self.calls: dict[Ref, Guard] = {}
         self.returns = NO_PATH
         self._give(self._block(owner.body, OPEN))
@@ -138,37 +138,28 @@ class _Body:
             case s.For() | s.While():
                 # There may be no pass, and the first has the fewest approvals.
                 return guard.either(self._block(node.body, guard))
-            case s.If() | s.Match():
+            case s.If() | s.Match() | s.MatchUnion():
                 guard, merged = guard.then(self._flow.fork(node)), NO_PATH
-                for block in s.blocks_of(node):
+                for block in blocks_of(node):
                     merged = merged.either(self._block(block, guard))
                 return merged
             case s.Human():
                 # These blocks end in `give` or `stop`; without one the run stops.
-                for block in s.blocks_of(node):
+                for block in blocks_of(node):
                     self._block(block, guard)
                 return guard.then(self._flow.approval(node.gate))
             case s.Give():
                 self._give(guard)
                 return NO_PATH
-            case s.Stop():
+            case s.Stop() | s.Fail():
                 return NO_PATH
-            case s.Bind() | s.Show() | s.Ask():
+            case s.Bind() | s.Show() | s.Ask() | s.Check():
                 return guard
+            case _:
+                assert_never(node)
 
 
 def _bears_on_tools(node: s.Statement) -> bool:
     if isinstance(node, s.Call | s.Parallel):
         return node.kind != "function"
     return isinstance(node, s.Human | s.Give)
-
-
-def _targets(declaration: p.Declaration) -> list[Ref]:
-    """Its `uses`, and the functions that it need not list there."""
-    targets = [declaration.runs] if isinstance(declaration, p.Trigger) else []
-    if isinstance(declaration, p.Skill | p.Strategy | p.Agent):
-        targets += [use.target for use in declaration.uses]
-    if isinstance(declaration, p.Skill | p.Strategy | p.Function):
-        statements = s.walk(declaration.body)
-        targets += [n.target for n in statements if isinstance(n, s.Call | s.Parallel)]
-    return targets
