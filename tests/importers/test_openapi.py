@@ -332,7 +332,7 @@ async def test_no_credential_in_a_refusal_reaches_a_model(tmp_path, echo):
     with serving(refuse) as address:
         client = api.Client(address, headers={"X-Gateway": "Bearer host-token-1"})
         rt = api.run(client, secrets={"SHOP_LOGIN": 'ann:pa"ss/1234'})
-        with pytest.raises(api.runtime.BusinessError, match=r"bad: .*\[secret\]"):
+        with pytest.raises(api.runtime.BusinessError, match=r"bad: .*<secret "):
             await api.call(rt, "It")
 
 

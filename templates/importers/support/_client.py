@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import asyncio
 from base64 import b64encode
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from contextlib import AbstractAsyncContextManager
-from contextvars import Context
-from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
-from urllib.parse import quote, quote_plus
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, NamedTuple, Self, TypeVar
 
-from runtime_support import InvalidValue, current_call, from_json, to_json
+from runtime_support import InvalidValue, connections, current_call, from_json, to_json
 
-from ._wire import ServerError, Shape, Shapes, from_wire, json_text, to_wire
+from ._wire import ServerError, Shape, Shapes, from_wire, to_wire
 
 T = TypeVar("T")
-Connection = TypeVar("Connection")
 
 TIMEOUT = 30.0
 MAX_REPLY_BYTES = 4 * 2**20
 _LONGEST_EXCERPT = 1000
-# A loop holds its tasks weakly, and a connection must be closed, not collected.
-_holders: set[asyncio.Task[None]] = set()
+_SHORTEST_SECRET = 6  # A shorter text, such as a version, occurs in any message.
 
 
 class Credential(NamedTuple):
@@ -33,12 +27,11 @@ class Credential(NamedTuple):
 
 
 class Revealed(NamedTuple):
-    """A credential as it is sent. `private` are the parts that no message may hold."""
+    """A credential as it is sent."""
 
     place: str
     name: str
     text: str
-    private: tuple[str, ...]
 
 
 def reveal(credentials: Sequence[Credential]) -> tuple[Revealed, ...]:
@@ -46,29 +39,32 @@ def reveal(credentials: Sequence[Credential]) -> tuple[Revealed, ...]:
     revealed = []
     for secret, place, name in credentials:
         text = current_call().secret(secret)
-        private: tuple[str, ...] = (text,)
         if place == "basic":
-            password, text = text.partition(":")[2], b64encode(text.encode()).decode()
-            private += text, password
+            user, _, password = text.partition(":")
+            text = b64encode(text.encode()).decode()
+            # Some take a key as the user, with little or nothing for a password.
+            conceal([text, password if len(password) >= _SHORTEST_SECRET else user])
         if place in ("basic", "bearer"):
             text, place, name = f"{place.title()} {text}", "header", "Authorization"
         if place in ("header", "cookie") and not text.isprintable():
             raise ServerError(f"the secret {secret} holds a control character")
-        revealed.append(Revealed(place, name, text, private))
+        revealed.append(Revealed(place, name, text))
     return tuple(revealed)
 
 
-def excerpt(text: str, credentials: Iterable[Revealed]) -> str:
-    """The start of a server's text, without any form of a secret that it echoed."""
-    for part in (part for each in credentials for part in each.private if part):
-        escaped = json_text(part)[1:-1]
-        forms = escaped.replace("/", "\\/"), escaped, part
-        for form in *forms, quote(part, safe=""), quote_plus(part):
-            text = text.replace(form, "[secret]")
+def conceal(texts: Iterable[str]) -> None:
+    for text in texts:
+        if len(text) >= _SHORTEST_SECRET:
+            current_call().conceal(text)
+
+
+def excerpt(text: str) -> str:
+    """The start of a server's text. Half a secret is not found, so they go first."""
+    text = current_call().scrub(text)
     return text if len(text) <= _LONGEST_EXCERPT else f"{text[:_LONGEST_EXCERPT]}..."
 
 
-class BaseClient(Generic[Connection]):
+class BaseClient:
     """A connection opens on first use, and lasts until `aclose()` or its loop's end."""
 
     _shapes: ClassVar[Shapes]
@@ -76,10 +72,6 @@ class BaseClient(Generic[Connection]):
     def __init__(self, timeout: float, max_reply_bytes: int) -> None:
         self._timeout = timeout
         self._max_reply_bytes = max_reply_bytes
-        self._connections: dict[
-            tuple[asyncio.AbstractEventLoop, Hashable],
-            tuple[asyncio.Task[None], asyncio.Future[Connection]],
-        ] = {}
 
     async def __aenter__(self) -> Self:
         return self
@@ -89,50 +81,7 @@ class BaseClient(Generic[Connection]):
 
     async def aclose(self) -> None:
         """Close the running loop's connections."""
-        for loop, key in list(self._connections):
-            if loop is asyncio.get_running_loop():
-                await self._disconnect(key)
-
-    async def _disconnect(self, key: Hashable) -> None:
-        if held := self._connections.pop((asyncio.get_running_loop(), key), None):
-            held[0].cancel()
-            await asyncio.wait([held[0]])
-
-    async def _connected(
-        self,
-        key: Hashable,
-        connect: Callable[[], AbstractAsyncContextManager[Connection]],
-    ) -> Connection:
-        loop = asyncio.get_running_loop()
-        held = self._connections.get((loop, key))
-        if held is None or held[0].done():
-            ready: asyncio.Future[Connection] = loop.create_future()
-            # Its own task and context, since it outlives the call that opened it.
-            task = loop.create_task(self._hold(key, connect, ready), context=Context())
-            _holders.add(task)
-            task.add_done_callback(_holders.discard)
-            held = self._connections[loop, key] = task, ready
-        return await asyncio.shield(held[1])
-
-    async def _hold(
-        self,
-        key: Hashable,
-        connect: Callable[[], AbstractAsyncContextManager[Connection]],
-        ready: asyncio.Future[Connection],
-    ) -> None:
-        try:
-            async with connect() as connection:
-                ready.set_result(connection)
-                await asyncio.Event().wait()
-        except Exception as error:
-            # Once it is open, a failure reaches the calls that are using it.
-            if not ready.done():
-                ready.set_exception(error)
-        finally:
-            ready.cancel()
-            slot = asyncio.get_running_loop(), key
-            if slot in self._connections and self._connections[slot][1] is ready:
-                del self._connections[slot]
+        await connections.leave(self)
 
     def _arguments(self, arguments: object, shape: Shape) -> dict[str, object]:
         sent = to_wire(to_json(arguments), shape, self._shapes, "arguments")

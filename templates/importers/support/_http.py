@@ -9,9 +9,23 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from runtime_support import BusinessError, OutcomeUnknown, SetupError, current_call
+from runtime_support import (
+    BusinessError,
+    OutcomeUnknown,
+    SetupError,
+    connections,
+    current_call,
+)
 
-from ._client import MAX_REPLY_BYTES, TIMEOUT, BaseClient, Revealed, excerpt, reveal
+from ._client import (
+    MAX_REPLY_BYTES,
+    TIMEOUT,
+    BaseClient,
+    Revealed,
+    conceal,
+    excerpt,
+    reveal,
+)
 from ._request import Operation, Request, build
 from ._wire import ServerError, Shape
 
@@ -19,10 +33,9 @@ from ._wire import ServerError, Shape
 _NOT_THE_ARGUMENTS = {401, 403, 405, 406, 407, 408, 415, 421, 425, 426, 429}
 _SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
 _UNSENT = aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError
-_SHORTEST_SECRET = 6  # A shorter header, such as a version, occurs in any text.
 
 
-class HttpClient(BaseClient[aiohttp.ClientSession]):
+class HttpClient(BaseClient):
     _base_url: ClassVar[str | None] = None
 
     def __init__(
@@ -46,24 +59,21 @@ class HttpClient(BaseClient[aiohttp.ClientSession]):
         self._proxy = proxy
         # The host's headers often hold a key, and a model is shown a refusal.
         words = [word for t in self._headers.values() for word in (t, *t.split()[-1:])]
-        words.append(URL(proxy or "").password or "")
-        private = tuple(word for word in words if len(word) >= _SHORTEST_SECRET)
-        self._own = Revealed("header", "", "", private)
+        self._private = [*words, URL(proxy or "").password or ""]
 
     async def _send(
         self, operation: Operation, arguments: object = None, shape: Shape = None
     ) -> object:
         """The reply's JSON or text; None if it has neither."""
         request = build(operation, self._arguments(arguments, shape))
-        credentials = reveal(operation.credentials)
-        self._complete(request, operation, credentials)
-        credentials += (self._own,)
+        self._complete(request, operation, reveal(operation.credentials))
+        conceal(self._private)
         what = f"{operation.method} {operation.path}"
         try:
             response, body = await self._exchange(operation, request)
         except aiohttp.ClientError as error:
             # Not chained: aiohttp's errors hold the URL and the headers.
-            cause = excerpt(f"{type(error).__name__}: {error}", credentials)
+            cause = excerpt(f"{type(error).__name__}: {error}")
             unsent = isinstance(error, _UNSENT)
             if unsent or operation.method in _SAFE_METHODS:
                 raise ServerError(f"{what} failed: {cause}") from None
@@ -73,7 +83,7 @@ class HttpClient(BaseClient[aiohttp.ClientSession]):
         if 300 <= status < 400:
             raise ServerError(f"{what} answered {status}; redirects are not followed")
         if status >= 400:
-            said = excerpt(body.decode(errors="replace"), credentials)
+            said = excerpt(body.decode(errors="replace"))
             refused = status < 500 and status not in _NOT_THE_ARGUMENTS
             failure = BusinessError if refused else ServerError
             raise failure(f"{what} answered {status}: {said}".removesuffix(": "))
@@ -99,7 +109,7 @@ class HttpClient(BaseClient[aiohttp.ClientSession]):
                 current_call().idempotency_key
             )
         headers |= self._headers
-        for place, name, text, _ in credentials:
+        for place, name, text in credentials:
             if place == "query":
                 request.query.append((name, text))
             elif place == "cookie":
@@ -115,31 +125,22 @@ class HttpClient(BaseClient[aiohttp.ClientSession]):
     async def _exchange(
         self, operation: Operation, request: Request
     ) -> tuple[aiohttp.ClientResponse, bytearray]:
-        session = await self._connected(None, self._session)
-        async with session.request(
-            operation.method,
-            URL(self._base + request.target(), encoded=True),
-            headers=request.headers,
-            data=request.body,
-            allow_redirects=False,
-            middlewares=() if operation.method in _SAFE_METHODS else (_send_once,),
-        ) as response:
-            body = bytearray()
-            async for chunk in response.content.iter_chunked(2**16):
-                body += chunk
-                self._check_size(len(body))
-            return response, body
-
-    def _session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            # The run bounds both the fan-out and, through `handlers()`, the time.
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(total=None),
-            # One run's cookies must not reach another's requests.
-            cookie_jar=aiohttp.DummyCookieJar(),
-            skip_auto_headers=["Content-Type"],
-            proxy=self._proxy,
-        )
+        pool = await connections.join(self)
+        with pool:
+            async with pool.session.request(
+                operation.method,
+                URL(self._base + request.target(), encoded=True),
+                headers=request.headers,
+                data=request.body,
+                proxy=self._proxy,
+                allow_redirects=False,
+                middlewares=() if operation.method in _SAFE_METHODS else (_send_once,),
+            ) as response:
+                body = bytearray()
+                async for chunk in response.content.iter_chunked(2**16):
+                    body += chunk
+                    self._check_size(len(body))
+                return response, body
 
 
 async def _send_once(

@@ -8,14 +8,14 @@ from typing import ClassVar, Literal
 import mcp
 from mcp import types
 
-from runtime_support import BusinessError, OutcomeUnknown
+from runtime_support import BusinessError, OutcomeUnknown, connections
 
 from ._client import MAX_REPLY_BYTES, TIMEOUT, BaseClient, Credential, excerpt, reveal
 from ._connect import connect, root_cause
 from ._wire import ServerError, Shape
 
 
-class McpClient(BaseClient[mcp.Client]):
+class McpClient(BaseClient):
     _server: ClassVar[str | Sequence[str]]
     _credentials: ClassVar[Sequence[Credential]] = ()
 
@@ -43,31 +43,33 @@ class McpClient(BaseClient[mcp.Client]):
         # Runs with different secrets never share a connection.
         credentials = reveal(self._credentials)
         named = {each.name: each.text for each in credentials}
+        pool = await connections.join(self)
         try:
-            client = await self._connected(
+            client = await pool.held(
+                self,
                 credentials,
                 lambda: connect(
                     self._address, named, self._timeout, self._max_reply_bytes
                 ),
             )
         except Exception as error:
-            cause = excerpt(root_cause(error), credentials)
+            cause = excerpt(root_cause(error))
             raise ServerError(f"the MCP server cannot be reached: {cause}") from None
         try:
             result = await client.call_tool(tool, sent)
         except mcp.MCPError as error:
-            said = f"{tool}: {excerpt(error.message, credentials)}"
+            said = f"{tool}: {excerpt(error.message)}"
             if error.code == types.INVALID_PARAMS:
                 raise BusinessError(said) from None
             if error.code != types.CONNECTION_CLOSED:
                 raise ServerError(said) from None
-            await self._disconnect(credentials)
+            await pool.drop(self, credentials)
             raise (ServerError if idempotent else OutcomeUnknown)(said) from None
 
         self._check_size(len(result.model_dump_json(exclude_none=True).encode()))
         text = "\n".join(map(_text, result.content))
         if result.is_error:
-            raise BusinessError(excerpt(text, credentials) or f"{tool} failed")
+            raise BusinessError(excerpt(text) or f"{tool} failed")
         if reply == "text":
             return text
         structured: object = result.structured_content
