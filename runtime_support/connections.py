@@ -8,11 +8,11 @@ session: it holds no header or cookie, so a user that is dropped leaves nothing 
 import asyncio
 import atexit
 import socket
-from collections.abc import AsyncGenerator, Callable, Hashable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Hashable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from contextvars import Context
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakSet
 
 if TYPE_CHECKING:
@@ -24,9 +24,17 @@ T = TypeVar("T")
 KEEP_ALIVE_SECONDS = 60
 
 
-class _Held(NamedTuple):
-    holder: asyncio.Task[None]
-    opened: asyncio.Future[Any]
+class _Held:
+    """A connection, and the task that keeps it open."""
+
+    def __init__(
+        self, connect: Callable[[], AbstractAsyncContextManager[object]]
+    ) -> None:
+        loop = asyncio.get_running_loop()
+        self.opened: asyncio.Future[Any] = loop.create_future()
+        # Its own task and context, since it outlives the call that opened it.
+        self.holder = loop.create_task(_hold(connect, self.opened), context=Context())
+        self.borrowers = 0
 
 
 class Pool:
@@ -56,24 +64,35 @@ class Pool:
             skip_auto_headers=["Content-Type"],
         )
 
-    async def held(
+    @asynccontextmanager
+    async def borrow(
         self,
         user: object,
         key: Hashable,
         connect: Callable[[], AbstractAsyncContextManager[T]],
-    ) -> T:
-        """A connection of the user's own, opened unless it is open under this key."""
+    ) -> AsyncIterator[tuple[T, Callable[[], None]]]:
+        """A connection of the user's own, opened unless it is open under this key.
+
+        With it comes a function that retires it: the next to borrow gets a new one,
+        and this one closes once all who are using it have finished.
+        """
         held = self._held.get((user, key))
         if held is None or held.holder.done():
-            loop = asyncio.get_running_loop()
-            opened = loop.create_future()
-            # Its own task and context, since it outlives the call that opened it.
-            holder = loop.create_task(_hold(connect, opened), context=Context())
-            held = self._held[user, key] = _Held(holder, opened)
-        connection: T = await asyncio.shield(held.opened)
-        return connection
+            held = self._held[user, key] = _Held(connect)
 
-    async def drop(self, user: object, key: Hashable) -> None:
+        def retire() -> None:
+            if self._held.get((user, key)) is held:
+                self._held[user, held] = self._held.pop((user, key))
+
+        held.borrowers += 1
+        try:
+            yield await asyncio.shield(held.opened), retire
+        finally:
+            held.borrowers -= 1
+            if not held.borrowers:
+                await self._drop(user, held)
+
+    async def _drop(self, user: object, key: Hashable) -> None:
         if held := self._held.pop((user, key), None):
             held.holder.cancel()
             await asyncio.wait([held.holder])
@@ -81,7 +100,7 @@ class Pool:
     async def release(self, user: object) -> None:
         for owner, key in list(self._held):
             if owner is user:
-                await self.drop(user, key)
+                await self._drop(user, key)
         self.users.discard(user)
 
     async def close(self) -> None:
@@ -93,7 +112,7 @@ class Pool:
         finally:
             _pools.pop(loop, None)
             for user, key in () if loop.is_closed() else list(self._held):
-                await self.drop(user, key)
+                await self._drop(user, key)
             if "session" in vars(self):
                 await self.session.close()
 

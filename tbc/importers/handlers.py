@@ -138,7 +138,6 @@ class _Client:
         if isinstance(tool.call, McpCall):
             arguments.insert(0, literals.string(tool.wire))
             arguments += [f'reply="{tool.call.reply}"'] * (tool.call.reply != "text")
-            arguments += ["idempotent=True"] * tool.idempotent
             body, call = [], f"await self._call({', '.join(arguments)})"
         else:
             body = [f"operation = {self._operation(tool, tool.call)}"]

@@ -7,10 +7,15 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
 
 import httpx2
 import mcp
 from mcp.client.streamable_http import streamable_http_client
+
+# A caller's list, for the HTTP replies to its own messages. The SDK keeps their
+# statuses to itself, and only those tell whether a failed call may have acted.
+replies: ContextVar[list[httpx2.Response]] = ContextVar("replies")
 
 
 @asynccontextmanager
@@ -24,7 +29,9 @@ async def connect(
     async with AsyncExitStack() as stack:
         if isinstance(server, str):
             # The SDK follows a redirect only within the server's origin.
-            http = httpx2.AsyncClient(headers=credentials, timeout=None)
+            http = httpx2.AsyncClient(
+                headers=credentials, timeout=None, event_hooks={"response": [_keep]}
+            )
             transport = streamable_http_client(
                 server,
                 http_client=await stack.enter_async_context(http),
@@ -42,6 +49,10 @@ async def connect(
         async with asyncio.timeout(timeout):
             await stack.enter_async_context(client)
         yield client
+
+
+async def _keep(response: httpx2.Response) -> None:
+    replies.get([]).append(response)
 
 
 def root_cause(error: BaseException) -> str:

@@ -45,7 +45,9 @@ def _tool(tool: Tool, label: str, gated: bool) -> Iterator[str]:
     yield f"    requires {label}{', secret_read' if secrets else ''}"
     if secrets:
         yield f"    secrets {', '.join(secrets)}"
-    if gated and not tool.read_only:
+    if tool.read_only:
+        yield "    read_only"
+    elif gated:
         yield "    human.approve"
 
 

@@ -81,8 +81,9 @@ class Imported:
         return self.package.runtime
 
     def run(self, client, **options):
+        clock = self.package.module("runtime.testing").FakeClock()
         return self.runtime.Runtime(
-            handlers=client.handlers(), grants=GRANTS, **options
+            handlers=client.handlers(), grants=GRANTS, clock=clock, **options
         )
 
     async def call(self, rt, tool, **arguments):
@@ -94,13 +95,10 @@ class Imported:
         return self.runtime.to_json(await getattr(module, f"run{at}")(rt, **given))
 
 
-def load(folder, kind, *options):
-    """Import, and build the module with a strategy `RunN` around each tool."""
-    command = ["import", kind, "-o", folder / "out"]
-    first = tbc(*command, *options)
-    source, module = first.source, first.report["module"]
-    declared = analyse({"a.tb": source.encode()}).program.modules[module].declarations
-    for at, tool in enumerate(each for each in declared if each.kind == "tool"):
+def around(source):
+    """The module, with a strategy `RunN` around each tool."""
+    [module] = analyse({"a.tb": source.encode()}).program.modules.values()
+    for at, tool in enumerate(d for d in module.declarations if d.kind == "tool"):
         takes, name = tool.parameters, tool.ref.name
         lines = [
             f"strategy Run{at}",
@@ -111,7 +109,13 @@ def load(folder, kind, *options):
             tool.gives and "            into result\n        give result",
         ]
         source += "\n" + "\n".join(filter(None, lines)) + "\n"
-    package = compile_tb({"a.tb": source})
+    return source
+
+
+def load(folder, kind, *options):
+    """Import, and build the module with `around`."""
+    command = ["import", kind, "-o", folder / "out"]
+    package = compile_tb({"a.tb": around(tbc(*command, *options).source)})
     result = tbc(*command, "--package", package.name, *options)
     name, init = f"{package.name}_handlers", f"{result.report['handlers']}/__init__.py"
     spec = importlib.util.spec_from_file_location(name, init)

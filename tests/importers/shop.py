@@ -99,6 +99,11 @@ def fail(status: int, request: HttpRequest, padding: int = 0) -> str:
     raise HTTPException(status, "x" * padding + request.headers["authorization"])
 
 
+@app.post("/refuse/{status}")
+def refuse(status: int, wait: str | None = None) -> str:
+    raise HTTPException(status, headers={"retry-after": wait} if wait else None)
+
+
 @app.get("/moved", dependencies=[Depends(HTTPBearer(scheme_name="Token"))])
 def moved() -> str:
     return RedirectResponse("/echo/all")

@@ -120,14 +120,29 @@ async def test_a_bad_argument_is_the_callers_to_correct(api, call, change, messa
 
 
 @pytest.mark.parametrize(
-    "status, family",
-    [(s, "business") for s in (400, 404, 409, 422)]
-    + [(s, "handler") for s in (401, 403, 408, 429, 500, 503)],
+    "status, family, tries",
+    [(s, "business", 1) for s in (400, 404, 409, 422)]
+    + [(s, "handler", 3) for s in (401, 429, 500)],
 )
-async def test_a_status_has_its_family(api, call, status, family):
+async def test_a_reads_status_has_its_family(api, call, status, family, tries):
     with pytest.raises(api.runtime.RunFailed, match=f"answered {status}") as raised:
         await call("Fail", status=status)
-    assert raised.value.family == family
+    assert (raised.value.family, len(shop.seen)) == (family, tries)
+
+
+@pytest.mark.parametrize(
+    "status, wait, in_doubt",
+    [(s, "0", False) for s in (307, 401, 429, 503)]
+    + [(s, "0", True) for s in (303, 500, 502, 504)]
+    + [(503, None, True)],
+)
+async def test_a_write_is_sent_again_only_if_it_was_turned_away(
+    api, call, status, wait, in_doubt
+):
+    with pytest.raises(api.runtime.TbError, match=f"answered {status}") as raised:
+        await call("Refuse", status=status, wait=wait)
+    assert isinstance(raised.value, api.runtime.OutcomeUnknown) == in_doubt
+    assert len(shop.seen) == (1 if in_doubt else 3)
 
 
 @pytest.mark.parametrize("padding", [0, 970])
@@ -142,7 +157,8 @@ async def test_an_echoed_credential_is_hidden_even_where_it_is_cut(api, call, pa
 async def test_a_redirect_is_not_followed(api, call):
     with pytest.raises(api.runtime.HandlerError, match="redirects are not followed"):
         await call("Moved")
-    assert [r.headers["authorization"] for r in shop.seen] == ["Bearer token-2291"]
+    assert {r.url.path for r in shop.seen} == {"/moved"}
+    assert shop.seen[0].headers["authorization"] == "Bearer token-2291"
 
 
 async def test_extra_fields_are_dropped_at_any_depth(call):

@@ -131,7 +131,7 @@ def test_a_credential_is_a_secret_and_never_an_argument(tmp_path, operation, sec
 def test_approve_writes_gates_all_but_the_safe_methods(tmp_path):
     source = import_openapi(tmp_path, one(), "--approve-writes").source
     tools = analyse({"a.tb": source.encode()}).program.modules["shop"].declarations
-    assert {t.ref.name: bool(t.approval) for t in tools} == {
+    assert {t.ref.name: bool(t.terms) for t in tools} == {
         "It": True,
         "GetFine": False,
     }

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple, Self, TypeVar
 
-from runtime_support import InvalidValue, connections, current_call, from_json, to_json
+from runtime_support import (
+    InvalidValue,
+    Unavailable,
+    connections,
+    current_call,
+    from_json,
+    to_json,
+)
 
 from ._wire import ServerError, Shape, Shapes, from_wire, to_wire
 
@@ -16,6 +23,8 @@ TIMEOUT = 30.0
 MAX_REPLY_BYTES = 4 * 2**20
 _LONGEST_EXCERPT = 1000
 _SHORTEST_SECRET = 6  # A shorter text, such as a version, occurs in any message.
+# These turn a request away for its address, credentials or pace, before any work.
+_TURNED_AWAY = {301, 307, 308, 401, 403, 405, 406, 407, 408, 415, 421, 425, 426, 429}
 
 
 class Credential(NamedTuple):
@@ -47,7 +56,7 @@ def reveal(credentials: Sequence[Credential]) -> tuple[Revealed, ...]:
         if place in ("basic", "bearer"):
             text, place, name = f"{place.title()} {text}", "header", "Authorization"
         if place in ("header", "cookie") and not text.isprintable():
-            raise ServerError(f"the secret {secret} holds a control character")
+            raise Unavailable(f"the secret {secret} holds a control character")
         revealed.append(Revealed(place, name, text))
     return tuple(revealed)
 
@@ -62,6 +71,18 @@ def excerpt(text: str) -> str:
     """The start of a server's text. Half a secret is not found, so they go first."""
     text = current_call().scrub(text)
     return text if len(text) <= _LONGEST_EXCERPT else f"{text[:_LONGEST_EXCERPT]}..."
+
+
+def turned_away(
+    status: int, headers: Mapping[str, str], message: str
+) -> Unavailable | None:
+    """The failure for an HTTP reply that shows that nothing was done."""
+    wait = headers.get("retry-after")
+    # A proxy also answers 503 for a server that died at work, but names no time.
+    if status not in _TURNED_AWAY and not (status == 503 and wait):
+        return None
+    seconds = float(wait) if wait and wait.isdecimal() else None
+    return Unavailable(message, retry_after=seconds)
 
 
 class BaseClient:

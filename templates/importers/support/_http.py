@@ -13,6 +13,7 @@ from runtime_support import (
     BusinessError,
     OutcomeUnknown,
     SetupError,
+    Unavailable,
     connections,
     current_call,
 )
@@ -25,12 +26,11 @@ from ._client import (
     conceal,
     excerpt,
     reveal,
+    turned_away,
 )
 from ._request import Operation, Request, build
 from ._wire import ServerError, Shape
 
-# Client errors about the credentials, the connection or the pace, not the arguments.
-_NOT_THE_ARGUMENTS = {401, 403, 405, 406, 407, 408, 415, 421, 425, 426, 429}
 _SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
 _UNSENT = aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError
 
@@ -74,19 +74,12 @@ class HttpClient(BaseClient):
         except aiohttp.ClientError as error:
             # Not chained: aiohttp's errors hold the URL and the headers.
             cause = excerpt(f"{type(error).__name__}: {error}")
-            unsent = isinstance(error, _UNSENT)
-            if unsent or operation.method in _SAFE_METHODS:
-                raise ServerError(f"{what} failed: {cause}") from None
+            if isinstance(error, _UNSENT):
+                raise Unavailable(f"{what} failed: {cause}") from None
             raise OutcomeUnknown(f"{what} was cut short: {cause}") from None
 
-        status = response.status
-        if 300 <= status < 400:
-            raise ServerError(f"{what} answered {status}; redirects are not followed")
-        if status >= 400:
-            said = excerpt(body.decode(errors="replace"))
-            refused = status < 500 and status not in _NOT_THE_ARGUMENTS
-            failure = BusinessError if refused else ServerError
-            raise failure(f"{what} answered {status}: {said}".removesuffix(": "))
+        if (status := response.status) >= 300:
+            raise _failure(what, response, body)
         if operation.accept is None or status == 204:
             return None
         try:
@@ -124,7 +117,7 @@ class HttpClient(BaseClient):
 
     async def _exchange(
         self, operation: Operation, request: Request
-    ) -> tuple[aiohttp.ClientResponse, bytearray]:
+    ) -> tuple[aiohttp.ClientResponse, bytes]:
         pool = await connections.join(self)
         with pool:
             async with pool.session.request(
@@ -140,7 +133,18 @@ class HttpClient(BaseClient):
                 async for chunk in response.content.iter_chunked(2**16):
                     body += chunk
                     self._check_size(len(body))
-                return response, body
+                return response, bytes(body)
+
+
+def _failure(what: str, response: aiohttp.ClientResponse, body: bytes) -> Exception:
+    status = response.status
+    said = excerpt(body.decode(errors="replace"))
+    said = "redirects are not followed" if status < 400 else said
+    message = f"{what} answered {status}: {said}".removesuffix(": ")
+    if refusal := turned_away(status, response.headers, message):
+        return refusal
+    # A server may fail, or send its caller elsewhere, after it has done the work.
+    return BusinessError(message) if 400 <= status < 500 else OutcomeUnknown(message)
 
 
 async def _send_once(
