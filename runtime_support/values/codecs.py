@@ -1,307 +1,38 @@
-"""The codecs of lists, Optionals and records, and the codec for any annotation."""
+"""From annotations to codecs. Records and parameters hold annotations in their turn,
+so their codecs stand here too."""
 
 from __future__ import annotations
 
 import dataclasses
+import inspect
 import sys
-from collections.abc import Mapping, Sequence
-from datetime import date
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
-from inspect import cleandoc
-from types import NoneType
-from typing import Annotated, Generic, TypeVar, get_args, get_origin, get_type_hints
+from types import NoneType, UnionType
+from typing import Annotated, Any, Generic, TypeVar, Union, cast, get_args, get_origin
 
-import msgspec
-
+from ..errors import BusinessError
 from ..provider import Json
-from .constraints import Constrained, Field
-from .scalars import (
-    BOOLEAN,
-    DATE,
-    FLOAT,
-    INT,
-    NOTHING,
-    TEXT,
-    Codec,
-    Definitions,
-    EnumCodec,
-    Mismatch,
-    describe,
-)
+from .codec import DEEPEST_TYPE, Codec, Definitions, Reading, Writing, explained
+from .constraints import NO_DEFAULT, Constrained, Field
+from .containers import JSON, AnyJson, ListCodec, MapCodec, SomeCodec
+from .containers import OptionalCodec as OptionalCodec
+from .decimals import DECIMAL
+from .files import FILE
+from .immutable import Some as Some
+from .json_syntax import TOO_DEEP as TOO_DEEP
+from .json_syntax import parse as parse
+from .mismatch import Mismatch, describe
+from .scalars import BOOLEAN, FLOAT, INT, NOTHING, TEXT, EnumCodec
+from .times import DATE, DURATION, TIMESTAMP
+from .unions import Later, LaterCodec, TaggableCodec, Tags, UnionCodec
 
-T_co = TypeVar("T_co", covariant=True)
+T = TypeVar("T")
 
-MAX_DEPTH = 200
-TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
-# Small models read inlined schemas best, but sharing must stop them from exploding.
-_MOST_INLINED = 200
-_codecs: dict[object, Codec] = {
-    str: TEXT,
-    bool: BOOLEAN,
-    int: INT,
-    float: FLOAT,
-    date: DATE,
-    None: NOTHING,
-    NoneType: NOTHING,
-}
-
-
-@dataclasses.dataclass(frozen=True, slots=True)
-class Some(Generic[T_co]):
-    """A present Optional that directly holds another: `Some(None)` is not `None`."""
-
-    value: T_co
-
-
-def parse(text: str | bytes) -> object:
-    """JSON text as data."""
-    try:
-        return msgspec.json.decode(text)
-    except RecursionError:
-        raise Mismatch(TOO_DEEP) from None
-    except ValueError as error:
-        raise Mismatch(f"not valid JSON ({error})") from None
-
-
-def _opened(data: object, kind: type, depth: int, repair: bool) -> object:
-    """The data of a container, decoded once more if a model sent it as text."""
-    if depth > MAX_DEPTH:
-        raise Mismatch(TOO_DEEP)
-    if repair and type(data) is str:
-        try:
-            inner = parse(data)
-        except Mismatch:
-            return data
-        return inner if type(inner) is kind else data
-    return data
-
-
-class ListCodec(Codec):
-    def __init__(self, item: Codec) -> None:
-        self.name = f"List of {item.name}"
-        self.item = item
-
-    def check(self, value: object) -> object:
-        if isinstance(value, str | bytes | bytearray) or not isinstance(
-            value, Sequence
-        ):
-            raise self.mismatch(value)
-        items: list[object] = []
-        try:
-            items.extend(map(self.item.check, value))
-        except Mismatch as mismatch:
-            raise mismatch.under(f"[{len(items)}]") from None
-        return tuple(items)
-
-    def decode(self, data: object, depth: int, repair: bool) -> object:
-        data = _opened(data, list, depth, repair)
-        if not isinstance(data, list | tuple):
-            raise self.mismatch(data)
-        items: list[object] = []
-        decode = self.item.decode
-        try:
-            for item in data:
-                items.append(decode(item, depth + 1, repair))
-        except Mismatch as mismatch:
-            raise mismatch.under(f"[{len(items)}]") from None
-        return tuple(items)
-
-    def schema(self, definitions: Definitions) -> dict[str, Json]:
-        return {"type": "array", "items": self.item.schema(definitions)}
-
-    def accepts(self, other: Codec) -> bool:
-        return isinstance(other, ListCodec) and self.item.accepts(other.item)
-
-    def is_native(self) -> bool:
-        return self.item.is_native()
-
-
-class OptionalCodec(Codec):
-    def __init__(self, inner: Codec) -> None:
-        self.name = f"Optional of {inner.name}"
-        self.quick = f"{{0}} is None or {inner.quick}"
-        self.inner = inner
-
-    def check(self, value: object) -> object:
-        return None if value is None else self.inner.check(value)
-
-    def decode(self, data: object, depth: int, repair: bool) -> object:
-        return None if data is None else self.inner.decode(data, depth, repair)
-
-    def schema(self, definitions: Definitions) -> dict[str, Json]:
-        return {"anyOf": [self.inner.schema(definitions), {"type": "null"}]}
-
-    def accepts(self, other: Codec) -> bool:
-        return isinstance(other, OptionalCodec) and self.inner.accepts(other.inner)
-
-    def is_native(self) -> bool:
-        return self.inner.is_native()
-
-
-class SomeCodec(Codec):
-    def __init__(self, annotation: object) -> None:
-        self.fields = Fields([Slot("value", annotation)])
-        self.inner = codec_for(annotation)
-        self.name = self.inner.name
-
-    def check(self, value: object) -> object:
-        if not isinstance(value, Some):
-            raise Mismatch(f"expected Some(...) or None, got {describe(value)}")
-        return Some(self.inner.check(value.value))
-
-    def decode(self, data: object, depth: int, repair: bool) -> object:
-        return Some(self.fields.decode(data, depth, repair)["value"])
-
-    def schema(self, definitions: Definitions) -> dict[str, Json]:
-        return self.fields.schema(definitions)
-
-    def accepts(self, other: Codec) -> bool:
-        return isinstance(other, SomeCodec) and self.inner.accepts(other.inner)
-
-    def is_native(self) -> bool:
-        return self.inner.is_native()
-
-
-class Slot:
-    """A record's field or a declaration's parameter."""
-
-    __slots__ = ("codec", "description", "name", "python", "required")
-
-    def __init__(self, python: str, annotation: object, required: bool = True) -> None:
-        field = Field()
-        if get_origin(annotation) is Annotated:
-            annotation, field = get_args(annotation)
-        codec = codec_for(annotation)
-        if field.constrains and isinstance(codec, OptionalCodec):
-            codec = OptionalCodec(Constrained(codec.inner, field))
-        elif field.constrains:
-            codec = Constrained(codec, field)
-        self.codec = codec
-        self.python = python
-        self.name = field.name or python
-        self.description = field.description
-        self.required = required
-
-
-class Fields:
-    """Named slots: a JSON object on one side, Python keywords on the other."""
-
-    def __init__(self, slots: Sequence[Slot], name: str = "an object") -> None:
-        self.slots = slots
-        self.name = name
-        self.by_name = {slot.name: slot for slot in slots}
-
-    def check(self, keywords: Mapping[str, object]) -> dict[str, object]:
-        values = {}
-        try:
-            for slot in self.slots:
-                values[slot.python] = slot.codec.check(keywords[slot.python])
-        except Mismatch as mismatch:
-            raise mismatch.under(f".{slot.name}") from None
-        except KeyError:
-            raise self._missing(slot) from None
-        if len(keywords) != len(values):
-            raise self._unknown(next(key for key in keywords if key not in values))
-        return values
-
-    def decode(self, data: object, depth: int, repair: bool) -> dict[str, object]:
-        data = _opened(data, dict, depth, repair)
-        if not isinstance(data, dict):
-            raise Mismatch(f"expected {self.name}, got {describe(data)}")
-        values = {}
-        for name, item in data.items():
-            if (slot := self.by_name.get(name)) is None:
-                raise self._unknown(name)
-            try:
-                values[slot.python] = slot.codec.decode(item, depth + 1, repair)
-            except Mismatch as mismatch:
-                raise mismatch.under(f".{name}") from None
-        if len(values) != len(self.slots):
-            for slot in self.slots:
-                if slot.required and slot.python not in values:
-                    raise self._missing(slot)
-        return values
-
-    def schema(self, definitions: Definitions) -> dict[str, Json]:
-        properties: dict[str, Json] = {}
-        for slot in self.slots:
-            properties[slot.name] = schema = slot.codec.schema(definitions)
-            if slot.description:
-                schema["description"] = slot.description
-        return {
-            "type": "object",
-            "properties": properties,
-            "required": [slot.name for slot in self.slots if slot.required],
-            "additionalProperties": False,
-        }
-
-    def _missing(self, slot: Slot) -> Mismatch:
-        missing = Mismatch(f"expected {slot.codec.name}, but it is missing")
-        return missing.under(f".{slot.name}")
-
-    def _unknown(self, name: object) -> Mismatch:
-        known = ", ".join(self.by_name) or "none"
-        shown = describe(name).removeprefix("the text ")
-        return Mismatch(f"unknown field {shown} (the fields are: {known})")
-
-
-class RecordCodec(Codec):
-    def __init__(self, record: type) -> None:
-        self.name = record.__name__
-        self.record = record
-        self._native: bool | None = None
-
-    @cached_property
-    def fields(self) -> Fields:
-        """Resolved on first use, since a record may name itself or a later one."""
-        hints = annotations_of(self.record)
-        slots = [
-            Slot(field.name, hints[field.name], field.default is dataclasses.MISSING)
-            for field in dataclasses.fields(self.record)
-        ]
-        return Fields(slots, f"{self.name} as an object")
-
-    def check(self, value: object) -> object:
-        # It checked itself when it was made, and is frozen.
-        if type(value) is not self.record:
-            raise self.mismatch(value)
-        return value
-
-    def decode(self, data: object, depth: int, repair: bool) -> object:
-        return self.record(**self.fields.decode(data, depth, repair))
-
-    def schema(self, definitions: Definitions) -> dict[str, Json]:
-        names = definitions.names
-        if self in definitions.open or definitions.inlined > _MOST_INLINED:
-            # Numbered, because two modules may each declare a type of this name.
-            names.setdefault(self, f"{self.name}{len(names) + 1}")
-        if self in names:
-            return {"$ref": f"#/$defs/{names[self]}"}
-        definitions.inlined += 1
-        definitions.open.add(self)
-        schema = self.fields.schema(definitions)
-        definitions.open.remove(self)
-        return schema
-
-    def is_native(self) -> bool:
-        if self._native is None:
-            self._native = False  # a record that holds itself needs its depth checked
-            self._native = all(
-                slot.name == slot.python and slot.codec.is_native()
-                for slot in self.fields.slots
-            )
-        return self._native
-
-
-def annotations_of(declared: object) -> dict[str, object]:
-    # No local namespace: a field may well be called `str` or `date`.
-    names = vars(sys.modules[declared.__module__])
-    return get_type_hints(declared, names, {}, include_extras=True)
-
-
-def description_of(declared: object) -> str:
-    return cleandoc(declared.__doc__ or "")
+SCALARS = (TEXT, BOOLEAN, INT, FLOAT, DECIMAL, DATE, TIMESTAMP, DURATION, FILE, NOTHING)
+_codecs: dict[object, Codec] = {codec.held_as: codec for codec in SCALARS}
+_codecs |= {None: NOTHING, AnyJson: JSON}
 
 
 def codec_for(annotation: object) -> Codec:
@@ -313,10 +44,16 @@ def _new(annotation: object) -> Codec:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (Sequence, list):
         return ListCodec(codec_for(arguments[0]))
+    if origin in (Mapping, dict):
+        return MapCodec(codec_for(arguments[1]))
     if origin is Some:
-        return SomeCodec(arguments[0])
-    if len(arguments) == 2 and NoneType in arguments:
-        return OptionalCodec(codec_for(arguments[arguments[0] is NoneType]))
+        return SomeCodec(codec_for(arguments[0]))
+    if origin in (Union, UnionType):
+        members = [codec_for(each) for each in arguments if each is not NoneType]
+        inner = members[0] if len(members) == 1 else UnionCodec(members, Tags())
+        return OptionalCodec(inner) if NoneType in arguments else inner
+    if origin is Annotated:
+        return _annotated(*arguments)
     if isinstance(annotation, type) and issubclass(annotation, Enum):
         return EnumCodec(annotation)
     if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
@@ -324,13 +61,308 @@ def _new(annotation: object) -> Codec:
     raise TypeError(f"{annotation!r} is not a type of the language")
 
 
-def json_schema(shape: Codec | Fields) -> dict[str, Json]:
+def _annotated(base: Any, *notes: object) -> Codec:
+    match notes[0]:
+        case Tags() as tags:
+            codec: Codec = UnionCodec([*map(codec_for, get_args(base) or [base])], tags)
+        case Later(module):
+            name = base.__forward_arg__
+            return LaterCodec(name, lambda: codec_for(vars(sys.modules[module])[name]))
+        case _:
+            codec = codec_for(base)
+    field = notes[-1]
+    if not (isinstance(field, Field) and field.constrains):
+        return codec
+    if isinstance(codec, OptionalCodec):
+        return OptionalCodec(Constrained(codec.inner, field))
+    return Constrained(codec, field)
+
+
+def annotations_of(declared: Any) -> dict[str, object]:
+    # No local namespace: a field may well be called `str` or `date`.
+    names = vars(sys.modules[declared.__module__])
+    return inspect.get_annotations(declared, globals=names, locals={}, eval_str=True)
+
+
+def description_of(declared: object) -> str:
+    return inspect.cleandoc(declared.__doc__ or "")
+
+
+class Type(Generic[T]):
+    """`Type[Sequence[Order]]()` hands a type to the runtime, in a way mypy follows."""
+
+    __orig_class__: object  # set by `Generic`
+
+    @property
+    def codec(self) -> Codec:
+        return codec_for(get_args(self.__orig_class__)[0])
+
+    def cast(self, value: object) -> T:
+        return cast(T, value)
+
+    def widen(self, value: object) -> T:
+        """The value with its Ints as Floats or Decimals, where this type has those."""
+        try:
+            return cast(T, self.codec.check(value))
+        except Mismatch as mismatch:
+            raise BusinessError(mismatch.problem) from None
+
+
+class Slot:
+    """A record's field or a declaration's parameter."""
+
+    def __init__(
+        self,
+        python: str,
+        annotation: object,
+        required: bool = True,
+        *,
+        default: object = NO_DEFAULT,
+    ) -> None:
+        notes = getattr(annotation, "__metadata__", ())
+        field = next((note for note in notes if isinstance(note, Field)), Field())
+        self.codec = codec_for(annotation)
+        self.python = python
+        self.name = field.name or python
+        self.description = field.description
+        self.hidden = field.hidden
+        self.constrained = field.constrains
+        if field.default is not NO_DEFAULT:
+            default = field.default
+        self.has_default = default is not NO_DEFAULT
+        # What JSON that leaves it out means, unless it is required.
+        self.default = self.codec.check(default) if self.has_default else None
+        optional = isinstance(self.codec, OptionalCodec)
+        self.required = required and not (self.has_default or optional)
+
+    @property
+    def record(self) -> RecordCodec:
+        """For a path that goes on into this slot."""
+        codec = self.codec
+        record = codec.inner if isinstance(codec, OptionalCodec) else codec
+        if not isinstance(record, RecordCodec):
+            raise Mismatch(f"{codec.name} has no fields")
+        return record
+
+
+def split_paths(
+    by_path: Mapping[str, T],
+) -> tuple[dict[str, T], dict[str, dict[str, T]]]:
+    """Those for a whole slot, and those that go on into one."""
+    whole: dict[str, T] = {}
+    within: dict[str, dict[str, T]] = {}
+    for path, value in by_path.items():
+        name, _, rest = path.partition(".")
+        (within.setdefault(name, {}) if rest else whole)[rest or name] = value
+    return whole, within
+
+
+class Fields(Codec):
+    """Named slots: a JSON object on one side, Python keywords on the other."""
+
+    def __init__(self, slots: Sequence[Slot], name: str = "an object") -> None:
+        self.slots = slots
+        self.name = name
+        self.by_name = {slot.name: slot for slot in slots}
+        self.constrained = any(slot.constrained for slot in slots)
+        self._visible = {slot.name: slot for slot in slots if not slot.hidden}
+
+    @classmethod
+    def of(cls, function: Callable[..., object]) -> Fields:
+        """The parameters of a declaration."""
+        parameters = inspect.signature(function).parameters
+        return cls(
+            [
+                Slot(name, annotation, default=parameters[name].default)
+                for name, annotation in annotations_of(function).items()
+                if name not in ("rt", "return")
+            ]
+        )
+
+    def check(self, value: Any) -> dict[str, object]:
+        keywords: Mapping[str, object] = value
+        values, given = {}, len(keywords)
+        try:
+            for slot in self.slots:
+                if slot.python in keywords:
+                    values[slot.python] = slot.codec.check(keywords[slot.python])
+                    given -= 1
+                elif slot.has_default:
+                    values[slot.python] = slot.default
+                else:
+                    raise _missing(slot)
+        except Mismatch as mismatch:
+            raise mismatch.under(f".{slot.name}") from None
+        if given:
+            raise _unknown(next(k for k in keywords if k not in values), self.by_name)
+        return values
+
+    def decode(
+        self, data: object, depth: int = 0, repair: bool = False
+    ) -> dict[str, object]:
+        return cast(dict[str, object], super().decode(data, depth, repair))
+
+    def encode(self, value: object) -> dict[str, Json]:
+        return cast(dict[str, Json], super().encode(value))
+
+    def encode_for_trace(self, value: object) -> dict[str, Json]:
+        return cast(dict[str, Json], super().encode_for_trace(value))
+
+    def read(self, data: object, depth: int, reading: Reading) -> dict[str, object]:
+        data = reading.opened(data, dict, depth)
+        if not isinstance(data, dict):
+            raise self.mismatch(data)
+        known = self._visible if reading.model else self.by_name
+        values = {}
+        for name, item in data.items():
+            if (slot := known.get(name)) is None:
+                raise _unknown(name, known)
+            try:
+                values[slot.python] = slot.codec.read(item, depth + 1, reading)
+            except Mismatch as mismatch:
+                raise mismatch.under(f".{name}") from None
+        if len(values) != len(self.slots):
+            for slot in self.slots:
+                if slot.python not in values:
+                    if slot.required:
+                        raise _missing(slot).under(f".{slot.name}")
+                    values[slot.python] = slot.default
+        return values
+
+    def write(self, value: Any, depth: int, writing: Writing) -> Json:
+        return self.write_parts(value.__getitem__, depth, writing)
+
+    def write_parts(
+        self, part: Callable[[str], object], depth: int, writing: Writing
+    ) -> Json:
+        slots = self._visible if writing.reader == "model" else self.by_name
+        writing.enter(len(slots), depth)
+        data = {}
+        for name, slot in slots.items():
+            data[name] = slot.codec.write(part(slot.python), depth + 1, writing)
+        return data
+
+    def schema(self, definitions: Definitions) -> dict[str, Json]:
+        slots = self._visible if definitions.for_model else self.by_name
+        properties: dict[str, Json] = {}
+        for name, slot in slots.items():
+            schema = slot.codec.schema(definitions)
+            properties[name] = explained(schema, *filter(None, [slot.description]))
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": [name for name, slot in slots.items() if slot.required],
+            "additionalProperties": False,
+        }
+
+    def at(self, path: str) -> Slot:
+        """The slot at a path such as `order.id`."""
+        name, _, rest = path.partition(".")
+        if (slot := self.by_name.get(name)) is None:
+            raise _unknown(name, self.by_name)
+        return slot.record.fields.at(rest) if rest else slot
+
+    def replace(
+        self, values: Mapping[str, object], changes: Mapping[str, object]
+    ) -> dict[str, object]:
+        """The values with others at some paths, each of them checked."""
+        whole, within = split_paths(changes)
+        changed = dict(values)
+        for name in (*whole, *within):
+            slot = self.at(name)
+            try:
+                if name in whole:
+                    changed[slot.python] = slot.codec.check(whole.pop(name))
+                else:
+                    old = changed.get(slot.python, slot.default)
+                    changed[slot.python] = slot.record.replace(old, within[name])
+            except Mismatch as mismatch:
+                raise mismatch.under(f".{name}") from None
+        return changed
+
+    def edit(
+        self, values: Mapping[str, object], edits: Mapping[str, object]
+    ) -> dict[str, object]:
+        """`replace`, from JSON data."""
+        changes = {}
+        for path, data in edits.items():
+            codec = self.at(path).codec
+            try:
+                changes[path] = codec.decode(data)
+            except Mismatch as mismatch:
+                raise mismatch.under(f".{path}") from None
+        return self.replace(values, changes)
+
+
+def _missing(slot: Slot) -> Mismatch:
+    return Mismatch(f"expected {slot.codec.name}, but it is missing")
+
+
+def _unknown(name: object, known: Collection[str]) -> Mismatch:
+    shown = describe(name).removeprefix("the text ")
+    names = ", ".join(known) or "none"
+    return Mismatch(f"unknown field {shown} (the fields are: {names})")
+
+
+class RecordCodec(TaggableCodec):
+    json_type = "object"
+    # A record checked itself when it was made, and is frozen.
+    quick = "type({0}) is {held_as}"
+
+    def __init__(self, record: type) -> None:
+        self.name = record.__name__
+        self.held_as = record
+        self._native: bool | None = None
+
+    @cached_property
+    def fields(self) -> Fields:
+        """Resolved on first use, since a record may name itself or a later one."""
+        annotations = annotations_of(self.held_as)
+        slots = []
+        for field in dataclasses.fields(self.held_as):
+            stated = field.default is not dataclasses.MISSING
+            default = field.default if stated else NO_DEFAULT
+            slots.append(Slot(field.name, annotations[field.name], default=default))
+        return Fields(slots, f"{self.name} as an object")
+
+    def make(self, checked: Mapping[str, object]) -> object:
+        """A record of fields that need no second check."""
+        record: object = object.__new__(self.held_as)
+        for name, value in checked.items():
+            object.__setattr__(record, name, value)
+        return record
+
+    def replace(self, record: object, changes: Mapping[str, object]) -> object:
+        if record is None:
+            raise Mismatch("it is none, so it has no field to replace")
+        values = {s.python: getattr(record, s.python) for s in self.fields.slots}
+        return self.make(self.fields.replace(values, changes))
+
+    def read(self, data: object, depth: int, reading: Reading) -> object:
+        return self.make(self.fields.read(data, depth, reading))
+
+    def write(self, value: Any, depth: int, writing: Writing) -> Json:
+        return self.fields.write_parts(value.__getattribute__, depth, writing)
+
+    def schema(self, definitions: Definitions) -> dict[str, Json]:
+        return definitions.inline_or_refer(self)
+
+    def definition(self, definitions: Definitions) -> dict[str, Json]:
+        return self.fields.schema(definitions)
+
+    def is_native(self, depth: int = 0) -> bool:
+        if self._native is None:
+            self._native = False  # a record that holds itself needs its depth checked
+            self._native = depth < DEEPEST_TYPE and all(
+                slot.name == slot.python
+                and not slot.hidden
+                and slot.codec.is_native(depth + 1)
+                for slot in self.fields.slots
+            )
+        return self._native
+
+
+def json_schema(codec: Codec) -> dict[str, Json]:
     """A closed schema, with `$defs` only for what cannot be written in place."""
-    definitions = Definitions()
-    schema = shape.schema(definitions)
-    shared: dict[str, Json] = {}
-    while len(shared) < len(definitions.names):
-        for codec, name in list(definitions.names.items())[len(shared) :]:
-            assert isinstance(codec, RecordCodec)
-            shared[name] = codec.fields.schema(definitions)
-    return {**schema, "$defs": shared} if shared else schema
+    definitions = Definitions(for_model=False)
+    return definitions.closed(codec.schema(definitions))

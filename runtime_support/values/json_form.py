@@ -1,30 +1,72 @@
 """The language's JSON form of a value, in both directions."""
 
-from collections.abc import Callable, Mapping, Sequence
-from datetime import date
+from collections.abc import Callable, Mapping
 from enum import Enum
-from math import isfinite
-from typing import TypeVar, overload
-
-import msgspec
+from typing import Any, TypeVar, overload
 
 from ..provider import Json
-from .codecs import MAX_DEPTH, TOO_DEEP, Slot, Some, codec_for
-from .records import Record, slots_of
-from .scalars import INT, TEXT, Codec, Mismatch, describe, printable
+from .codec import Codec, Writing
+from .codecs import SCALARS, codec_for
+from .containers import ListCodec, MapCodec, SomeCodec
+from .immutable import Some
+from .json_syntax import json_text as json_text
+from .mismatch import Mismatch, describe
+from .records import Record
+from .scalars import TEXT
 
 T = TypeVar("T")
 
-_encode = msgspec.json.Encoder().encode
-_slots: dict[type, Sequence[Slot]] = {}
+
+class _AnyCodec(Codec):
+    """Writes a value whose type is not known, going by its class."""
+
+    name = "a value"
+
+    def __init__(self) -> None:
+        self._scalars = {scalar.held_as: scalar for scalar in SCALARS}
+        self._list, self._map = ListCodec(self), MapCodec(self)
+        self._some = SomeCodec(self)
+
+    def write(self, value: Any, depth: int, writing: Writing) -> Json:
+        if scalar := self._scalars.get(type(value)):
+            return scalar.write(scalar.check(value), depth, writing)
+        if isinstance(value, Record):
+            return codec_for(type(value)).write(value, depth, writing)
+        if isinstance(value, tuple | list):
+            return self._list.write(value, depth, writing)
+        if isinstance(value, Mapping):
+            entries = {TEXT.check(key): item for key, item in value.items()}
+            return self._map.write(entries, depth, writing)
+        if isinstance(value, Enum):
+            return self.write(value.value, depth, writing)
+        if isinstance(value, Some):
+            return self._some.write(value, depth, writing)
+        for base in type(value).__mro__:
+            if scalar := self._scalars.get(base):
+                return scalar.write(scalar.check(value), depth, writing)
+        raise Mismatch(f"{describe(value)} has no JSON form")
 
 
-def to_json(value: object) -> Json:
-    """JSON-shaped data for a value of the language, ready for `json.dumps`."""
+ANY = _AnyCodec()
+
+
+def to_json(value: object, kind: object = None) -> Json:
+    """JSON-shaped data for a value of the language, ready for `json.dumps`.
+
+    Outside a record, a union's member gets its tag only if `kind` names the union.
+    """
+    if kind is None:
+        return ANY.encode(value)
+    codec = codec_for(kind)
     try:
-        return _data(value, 0)
+        return codec.encode(codec.check(value))
     except Mismatch as mismatch:
         raise mismatch.invalid() from None
+
+
+def to_trace(value: object) -> Json:
+    """`to_json`, with each File's size in place of its data."""
+    return ANY.encode_for_trace(value)
 
 
 @overload
@@ -34,55 +76,16 @@ def from_json(kind: object, data: object) -> object: ...
 def from_json(kind: object, data: object) -> object:
     """The value of type `kind` for JSON-shaped data, or `InvalidValue` with a path."""
     try:
-        return codec_for(kind).decode(data, 0, False)
+        return codec_for(kind).decode(data)
     except Mismatch as mismatch:
         raise mismatch.invalid() from None
 
 
-def json_text(data: object) -> str:
-    """Compact JSON for data that is JSON-shaped already."""
-    return _encode(data).decode()
-
-
 def json_text_of(codec: Codec, value: object) -> str:
-    """`json_text(to_json(value))` for a checked value, far sooner when it is large."""
+    """`json_text(codec.encode(value))`, far sooner for a handler's large result."""
     if codec.is_native():
         try:
-            return _encode(value).decode()
-        except ValueError:  # an Int too large to print, which `to_json` will name
+            return json_text(value)
+        except ValueError:  # an Int too large to print, which `encode` will name
             pass
-    return json_text(to_json(value))
-
-
-def _data(value: object, depth: int) -> Json:
-    if type(value) is str:
-        return value if value.isascii() else TEXT.check(value)
-    if type(value) is int:
-        return printable(value)
-    if value is None or type(value) is bool:
-        return value
-    if isinstance(value, float) and isfinite(value):
-        return float(value)
-    if depth > MAX_DEPTH:
-        raise Mismatch(TOO_DEEP)
-    depth += 1
-    if isinstance(value, Record):
-        kind = type(value)
-        slots = _slots.get(kind) or _slots.setdefault(kind, slots_of(kind))
-        fields = {}
-        for slot in slots:
-            fields[slot.name] = _data(getattr(value, slot.python), depth)
-        return fields
-    if isinstance(value, tuple | list):
-        return [_data(item, depth) for item in value]
-    if isinstance(value, Enum):
-        return _data(value.value, depth)
-    if type(value) is date:
-        return value.isoformat()
-    if isinstance(value, Some):
-        return {"value": _data(value.value, depth)}
-    if isinstance(value, Mapping):
-        return {TEXT.check(key): _data(item, depth) for key, item in value.items()}
-    if isinstance(value, str | int):
-        return TEXT.check(value) if isinstance(value, str) else INT.check(value)
-    raise Mismatch(f"{describe(value)} has no JSON form")
+    return json_text(codec.encode(value))

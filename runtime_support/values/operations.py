@@ -1,142 +1,185 @@
-"""The language's operators and built-ins, where Python's own are not exactly right."""
+"""The built-ins on Texts, Lists and Maps. Each counts its work before it does it."""
 
-import datetime
-import sys
-from collections.abc import Callable, Sequence
-from math import isfinite
-from typing import Final, TypeVar, cast
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any, TypeVar, cast, overload
 
 from ..errors import BusinessError
-from .codecs import Some
-from .scalars import DATE, Mismatch
+from .containers import JSON
+from .decimals import decimal_text, to_decimal
+from .immutable import FrozenList, FrozenMap, Some
+from .json_syntax import MAX_DEPTH, TOO_DEEP, json_text
+from .numbers import all_finite as all_finite
+from .numbers import divide as divide
+from .numbers import finite as finite
+from .numbers import float_text as float_text
+from .numbers import int_text as int_text
+from .numbers import multiply as multiply
+from .numbers import number_failure as number_failure
+from .numbers import quotient as quotient
+from .numbers import remainder as remainder
+from .numbers import total as total
+from .numbers import widen as widen
+from .records import Record, slots_of
+from .times import parse_date as parse_date
+from .work import CHARACTERS_MADE, CHARACTERS_READ, RECORD, counted, sized, spend
 
 T = TypeVar("T")
 
-# About 79,000 digits. Squaring doubles an Int's length, so without a bound a few dozen
-# statements could fill the memory.
-MAX_PRODUCT_BITS: Final = 2**18
-
-_TOO_LARGE: Final = "a number is too large for a Float"
+_COMPOUND = (Record, Some, tuple, list, Mapping)
 
 
-def number_failure(error: ArithmeticError | ValueError) -> BusinessError:
-    """The business failure for what a bare Python operator raised, at the same line."""
-    if isinstance(error, BusinessError):
-        return error
-    if isinstance(error, ZeroDivisionError):
-        message = "cannot divide by zero"
-    elif isinstance(error, ValueError):
-        message = "an Int has too many digits to print"
-    else:
-        message = _TOO_LARGE
-    return BusinessError(message).with_traceback(error.__traceback__)
+def concat(first: Sequence[T], second: Sequence[T]) -> tuple[T, ...]:
+    spend(len(first) + len(second))
+    return (*first, *second)
 
 
-def finite(value: float) -> float:
-    if value - value == 0.0:  # Quicker than a call, and false for infinity and NaN.
+def join(texts: Sequence[str], separator: str) -> str:
+    characters = sum(map(len, counted(texts))) + len(separator) * len(texts)
+    spend(characters // CHARACTERS_MADE)
+    return separator.join(texts)
+
+
+def split(text: str, separator: str) -> tuple[str, ...]:
+    if not separator:
+        raise BusinessError("cannot split at an empty separator")
+    spend(sized(text).count(separator) * RECORD)
+    return tuple(text.split(separator))
+
+
+def sort(items: Sequence[T]) -> tuple[T, ...]:
+    spend(len(items) * (1 + len(items).bit_length() // 8))
+    return tuple(sorted(cast(Sequence[Any], items)))
+
+
+def keys(entries: Mapping[str, object]) -> tuple[str, ...]:
+    return tuple(counted(entries))
+
+
+def values(entries: Mapping[str, T]) -> tuple[T, ...]:
+    return tuple(counted(entries).values())
+
+
+def or_else(optional: T | None, other: T) -> T:
+    return other if optional is None else optional
+
+
+def or_compute(optional: T | None, other: Callable[[], T]) -> T:
+    return other() if optional is None else optional
+
+
+def item(items: Sequence[T], index: int) -> T | None:
+    return items[index] if -len(items) <= index < len(items) else None
+
+
+@overload
+def some_item(items: Sequence[T], index: int) -> Some[T] | None: ...
+@overload
+def some_item(items: Mapping[str, T], index: str) -> Some[T] | None: ...
+def some_item(items: Any, index: Any) -> Some[T] | None:
+    """An item that is itself an Optional, where none must differ from no item."""
+    if isinstance(items, Mapping):
+        return Some(items[index]) if index in items else None
+    return Some(items[index]) if -len(items) <= index < len(items) else None
+
+
+def contains(whole: Sequence[object], part: object) -> bool:
+    """`in`, for a List or a Text."""
+    if isinstance(whole, str):
+        spend(len(whole) // CHARACTERS_READ)
+        return cast(str, part) in whole
+    if isinstance(part, str):
+        spend(len(whole) * (1 + len(part) // 1024) // 4)
+        return part in whole
+    if isinstance(part, _COMPOUND) or part in (0, 1):
+        return any(equal(each, part) for each in counted(whole))
+    spend(len(whole) // 4)
+    return part in whole
+
+
+def _parts(value: Record | Some[object]) -> list[object]:
+    if isinstance(value, Some):
+        return [value.value]
+    return [getattr(value, slot.python) for slot in slots_of(type(value))]
+
+
+def equal(left: object, right: object) -> bool:
+    """`==`. Python's would take true for 1 and a list for no tuple, and go through
+    shared parts for as long as it takes."""
+    pairs = [(left, right)]
+    while pairs:
+        left, right = pairs.pop()
+        if left is right:
+            continue
+        if isinstance(left, Record | Some) and type(left) is type(right):
+            left, right = _parts(left), _parts(cast(Record, right))
+        elif isinstance(left, Mapping) and isinstance(right, Mapping):
+            if counted(left).keys() != right.keys():
+                return False
+            left, right = [*left.values()], [right[key] for key in left]
+        if isinstance(left, tuple | list) and isinstance(right, tuple | list):
+            if len(left) != len(right):
+                return False
+            spend(RECORD + 2 * len(left))
+            pairs += zip(left, right, strict=True)
+        elif isinstance(left, bool) != isinstance(right, bool) or left != right:
+            return False
+        elif isinstance(left, str) and len(left) > CHARACTERS_READ:
+            spend(len(left) // 1024)
+    return True
+
+
+def unique(items: Sequence[T]) -> tuple[T, ...]:
+    """The first of each value."""
+    firsts: dict[Hashable, T] = {}
+    for each in counted(items):
+        firsts.setdefault(_identity(each, 0), each)
+    return tuple(firsts.values())
+
+
+def _identity(value: object, depth: int) -> Hashable:
+    """Alike for values that are `equal`. A number goes by its text, because numbers
+    can be chosen so that their hashes collide."""
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        digits = decimal_text(
+            Decimal(value) if type(value) is float else to_decimal(value)
+        )
+        return Decimal, digits.rstrip("0").rstrip(".") if "." in digits else digits
+    if not isinstance(value, _COMPOUND):
         return value
-    raise BusinessError(_TOO_LARGE)
+    if depth > MAX_DEPTH:
+        raise BusinessError(f"a value is {TOO_DEEP}")
+    spend(RECORD)
+    if isinstance(value, Mapping):
+        entries = counted(value).items()
+        return frozenset([(key, _identity(each, depth + 1)) for key, each in entries])
+    if isinstance(value, tuple | list):
+        return list, *[_identity(each, depth + 1) for each in counted(value)]
+    return id(type(value)), *[_identity(each, depth + 1) for each in _parts(value)]
 
 
-def all_finite(values: list[float]) -> list[float]:
-    # A finite sum is the quick proof, but finite items can also add up to too much.
-    if isfinite(sum(values)) or all(map(isfinite, values)):
-        return values
-    raise BusinessError(_TOO_LARGE)
-
-
-def widen(value: int) -> float:
-    try:
-        return float(value)
-    except OverflowError as error:
-        raise number_failure(error) from None
-
-
-def divide(dividend: float, divisor: float) -> float:
-    try:
-        return dividend / divisor
-    except ArithmeticError as error:
-        raise number_failure(error) from None
-
-
-def quotient(dividend: int, divisor: int) -> int:
-    """`//`, which truncates toward zero."""
-    try:
-        if dividend >= 0:
-            return dividend // divisor if divisor > 0 else -(dividend // -divisor)
-        return -(-dividend // divisor) if divisor > 0 else dividend // divisor
-    except ZeroDivisionError as error:
-        raise number_failure(error) from None
-
-
-def remainder(dividend: int, divisor: int) -> int:
-    """`%`, which has the sign of the dividend."""
-    if dividend >= 0 and divisor > 0:
-        return dividend % divisor
-    return dividend - quotient(dividend, divisor) * divisor
-
-
-def multiply(left: int, right: int) -> int:
-    product = left * right
-    if product.bit_length() > MAX_PRODUCT_BITS:
-        raise BusinessError(f"a product has more than {MAX_PRODUCT_BITS:,} bits")
-    return product
-
-
-def total(values: Sequence[float]) -> float:
-    """`sum` of Floats, from left to right."""
-    if sys.version_info < (3, 12):
-        return finite(sum(values, 0.0))
-    # Later Pythons round their `sum` differently, and a run must replay alike on all.
-    result = 0.0
-    for value in values:
-        result += value
-    return finite(result)
-
-
-def int_text(value: int) -> str:
-    try:
-        return str(value)
-    except ValueError as error:
-        raise number_failure(error) from None
-
-
-def float_text(value: float) -> str:
-    """The shortest form: `2`, `0.1`, with an exponent from `1e+21` and `1e-7` on."""
-    if 1e-4 <= abs(value) < 1e16:  # Here `repr` has no exponent.
-        return repr(value).removesuffix(".0")
-    if value == 0:
-        return "0"
-    digits, _, exponent = repr(finite(float(value))).partition("e")
-    power = int(exponent)
-    if not -7 < power < 21:
-        return f"{digits}e{power:+}"
-    sign, digits = "-" * (value < 0), digits.lstrip("-").replace(".", "")
-    if power < 0:
-        return f"{sign}0.{'0' * (-power - 1)}{digits}"
-    return sign + digits.ljust(power + 1, "0")
-
-
-def parse_date(text: str) -> datetime.date:
-    try:
-        return DATE.decode(text, depth=0, repair=False)
-    except Mismatch as mismatch:
-        raise mismatch.invalid() from None
+def text_of_json(value: object) -> str:
+    return sized(json_text(JSON.encode(value)))
 
 
 def frozen(value: T) -> T:
-    """The value with every list in it as a tuple."""
-    return cast(T, _rebuilt(value, lambda item: item))
+    """The value with every list in it as a tuple, and every dict frozen."""
+    return cast(T, _rebuilt(value, lambda leaf: leaf))
 
 
-def widen_inside(value: T) -> T:
-    """Lists or Optionals of Ints, with every Int widened."""
-    return cast(T, _rebuilt(value, lambda n: widen(n) if isinstance(n, int) else n))
+def widen_inside(value: object) -> Any:
+    """Lists, Maps or Optionals of Ints, with each Int as a Float."""
+    return _rebuilt(value, lambda leaf: widen(leaf) if type(leaf) is int else leaf)
 
 
 def _rebuilt(value: object, convert: Callable[[object], object]) -> object:
+    if isinstance(value, str | FrozenList):
+        return value
     if isinstance(value, Some):
         return Some(_rebuilt(value.value, convert))
-    if isinstance(value, Sequence) and not isinstance(value, str):
-        return tuple([_rebuilt(item, convert) for item in value])
+    if isinstance(value, Sequence):
+        return tuple([_rebuilt(each, convert) for each in counted(value)])
+    if isinstance(value, Mapping):
+        entries = counted(value).items()
+        return FrozenMap({key: _rebuilt(each, convert) for key, each in entries})
     return convert(value)

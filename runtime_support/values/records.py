@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC
 
 from .. import sources
 from .codecs import RecordCodec, Slot, codec_for
-from .scalars import EnumCodec, Mismatch
+from .mismatch import Mismatch
+from .work import RECORD, spend
 
 
 class Record:
@@ -41,16 +42,14 @@ def _compile_check(record: type) -> Callable[[Record], None]:
     """Straight-line code, as `dataclass` writes for `__init__`. A loop over the
     fields would double the cost of making a record."""
     slots = slots_of(record)
-    names: dict[str, object] = {"check": _check_field, "slots": slots, "date": date}
-    lines = ["def __post_init__(self):", "    pass"]
+    names: dict[str, object] = {"check": _check_field, "slots": slots, "UTC": UTC}
+    names["spend"] = spend
+    lines = ["def __post_init__(self):", f"    spend({RECORD})"]
     for index, slot in enumerate(slots):
-        quick = slot.codec.quick
-        if isinstance(codec := slot.codec, RecordCodec | EnumCodec):
-            exact = codec.enum if isinstance(codec, EnumCodec) else codec.record
-            names[f"type{index}"] = exact
-            quick = f"type({{0}}) is type{index}"
+        names[f"type{index}"] = slot.codec.held_as
+        quick = slot.codec.quick.format("value", held_as=f"type{index}")
         lines.append(f"    value = self.{slot.python}")
-        lines.append(f"    if not ({quick.format('value')}):")
+        lines.append(f"    if not ({quick}):")
         lines.append(f"        check(self, slots[{index}])")
     compiled: dict[str, Callable[[Record], None]] = {}
     exec("\n".join(lines), names, compiled)
