@@ -10,6 +10,9 @@ import msgspec
 Outcome: TypeAlias = Literal[
     "done", "failed", "paused", "stopped", "unknown", "cancelled"
 ]
+FinishReason: TypeAlias = Literal[
+    "stop", "tool_call", "length", "content_filter", "error"
+]
 
 
 class Event(
@@ -30,6 +33,7 @@ class Call(Event, frozen=True, kw_only=True, tag="call"):
     kind: ClassVar[Literal["call"]] = "call"
     payloads = ("arguments",)
     declared_as: str  # "tool", "skill", "strategy", "agent" or "function"
+    undo: bool = False
     arguments: object = None
 
 
@@ -50,13 +54,18 @@ class Turn(Event, frozen=True, kw_only=True, tag="turn"):
     kind: ClassVar[Literal["turn"]] = "turn"
     payloads = ("message",)
     seconds: float
-    provider: str | None = None  # its class's name, in lower case
+    provider: str | None = None  # its `service`, or its class's name in lower case
     requested_model: str | None = None
     model: str | None = None  # the one that answered
-    input_tokens: int = 0
+    input_tokens: int = 0  # cached ones included
     output_tokens: int = 0
-    cost: float = 0.0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = None  # None if the model has no price
+    finish: FinishReason | None = None
+    summary: bool = False  # whether it summed up old turns, in place of deciding
     error: str | None = None
+    retried: bool = False  # whether another attempt follows this failed one
     message: str | None = None
 
 
@@ -88,7 +97,7 @@ class Wait(Event, frozen=True, kw_only=True, tag="wait"):
 class Settled(Event, frozen=True, kw_only=True, tag="settled"):
     kind: ClassVar[Literal["settled"]] = "settled"
     request_id: str
-    decision: str  # "approved", "rejected", "expired" or "answered"
+    decision: str  # "approved", "rejected", "expired", "edited" or "answered"
     by: str | None = None
 
 
@@ -113,14 +122,25 @@ class Show(Event, frozen=True, kw_only=True, tag="show"):
     text: str
 
 
-class Text(Event, frozen=True, kw_only=True, tag="text"):
-    """A piece of an agent's Text answer, for a host that passes `stream=True`.
+class Piece(Event, frozen=True, kw_only=True):
+    """Part of what a model is writing, for a host that passes `stream=True`.
 
     Pieces are provisional: when the position changes, the model has started again.
     """
 
-    kind: ClassVar[Literal["text"]] = "text"
     text: str
+
+
+class Text(Piece, frozen=True, kw_only=True, tag="text"):
+    """A piece of an agent's Text answer."""
+
+    kind: ClassVar[Literal["text"]] = "text"
+
+
+class Reasoning(Piece, frozen=True, kw_only=True, tag="reasoning"):
+    """A piece of the model's reasoning, which is never part of its answer."""
+
+    kind: ClassVar[Literal["reasoning"]] = "reasoning"
 
 
 AnyEvent: TypeAlias = (
@@ -135,4 +155,5 @@ AnyEvent: TypeAlias = (
     | Caught
     | Show
     | Text
+    | Reasoning
 )

@@ -30,9 +30,18 @@ class ToolCall(TypedDict):
     arguments: str
 
 
+class FileData(TypedDict):
+    """A File that the text beside it names. `data` is base64."""
+
+    name: str
+    media_type: str
+    data: str
+
+
 class UserMessage(TypedDict):
     role: Literal["user"]
     text: str
+    files: NotRequired[list[FileData]]
 
 
 class AssistantMessage(TypedDict):
@@ -51,9 +60,33 @@ class ToolMessage(TypedDict):
     id: str
     text: str
     error: bool
+    files: NotRequired[list[FileData]]
 
 
 Message: TypeAlias = UserMessage | AssistantMessage | ToolMessage
+
+
+class Shortening(TypedDict):
+    """Stands in a kept conversation where it was shortened. No provider sees one.
+
+    It counts back from itself, through the messages that the model was then shown.
+    """
+
+    role: Literal["shortening"]
+    # A summary, or "". It replaces all but the last `keep` messages and the `inputs`th.
+    text: str
+    keep: NotRequired[int]
+    inputs: NotRequired[int]
+    # Tool results are left out, but for those among the last `results` messages.
+    results: NotRequired[int]
+    # Those of the latest reply are cut to this many bytes each.
+    longest: NotRequired[int]
+
+
+KeptMessage: TypeAlias = Message | Shortening
+# Only a reply that is "done" is acted on. The model is asked again after a "broken"
+# call, and with a shorter conversation after one that filled its window ("too_long").
+Finish: TypeAlias = Literal["done", "cut_off", "refused", "broken", "too_long"]
 
 
 class Tokens(TypedDict, total=False):
@@ -68,13 +101,15 @@ class Tokens(TypedDict, total=False):
 class Reply(TypedDict, total=False):
     text: str
     calls: list[ToolCall]
-    # A reply that was cut off or refused is never acted on. `text` may say why.
-    finish: Literal["done", "cut_off", "refused"]
+    # If it is "cut_off" or "refused", `text` may say why.
+    finish: Finish
     tokens: Tokens
     # The model that answered, for the trace.
     model: str
     # Vendor state, such as signed reasoning, that comes back in the AssistantMessage.
     opaque: Json
+    # From a provider that passed the request on: whose prices and name apply.
+    by: "Provider"
 
 
 class Request(Protocol):
@@ -91,11 +126,15 @@ class Request(Protocol):
 
     @property
     def messages(self) -> Sequence[Message]:
-        """The conversation. Within one invocation it only ever grows at the end."""
+        """The conversation. While `memo` is the same, it only grows at the end."""
 
     @property
     def tools(self) -> Sequence[ToolSpec]:
-        """The capabilities, then `give` and `give_up`. Usually the same object."""
+        """The capabilities, then `give` and `give_up`. A summary is asked with none."""
+
+    @property
+    def last_step(self) -> bool:
+        """Whether only `give` and `give_up` will be accepted. A message says so too."""
 
     @property
     def attempt(self) -> int:
@@ -106,19 +145,24 @@ class Request(Protocol):
         """Set when the host wants each piece of a Text answer as it arrives."""
 
     @property
+    def on_reasoning(self) -> Callable[[str], None] | None:
+        """The same for the model's reasoning."""
+
+    @property
     def memo(self) -> dict[str, object]:
-        """Scratch space that lasts for the invocation, so no turn is encoded twice."""
+        """Scratch space for one conversation, so that no turn is encoded twice."""
 
 
 class Provider(Protocol):
     """Makes one attempt at one turn.
 
-    It may also have `prices`, `aclose()`, and `problems()`, which lists what it lacks
-    before a run's first effect.
+    It may also have `prices`, `context_tokens`, `model` and `service` (names for the
+    trace), `aclose()`, and `problems()`, which lists what it lacks before a run starts.
 
     An exception is a `provider` failure, except a `SetupError`, which ends the run. If
     the exception has a `retry_after` in seconds, the loop waits that long and asks
-    again, counting the attempt against the budgets.
+    again, counting the attempt against the budgets. After a `ContextTooLong` it asks
+    again with a shorter conversation.
     """
 
     async def complete(self, request: Request) -> Reply: ...

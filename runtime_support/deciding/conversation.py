@@ -2,21 +2,40 @@
 
 from collections.abc import Sequence
 
-from ..provider import AssistantMessage, Json, Message, ToolCall
+from ..provider import (
+    AssistantMessage,
+    FileData,
+    Json,
+    KeptMessage,
+    Shortening,
+    ToolCall,
+    ToolMessage,
+    UserMessage,
+)
 from ..values.json_form import json_text
 from .exchange import CheckedReply
 
 
 class Conversation:
-    def __init__(self, history: Sequence[Message], inputs: dict[str, Json]) -> None:
+    def __init__(
+        self,
+        history: Sequence[KeptMessage],
+        inputs: dict[str, Json],
+        files: Sequence[FileData] = (),
+    ) -> None:
         self.inputs = inputs
-        self.messages: list[Message] = []
+        self.inputs_at = len(history)
+        self.shortened = False
         self.call_ids: set[str] = set()
-        if history:
-            self.messages += history
-            spoken = (m for m in history if m["role"] == "assistant")
-            self.call_ids.update(call["id"] for m in spoken for call in m["calls"])
-        self.tell(json_text(inputs))
+        for message in history:
+            if message["role"] == "assistant":
+                self.call_ids.update(call["id"] for call in message["calls"])
+            elif message["role"] == "shortening":
+                self.shortened = True
+        opening: UserMessage = {"role": "user", "text": json_text(inputs)}
+        if files:
+            opening["files"] = list(files)
+        self.messages: list[KeptMessage] = [*history, opening]
 
     def hear(self, reply: CheckedReply) -> list[ToolCall]:
         """Add a reply. Vendors need each call's id to be unique, and models do not."""
@@ -39,10 +58,26 @@ class Conversation:
         self.messages.append(message)
         return calls
 
-    def answer(self, call: ToolCall, text: str, error: bool = False) -> None:
-        self.messages.append(
-            {"role": "tool", "id": call["id"], "text": text, "error": error}
-        )
+    def answer(
+        self,
+        call: ToolCall,
+        text: str,
+        error: bool = False,
+        files: Sequence[FileData] = (),
+    ) -> None:
+        message: ToolMessage = {
+            "role": "tool",
+            "id": call["id"],
+            "text": text,
+            "error": error,
+        }
+        if files:
+            message["files"] = list(files)
+        self.messages.append(message)
 
     def tell(self, text: str) -> None:
         self.messages.append({"role": "user", "text": text})
+
+    def shorten(self, shortening: Shortening) -> None:
+        self.messages.append(shortening)
+        self.shortened = True

@@ -1,54 +1,56 @@
 """One turn's request and reply: the runtime's side of the Provider seam."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, cast
 
 import msgspec
 
-from ..provider import Json, Message, Prices, ToolCall, ToolSpec
+from ..provider import (
+    Finish,
+    Json,
+    KeptMessage,
+    Message,
+    Prices,
+    Shortening,
+    ToolCall,
+    ToolSpec,
+)
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
-class TurnRequest:
+class Progress(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Where an invocation stands. It follows from the recorded turns alone."""
+
+    inputs_at: int = 0  # the index of the message that holds the agent's inputs
+    last_step: bool = False
+    shortened: bool = False  # whether the conversation holds a Shortening
+    window: int | None = None  # in bytes, once a server has refused a longer request
+
+
+class TurnRequest(msgspec.Struct, eq=False):
     """A `provider.Request`. Making one costs the same however long the run is."""
 
-    __slots__ = (
-        "agent",
-        "attempt",
-        "conversation",
-        "inputs",
-        "instructions",
-        "length",
-        "memo",
-        "on_text",
-        "tools",
-    )
-
-    def __init__(
-        self,
-        agent: str,
-        instructions: str,
-        inputs: dict[str, Json],
-        conversation: list[Message],
-        tools: Sequence[ToolSpec],
-        attempt: int,
-        memo: dict[str, object],
-        on_text: Callable[[str], None] | None = None,
-    ) -> None:
-        self.agent = agent
-        self.instructions = instructions
-        self.inputs = inputs
-        self.conversation = conversation  # goes on growing after this turn
-        self.length = len(conversation)
-        self.tools = tools
-        self.attempt = attempt
-        self.memo = memo
-        self.on_text = on_text
+    agent: str
+    instructions: str
+    inputs: dict[str, Json]
+    conversation: Sequence[KeptMessage]  # goes on growing after this turn
+    tools: Sequence[ToolSpec]
+    attempt: int
+    memo: dict[str, object]
+    length: int = 0
+    progress: Progress = Progress()
+    on_text: Callable[[str], None] | None = None
+    on_reasoning: Callable[[str], None] | None = None
 
     @property
     def messages(self) -> Sequence[Message]:
-        return self.conversation[: self.length]
+        # `shortening.py` makes a new request of one whose conversation has a marker.
+        return cast("Sequence[Message]", self.conversation[: self.length])
+
+    @property
+    def last_step(self) -> bool:
+        return self.progress.last_step
 
     def __repr__(self) -> str:
         return (
@@ -63,6 +65,10 @@ class Used(msgspec.Struct, frozen=True, omit_defaults=True):
     cache_read: Count = 0
     cache_write: Count = 0
 
+    @property
+    def read(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
     def cost(self, prices: Prices) -> float:
         read = prices.input if prices.cache_read is None else prices.cache_read
         write = prices.input if prices.cache_write is None else prices.cache_write
@@ -74,12 +80,22 @@ UNREPORTED = Used()
 
 
 class CheckedReply(msgspec.Struct, omit_defaults=True):
-    """A `provider.Reply` that has been checked and priced."""
+    """A `provider.Reply` that has been checked and priced. It is what a run records."""
 
     text: str = ""
     calls: list[ToolCall] = []
-    finish: Literal["done", "cut_off", "refused"] = "done"
+    finish: Finish = "done"
     tokens: Used = UNREPORTED
     model: str | None = None
     opaque: Any = None  # JSON-shaped
-    cost: float = 0.0
+    cost: float | None = None
+    # How the conversation was shortened for this turn. With a summary, that was all.
+    shortening: Shortening | None = None
+    # If it was too long: the size in bytes to fit from now on.
+    window: int | None = None
+    # The service and model that were asked, if the provider passed the request on.
+    passed_to: tuple[str, str | None] | None = None
+
+    @property
+    def is_summary(self) -> bool:
+        return bool(self.shortening and self.shortening["text"])

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from ..errors import InvalidValue
-from ..provider import Message, ToolCall
+from ..provider import FileData, KeptMessage, ToolCall
 from ..values.json_form import to_json
+from .exchange import Count
 
 
 class _Message(msgspec.Struct, tag_field="role", forbid_unknown_fields=True):
@@ -14,23 +16,33 @@ class _Message(msgspec.Struct, tag_field="role", forbid_unknown_fields=True):
 
 
 class _User(_Message, tag="user"):
-    pass
+    files: list[FileData] | UnsetType = UNSET
 
 
 class _Assistant(_Message, tag="assistant"):
     calls: list[ToolCall] = []
-    opaque: object = msgspec.UNSET
+    opaque: object = UNSET
 
 
 class _Tool(_Message, tag="tool"):
     id: str
     error: bool = False
+    files: list[FileData] | UnsetType = UNSET
 
 
-def checked_history(agent: str, messages: object) -> Sequence[Message]:
+class _Shortening(_Message, tag="shortening"):
+    keep: Count | UnsetType = UNSET
+    inputs: Count | UnsetType = UNSET
+    results: Count | UnsetType = UNSET
+    longest: Count | UnsetType = UNSET
+
+
+def checked_history(agent: str, messages: object) -> Sequence[KeptMessage]:
     """A private copy. It can hold no instructions, and grants nothing: it is data."""
     try:
-        parsed = msgspec.convert(to_json(messages), list[_User | _Assistant | _Tool])
+        parsed = msgspec.convert(
+            to_json(messages), list[_User | _Assistant | _Tool | _Shortening]
+        )
     except msgspec.ValidationError as error:
         raise InvalidValue(f"the history of {agent}: {error}") from None
     unanswered: list[str] = []
@@ -43,7 +55,7 @@ def checked_history(agent: str, messages: object) -> Sequence[Message]:
             unanswered = [call["id"] for call in message.calls]
     if unanswered:
         raise _unpaired(agent, len(parsed))
-    history: list[Message] = msgspec.to_builtins(parsed)
+    history: list[KeptMessage] = msgspec.to_builtins(parsed)
     return history
 
 

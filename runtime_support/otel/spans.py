@@ -50,7 +50,7 @@ class Spans:
                 self._leave(event, replayed=False)
             case events.Turn():
                 self._turn(event)
-            case events.Text():
+            case events.Piece():
                 pass
             case _:
                 self._moment(event)

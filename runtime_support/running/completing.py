@@ -1,61 +1,132 @@
-"""Asks a provider for one reply, and checks all that comes back out of it."""
+"""Asks a provider for one reply, and checks all that comes back out of it.
+
+All that depends on the provider is decided here, inside the effect, and is put in the
+reply. So a replay takes the same course with another provider, or with none.
+"""
 
 import asyncio
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from ..deciding.exchange import UNREPORTED, CheckedReply, TurnRequest, Used
-from ..errors import ProviderError, SetupError, TbError
+from ..deciding.prose import is_written_call, without_thinking
+from ..errors import ContextTooLong, ProviderError, SetupError, TbError
+from ..provider import Provider, Reply
 from ..values.json_form import to_json
 from .frames import Frame
 from .lanes import cancellation_behind
 
-_BYTES_A_TOKEN = 4
+if TYPE_CHECKING:
+    from ..deciding.shortening import Fitting
 
 
 async def complete(frame: Frame, position: str, request: TurnRequest) -> CheckedReply:
-    provider = frame.run.providers[frame.declaration]
+    provider, progress = frame.run.providers[frame.declaration], request.progress
     earlier = sys.exception()
     try:
-        reply = msgspec.convert(await provider.complete(request), CheckedReply)
-        if reply.opaque is not None:
-            reply.opaque = to_json(reply.opaque)
+        fitting, shown = None, request
+        if (
+            progress.shortened
+            or progress.window
+            or getattr(provider, "context_tokens", None)
+        ):
+            fitting = _fitting(request, provider)
+            shown = fitting.shown
+        try:
+            reply = _checked(frame, provider, shown, await provider.complete(shown))
+        except Exception as error:
+            if not getattr(error, "too_long", False):
+                raise
+            why = frame.run.scrubber().scrub(getattr(error, "message", ""))
+            reply = CheckedReply(why, finish="too_long", cost=0.0)
+        if reply.finish == "too_long":
+            fitting = fitting or _fitting(request, provider, refused=True)
+            reply.window = fitting.smaller_window(reply.text)
+        elif fitting:
+            fitting.conclude(reply)
+        return reply
     except (Exception, asyncio.CancelledError) as error:
         if cancellation := cancellation_behind(error, earlier):
             raise cancellation from None
         failure = _failure(frame, error)
-    else:
-        if frame.run.budget.counts_tokens and reply.tokens == UNREPORTED:
-            reply.tokens = _estimate(request, reply)
-        prices = getattr(provider, "prices", None)
-        reply.cost = reply.tokens.cost(prices) if prices else 0.0
-        return reply
     # Raised out here, so that Python chains nothing that may hold a secret.
     failure.positions = (position,)
     raise failure
 
 
+def names_of(provider: Provider) -> tuple[str, str | None]:
+    """Its service and its model, for the trace."""
+    service, model = (getattr(provider, name, None) for name in ("service", "model"))
+    return (
+        service if isinstance(service, str) else type(provider).__name__.lower(),
+        model if isinstance(model, str) else None,
+    )
+
+
+def _fitting(
+    request: TurnRequest, provider: Provider, refused: bool = False
+) -> "Fitting":
+    from ..deciding.shortening import Fitting
+
+    # After a refusal it stands for what was sent, whatever the provider has learnt.
+    return Fitting(
+        request, None if refused else getattr(provider, "context_tokens", None)
+    )
+
+
+def _checked(
+    frame: Frame, provider: Provider, request: TurnRequest, given: Reply
+) -> CheckedReply:
+    reply = msgspec.convert(given, CheckedReply)
+    reply.shortening = reply.window = None
+    if reply.opaque is not None:
+        reply.opaque = to_json(reply.opaque)
+    if "by" in given:
+        provider = given["by"]
+        reply.passed_to = names_of(provider)
+    if frame.run.budget.counts_tokens and reply.tokens == UNREPORTED:
+        reply.tokens = _estimate(request, reply)
+    prices = getattr(provider, "prices", None)
+    reply.cost = reply.tokens.cost(prices) if prices else None
+    if reply.text and reply.finish == "done":
+        reply.text = without_thinking(reply.text)
+        if (
+            request.tools
+            and not reply.calls
+            and is_written_call(reply.text, request.tools)
+        ):
+            reply.finish = "broken"
+    if reply.finish == "broken":
+        reply.calls = []
+    return reply
+
+
 def _estimate(request: TurnRequest, reply: CheckedReply) -> Used:
     """A limit must hold also for a provider that reports no usage."""
+    from ..deciding.view import BYTES_A_TOKEN, size_of
+
     # Each message is measured once, or a long conversation would take quadratic time.
     measured: Any = request.memo.get(__name__)
     count, sent = measured or (0, len(repr((request.instructions, request.tools))))
-    sent += len(repr(request.conversation[count : request.length]))
+    for message in request.conversation[count : request.length]:
+        sent += size_of(message) if "files" in message else len(repr([message]))
     request.memo[__name__] = request.length, sent
     received = len(repr((reply.text, reply.calls)))
-    return Used(sent // _BYTES_A_TOKEN, received // _BYTES_A_TOKEN)
+    return Used(sent // BYTES_A_TOKEN, received // BYTES_A_TOKEN)
 
 
 def _failure(frame: Frame, error: BaseException) -> TbError:
-    agent, secrets = frame.declaration, frame.run.secrets
+    agent, secrets = frame.declaration, frame.run.scrubber()
     family = getattr(error, "family", None)
     text = getattr(error, "message", "") if family else repr(error)
     message = secrets.scrub(f"the provider of {agent!r} failed: {text}")
     failure: TbError
     if family == SetupError.family:
         failure = SetupError(message, source=agent.source)
+    elif isinstance(error, ContextTooLong):
+        failure = ContextTooLong(message, source=agent.source)
     else:
         wait = getattr(error, "retry_after", None)
         retry_after = wait if isinstance(wait, int | float) and wait >= 0 else None
