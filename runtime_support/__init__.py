@@ -38,9 +38,8 @@ from .hosting.runtime import Run, Runtime
 from .requests import Answer, Approve, HumanRequest, Reject
 from .running.current import CurrentCall, current_call
 from .running.setup import Handler
-from .values.codecs import Some
-from .values.json_form import from_json, to_json
-from .values.records import Approval, Failure
+from .values import AnyJson as Json
+from .values import Approval, Failure, File, Some, from_json, to_json
 
 __all__ = [
     "Answer",
@@ -59,10 +58,12 @@ __all__ = [
     "Diverged",
     "Event",
     "Failure",
+    "File",
     "Handler",
     "HandlerError",
     "HumanRequest",
     "InvalidValue",
+    "Json",
     "Limits",
     "OutcomeUnknown",
     "Paused",

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ..provider import Message
+from ..provider import KeptMessage
 
 NO_RESULT = "No result: the run ended during this call, which may have acted."
 NOT_STARTED = "Not run: the run ended before this call started."
 
 
-def closed(messages: Sequence[Message]) -> list[Message]:
+def closed(messages: Sequence[KeptMessage]) -> list[KeptMessage]:
     """With an answer to each call of the last reply, as every vendor demands."""
     whole, answered = list(messages), set()
     for message in reversed(messages):

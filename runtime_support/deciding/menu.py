@@ -4,18 +4,33 @@ Wrapping is repaired here, never content.
 """
 
 import re
+from collections.abc import Collection, Mapping
 from functools import cache
 from zlib import crc32
 
-from ..declared.declarations import AgentDeclaration, Arguments, Declaration
+from ..declared.declarations import (
+    AgentDeclaration,
+    Arguments,
+    Declaration,
+    ToolDeclaration,
+)
 from ..provider import ToolSpec
-from ..values.codecs import Fields, Slot, json_schema, parse
-from ..values.scalars import NOTHING, TEXT, Mismatch
+from ..values import (
+    NOTHING,
+    TEXT,
+    Fields,
+    Mismatch,
+    Slot,
+    decode_reply,
+    model_schema,
+    parse,
+)
 
 GIVE, GIVE_UP = "give", "give_up"
 MAX_ARGUMENT_CHARACTERS = 4_000_000
 LONGEST_WIRE_NAME = 64  # OpenAI's limit
 _FENCE = re.compile(r"```[A-Za-z]*\s(.*?)(?:```)?", re.DOTALL)
+_NO_PINS: Mapping[str, object] = {}
 _REASON = Fields([Slot("reason", str)])
 
 
@@ -25,8 +40,10 @@ def _wire_name(name: str) -> str:
     return f"{name[: LONGEST_WIRE_NAME - 9]}_{crc32(name.encode()):08x}"
 
 
-def _spec(name: str, description: str, parameters: Fields) -> ToolSpec:
-    schema = json_schema(parameters)
+def _spec(
+    name: str, description: str, parameters: Fields, pinned: Collection[str] = ()
+) -> ToolSpec:
+    schema = model_schema(parameters, pinned)
     return {"name": name, "description": description, "parameters": schema}
 
 
@@ -41,8 +58,10 @@ def _data(text: str) -> object:
         raise
 
 
-def read_arguments(parameters: Fields, text: str) -> Arguments:
-    return parameters.decode(_data(text) if text else {}, 0, True)
+def read_arguments(
+    parameters: Fields, text: str, pinned: Mapping[str, object] = _NO_PINS
+) -> Arguments:
+    return decode_reply(parameters, _data(text) if text else {}, pinned)
 
 
 def read_reason(text: str) -> str:
@@ -55,6 +74,13 @@ class Menu:
         self.capabilities: dict[str, Declaration] = {
             _wire_name(capability.name): capability for capability in agent.uses
         }
+        # Those that may run beside their like in one reply.
+        self.concurrent = {
+            name
+            for name, target in self.capabilities.items()
+            if isinstance(target, ToolDeclaration) and target.read_only
+            if not (agent.uses[target].gates or agent.uses[target].reads_completed)
+        }
         # Without `gives` no result is offered, but a null one does no harm.
         gives = agent.result is not NOTHING
         self._answer = Fields([Slot("result", agent.result_type, required=gives)])
@@ -65,7 +91,12 @@ class Menu:
         )
         self.everything = (
             *(
-                _spec(name, capability.description, capability.parameters)
+                _spec(
+                    name,
+                    capability.description,
+                    capability.parameters,
+                    agent.uses[capability].pins,
+                )
                 for name, capability in self.capabilities.items()
             ),
             *self.closing,
@@ -80,7 +111,7 @@ class Menu:
             return None
         if self.result is TEXT:
             return TEXT.check(text)
-        return self.result.decode(_data(text), 0, True)
+        return decode_reply(self.result, _data(text))
 
 
 menu_of = cache(Menu)

@@ -11,11 +11,17 @@ import msgspec
 
 from .. import sources
 from ..provider import Json
-from ..values.codecs import Fields, Slot, annotations_of, codec_for, description_of
-from ..values.json_form import to_json
-from ..values.scalars import NOTHING, Codec
+from ..values import (
+    NOTHING,
+    Codec,
+    Fields,
+    Mismatch,
+    annotations_of,
+    codec_for,
+    description_of,
+)
 from .limits import Limits
-from .terms import Gate
+from .terms import Conditions, Gate, Term, Terms, conditions
 
 Kind = Literal["function", "tool", "skill", "strategy", "agent"]
 Arguments = dict[str, object]  # by Python name
@@ -34,10 +40,15 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
     signed: Callable[..., Any]  # the function that has its signature
     limits: Limits
     used: Sequence[object] = ()
-    memory: frozenset[str] = frozenset()
+    memory: Sequence[str] = ()
     callable_by: Sequence[str] | None = None  # None lets in any that `uses` it
+    terms: Terms | None = None
+    terms_under_uses: Mapping[Any, Terms] = {}
+    # Of its body and of the terms written in it.
     asks_a_person: bool = False
     reads_initiator: bool = False
+    reads_labels: Sequence[str] = ()
+    reads_calls: Sequence[str] = ()
 
     def __repr__(self) -> str:
         return f"{self.kind} {self.qualified}"
@@ -57,15 +68,20 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
         return declaration_of(reference)
 
     @cached_property
-    def uses(self) -> dict[Declaration, None]:
-        """An ordered set."""
-        return dict.fromkeys(map(self.resolve, self.used))
+    def uses(self) -> Mapping[Declaration, Conditions]:
+        """What it may call, in order, each with all the terms of that call."""
+        under = {self.resolve(x): terms for x, terms in self.terms_under_uses.items()}
+        targets = map(self.resolve, self.used)
+        return {x: conditions(under.get(x), x.terms) for x in targets}
+
+    @cached_property
+    def gates(self) -> Sequence[Gate]:
+        """All that are written in it."""
+        return conditions(self.terms, *self.terms_under_uses.values()).gates
 
     @cached_property
     def parameters(self) -> Fields:
-        hints = annotations_of(self.signed)
-        takes = [name for name in hints if name not in ("rt", "return")]
-        return Fields([Slot(name, hints[name]) for name in takes])
+        return Fields.of(self.signed)
 
     @property
     def result_type(self) -> object:
@@ -87,8 +103,15 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
         """The arguments under their `.tb` names."""
         return {slot.name: arguments[slot.python] for slot in self.parameters.slots}
 
+    def checked(self, arguments: Mapping[str, object]) -> Arguments:
+        """With defaults filled in, or `InvalidValue`."""
+        try:
+            return self.parameters.check(arguments)
+        except Mismatch as mismatch:
+            raise mismatch.invalid(self.name, self.source) from None
+
     def arguments_json(self, arguments: Mapping[str, object]) -> dict[str, Json]:
-        return {name: to_json(v) for name, v in self.named(arguments).items()}
+        return self.parameters.encode(arguments)
 
 
 class Function(_Declared, frozen=True, kw_only=True):
@@ -99,22 +122,22 @@ class ToolDeclaration(_Declared, frozen=True, kw_only=True):
     requires: Sequence[str]
     secrets: Sequence[str]
     read_only: bool
-    gate: Gate | None
 
 
 class Routine(_Declared, frozen=True, kw_only=True):
     """A skill or a strategy."""
 
-    lent: Mapping[object, Sequence[str]]
+    lends: Mapping[object, Sequence[str]] = {}
 
     @cached_property
-    def lends(self) -> Mapping[Declaration, frozenset[str]]:
+    def lent(self) -> Mapping[Declaration, frozenset[str]]:
         """The locals that every call of an agent without a signature passes it."""
-        return {self.resolve(to): frozenset(names) for to, names in self.lent.items()}
+        return {self.resolve(to): frozenset(names) for to, names in self.lends.items()}
 
 
 class AgentDeclaration(_Declared, frozen=True, kw_only=True):
     responsibility: str
+    answer_check: Term | None
 
     @cached_property
     def has_signature(self) -> bool:

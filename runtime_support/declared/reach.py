@@ -31,12 +31,20 @@ class Reach:
         self._walk(entry)
         self.agents = list(dict.fromkeys(call.agent for call in self.agent_calls))
         self.tools = list(dict.fromkeys(tool for tool, _ in self.tool_calls))
-        self.asks_a_person = next(
-            (d for d in self.declarations if d.asks_a_person), None
-        )
-        self.reads_initiator = next(
-            (d for d in self.declarations if d.reads_initiator), None
-        )
+        # The first declaration that needs each of these, to name in a message.
+        self.asks_a_person: Declaration | None = None
+        self.reads_initiator: Declaration | None = None
+        self.reads_calls: Declaration | None = None
+        self.reads_label: dict[str, Declaration] = {}
+        for d in reversed(self.declarations):
+            if d.asks_a_person or d.gates:
+                self.asks_a_person = d
+            if d.reads_initiator or any(gate.excludes_initiator for gate in d.gates):
+                self.reads_initiator = d
+            if d.reads_calls:
+                self.reads_calls = d
+            self.reads_label |= dict.fromkeys(d.reads_labels, d)
+        self.calls_read = {name for d in self.declarations for name in d.reads_calls}
         self.limits = NO_LIMITS
         for limits in {declaration.limits for declaration in self.declarations}:
             self.limits = self.limits.lowest(limits)
@@ -54,7 +62,7 @@ class Reach:
                 self.agent_calls[AgentCall(agent, given_by, lent)] = None
             for used in declaration.uses:
                 giver = given_by if passes_inputs_on(used) else used
-                lends = declaration.lends if isinstance(declaration, Routine) else {}
+                lends = declaration.lent if isinstance(declaration, Routine) else {}
                 state = (used, agent, giver, lends.get(used, frozenset()))
                 if state not in seen:
                     seen.add(state)

@@ -4,38 +4,41 @@ from collections.abc import Awaitable
 
 from .. import events
 from ..deciding.conversation import Conversation
-from ..declared.declarations import AgentDeclaration, Arguments, passes_inputs_on
-from ..provider import Json
-from ..values.json_form import to_json
-from ..values.scalars import Codec, Mismatch
+from ..deciding.showing import Shown, shown_by_name
+from ..declared.declarations import (
+    AgentDeclaration,
+    Arguments,
+    Declaration,
+    passes_inputs_on,
+)
+from ..values.scalars import Mismatch
 from .decisions import DecisionLoop
 from .frames import Frame, Start
+from .turns import Turns
 
 
 def run_agent(frame: Frame, agent: AgentDeclaration, start: Start) -> Awaitable[object]:
     launch, frame.agent = frame.run.launch, agent
     if agent.qualified not in launch.with_model:
         return _select(frame, agent, start)
-    inputs: dict[str, Json] = {} if agent.has_signature else dict(launch.inputs)
-    for name, value in _given(frame).items():
-        inputs[name] = to_json(value)
-    talk = Conversation(launch.history.get(agent.qualified, ()), inputs)
-    return DecisionLoop(frame, agent, talk, start).run()
+    giver = _giver(frame)
+    given = shown_by_name(giver.arguments, giver.declaration.parameters)
+    if not agent.has_signature:
+        hosts = launch.inputs_shown or Shown(dict(launch.inputs))
+        given = Shown(hosts.data | given.data, hosts.files + given.files)
+    history = launch.history.get(agent.qualified, ())
+    talk = Conversation(history, given.data, given.files)
+    return DecisionLoop(Turns(frame, agent, talk), start).run()
 
 
 async def _select(frame: Frame, agent: AgentDeclaration, start: Start) -> object:
     """Run the only capability. The run's set-up check saw that all of it fits."""
     (target,) = agent.uses
-    given, arguments = _given(frame), Arguments()
-    for slot in target.parameters.slots:
-        if slot.name in given:
-            value = _widened(slot.codec, given[slot.name])
-        elif slot.python in frame.lent:
-            value = _widened(slot.codec, frame.lent[slot.python])
-        else:
-            value = slot.codec.decode(frame.run.launch.inputs[slot.name], 0, False)
-        arguments[slot.python] = value
     frame.guard_and_trace(target)
+    try:
+        arguments = _selected_arguments(frame, target)
+    except Mismatch as mismatch:  # an Int too large for a Float, or a constraint
+        raise mismatch.invalid() from None
     frame.trace(
         events.Decision,
         target=target.name,
@@ -43,19 +46,38 @@ async def _select(frame: Frame, agent: AgentDeclaration, start: Start) -> object
         arguments=target.named(arguments),
     )
     result = await start(frame.child(target, arguments))
-    return _widened(agent.result, result) if agent.has_signature else None
-
-
-def _widened(codec: Codec, value: object) -> object:
-    """The types fit, yet an Int can be too large for a Float."""
+    if not agent.has_signature:
+        return None
     try:
-        return codec.check(value)
+        result = agent.result.check(result)
     except Mismatch as mismatch:
         raise mismatch.invalid() from None
+    if agent.answer_check:
+        frame.check_answer(agent.answer_check, result)
+    return result
 
 
-def _given(frame: Frame) -> dict[str, object]:
-    """An agent's `takes`, or without a signature its caller's, by `.tb` name."""
+def _selected_arguments(frame: Frame, target: Declaration) -> Arguments:
+    giver, pinned = _giver(frame), frame.pinned(target)
+    given, inputs = giver.declaration.named(giver.arguments), frame.run.launch.inputs
+    arguments = Arguments()
+    for slot in target.parameters.slots:
+        if slot.name in pinned:
+            arguments[slot.python] = pinned[slot.name]
+        elif slot.name in given:
+            arguments[slot.python] = given[slot.name]
+        elif slot.python in frame.lent:
+            arguments[slot.python] = frame.lent[slot.python]
+        elif slot.name in inputs and passes_inputs_on(frame.declaration):
+            arguments[slot.python] = slot.codec.decode(inputs[slot.name])
+        elif not slot.required:
+            arguments[slot.python] = slot.default
+    return target.parameters.replace(target.parameters.check(arguments), pinned)
+
+
+def _giver(frame: Frame) -> Frame:
+    """The call whose arguments are an agent's: its own, or without a signature its
+    caller's."""
     while frame.parent and passes_inputs_on(frame.declaration):
         frame = frame.parent
-    return frame.declaration.named(frame.arguments)
+    return frame

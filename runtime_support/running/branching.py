@@ -15,11 +15,12 @@ from ..errors import (
     Stopped,
     UndoFailed,
 )
+from ..values import work
 from .calls import checked, start
-from .failures import foremost
+from .failures import ends_for_good, foremost
 from .frames import Caller, Frame, running
 from .lanes import Group, Halted, Lane
-from .undoing import ends_for_good, undo_after
+from .undoing import undo_after
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -137,6 +138,7 @@ class _FanOut(Generic[R]):
     async def _run_branch(self, index: int, lane: Lane) -> None:
         parent, call = self.frame, self.branches[index]
         error = None
+        work.begin()
         try:
             arguments = checked(call.target, call.arguments)
             frame = Frame(parent.run, lane, parent, lane.key, call.target, arguments)

@@ -12,13 +12,14 @@ from ..declared.declarations import (
     ToolDeclaration,
 )
 from ..declared.limits import MAX_CALL_DEPTH
-from ..declared.terms import Gate
-from ..errors import BudgetExceeded, TbError
+from ..declared.terms import NO_CONDITIONS, conditions
+from ..errors import BudgetExceeded, RunBudgetSpent, TbError
+from ..values import work
+from .admission import Admission
 from .agents import run_agent
 from .budget import CALL_UNITS, TOOL_CALL
-from .frames import NOTHING_LENT, Caller, Frame
+from .frames import NOTHING_LENT, Caller, Frame, Start
 from .tracer import Tracer, outcome_of
-from .waits import pass_gate
 
 
 def call(
@@ -36,20 +37,40 @@ def call(
 
 def checked(target: Declaration, arguments: Arguments) -> Arguments:
     """The compiler has proved a body's arguments well typed, but not within bounds."""
-    return arguments
+    if not target.parameters.constrained:
+        return arguments
+    return target.checked(arguments)
 
 
 def start(frame: Frame) -> Awaitable[object]:
     """Begin a call that has passed its caller's `guard`."""
-    target = frame.declaration
+    target, parent, run = frame.declaration, frame.parent, frame.run
     if frame.depth > MAX_CALL_DEPTH and target.kind not in ("tool", "function"):
         message = f"{target!r} would be more than {MAX_CALL_DEPTH} calls deep"
         raise frame.exceeded(BudgetExceeded(message), "depth")
+    terms = parent.declaration.uses[target] if parent else conditions(target.terms)
+    ledger = run.ledger_for(target) if run.ledger else None
+    if terms is NO_CONDITIONS and ledger is None:
+        return _begin(frame, _perform)
+    frame.passage = admission = Admission(frame, terms, ledger)
+    admission.check()
+    if not admission.needs_more:
+        frame.passage = None
+        return _begin(frame, _perform)
+    try:
+        return _begin(frame, lambda _: admission.perform(_perform))
+    except RunBudgetSpent:
+        admission.withdraw()
+        raise
+
+
+def _begin(frame: Frame, perform: Start) -> Awaitable[object]:
+    target = frame.declaration
     for unit in CALL_UNITS[target.kind]:
         frame.spend(unit)
     tracer = frame.run.tracer
     if tracer is None:
-        return _perform(frame)
+        return perform(frame)
     source = (frame.parent and frame.parent.statement()) or target.source
     frame.trace(
         events.Call,
@@ -57,42 +78,38 @@ def start(frame: Frame) -> Awaitable[object]:
         source,
         declared_as=target.kind,
         arguments=tracer.payloads and target.named(frame.arguments),
+        undo=frame.lane.unlimited,
     )
-    return _until_return(frame, tracer, source)
+    return _until_return(frame, perform, tracer, source)
 
 
 def _perform(frame: Frame) -> Awaitable[object]:
     match target := frame.declaration:
         case ToolDeclaration():
-            return _act_if_approved(frame, target.gate) if target.gate else _act(frame)
+            frame.spend(TOOL_CALL)
+            work.begin()
+            return frame.run.effects.tool(frame)
         case AgentDeclaration():
             return run_agent(frame, target, start)
         case Routine():
+            work.spend(work.CALL)
             body: Awaitable[object] = target.signed(frame, **frame.arguments)
             return body
         case Function():
             return _compute(frame)
 
 
-async def _act_if_approved(frame: Frame, gate: Gate) -> object:
-    await pass_gate(frame, gate)
-    return await _act(frame)
-
-
-def _act(frame: Frame) -> Awaitable[object]:
-    frame.spend(TOOL_CALL)
-    return frame.run.effects.tool(frame)
-
-
 async def _compute(frame: Frame) -> object:
     return frame.declaration.signed(**frame.arguments)
 
 
-async def _until_return(frame: Frame, tracer: Tracer, source: str | None) -> object:
+async def _until_return(
+    frame: Frame, perform: Start, tracer: Tracer, source: str | None
+) -> object:
     started = tracer.clock.monotonic()
     ending: dict[str, object] = {}
     try:
-        result = await _perform(frame)
+        result = await perform(frame)
         ending = {"outcome": "done", "result": result}
         return result
     except BaseException as error:

@@ -1,90 +1,57 @@
-"""The decision loop. Nothing that a model says takes effect unless it passes here."""
+"""The decision loop. Nothing that a model says takes effect unless it passes here.
 
-from .. import events
-from ..deciding.conversation import Conversation
+A reply comes from `turns`. Each capability that it chose goes through `choices`, which
+guards it and hands it to `calls.start`; an answer is read here.
+"""
+
+from ..deciding.closing import NOT_STARTED
 from ..deciding.exchange import CheckedReply
-from ..deciding.menu import (
-    GIVE,
-    GIVE_UP,
-    LONGEST_WIRE_NAME,
-    read_arguments,
-    read_reason,
-)
-from ..declared.declarations import (
-    AgentDeclaration,
-    Arguments,
-    Declaration,
-    ToolDeclaration,
-)
-from ..errors import (
-    AuthorityError,
-    BudgetExceeded,
-    BusinessError,
-    CapabilityNotAllowed,
-    ProviderError,
-    RunFailed,
-    Stopped,
-)
+from ..deciding.menu import GIVE, GIVE_UP, read_reason
+from ..errors import BudgetExceeded, BusinessError, ProviderError, RunFailed
 from ..provider import ToolCall
-from ..values.json_form import json_text_of
-from ..values.scalars import Mismatch
-from .budget import CALL_UNITS, TOOL_CALL
-from .frames import Frame, Start
+from ..values import NOTHING, Mismatch, work
+from .choices import Choices, Refused, ill_typed
+from .frames import Start
 from .turns import Turns
 
 _MOST_WASTED_REPLIES = 3
+_MOST_FAILED_CHECKS = 3
 _NO_ANSWER = object()
 _UNUSABLE = {"cut_off": "was cut off", "refused": "was a refusal"}
 
 
-class _Refused(Exception):
-    """`reason` is safe to trace. `detail` may quote values, and is for the model."""
-
-    def __init__(
-        self,
-        reason: str,
-        detail: str = "",
-        fails_as: type[RunFailed] = ProviderError,
-    ) -> None:
-        self.reason = reason
-        self.detail = detail
-        self.fails_as = fails_as
-
-    def __str__(self) -> str:
-        return f"{self.reason} ({self.detail})" if self.detail else self.reason
-
-
 class DecisionLoop:
-    def __init__(
-        self, frame: Frame, agent: AgentDeclaration, talk: Conversation, start: Start
-    ) -> None:
-        self.frame = frame
-        self.agent = agent
-        self.talk = talk
-        self.start = start
-        self.turns = Turns(frame, agent, talk)
-        self.menu = self.turns.menu
-        self.tracer = frame.run.tracer
-        # Of the latest reply: how many choices were read, and which were refused.
-        self.choices = 0
-        self.refusals: list[_Refused] = []
+    def __init__(self, turns: Turns, start: Start) -> None:
+        self.turns = turns
+        self.frame = turns.frame
+        self.agent = turns.agent
+        self.talk = turns.talk
+        self.choices = Choices(turns, start)
+        self.failed_checks = 0
 
     async def run(self) -> object:
-        turns, wasted = self.turns, 0
+        turns, choices, wasted = self.turns, self.choices, 0
+        conversations = self.frame.run.conversations
+        conversations[self.agent] = self.talk.messages
         while turns.steps_left:
-            reply = await turns.next_reply()
-            if reply.finish != "done":
+            work.pause()
+            try:
+                reply = await turns.next_reply()
+            finally:
+                work.begin()
+            if reply.finish in _UNUSABLE:
                 why = f": {reply.text[-300:]}" if reply.text else ""
                 message = f"the reply to {self.agent!r} {_UNUSABLE[reply.finish]}{why}"
                 raise self._failure(ProviderError, message)
-            self.choices, self.refusals = 0, []
+            choices.begin()
             answer = await self._calls(reply) if reply.calls else self._prose(reply)
             if answer is not _NO_ANSWER:
                 if turns.streams:
                     turns.finish_stream(str(answer))
-                self.frame.run.conversations[self.agent] = self.talk.messages
+                # Another invocation of this agent may have begun meanwhile.
+                conversations[self.agent] = self.talk.messages
                 return answer
-            wasted = wasted + 1 if len(self.refusals) == self.choices else 0
+            wasted = wasted + 1 if len(choices.refusals) == choices.count else 0
             if wasted == _MOST_WASTED_REPLIES and turns.steps_left:
                 raise self._wasted()
         raise self.frame.exceeded(
@@ -98,121 +65,118 @@ class DecisionLoop:
 
     def _prose(self, reply: CheckedReply) -> object:
         self.talk.hear(reply)
-        self.choices = 1
-        try:
-            if not reply.text.strip():
-                raise _Refused("the reply is empty")
+        choices, menu = self.choices, self.turns.menu
+        choices.count = 1
+        if reply.finish == "broken":
+            refused = Refused("the call was malformed, or written as text")
+        elif not reply.text.strip() and menu.result is not NOTHING:
+            refused = Refused("the reply is empty")
+        else:
             try:
-                answer = self.menu.read_prose(reply.text)
+                answer = menu.read_prose(reply.text)
+                if not (objection := self._objection_to(answer)):
+                    return answer
+                self.talk.tell(objection)
+                return _NO_ANSWER
             except Mismatch as mismatch:
-                reason = f"the answer is not JSON for {self.menu.result.name}"
-                raise _Refused(reason, mismatch.invalid().message) from None
-        except _Refused as refused:
-            self._refuse(GIVE, refused)
-            self.talk.tell(f"Refused: {refused}. Call one of your tools.")
-            return _NO_ANSWER
-        self._decided(GIVE, {"result": answer})
-        return answer
+                reason = f"the answer is not JSON for {menu.result.name}"
+                refused = Refused(reason, mismatch.invalid().message)
+        choices.refusals.append(refused)
+        choices.trace_refusal(GIVE, refused)
+        self.talk.tell(f"Refused: {refused}. Make a real call to one of your tools.")
+        return _NO_ANSWER
 
     async def _calls(self, reply: CheckedReply) -> object:
-        talk, answer = self.talk, _NO_ANSWER
-        seen: set[tuple[str, str, str]] = set()
-        for sent, call in zip(reply.calls, talk.hear(reply), strict=True):
-            self.choices += 1
-            name = call["name"]
-            try:
-                if answer is not _NO_ANSWER:
-                    raise _Refused("the answer was given already")
-                # A stutter on the wire must not become a second payment.
-                if (identity := (sent["id"], name, sent["arguments"])) in seen:
-                    raise _Refused("this very call, with this id, was just made")
-                seen.add(identity)
-                if name in (GIVE, GIVE_UP):
+        calls = self.talk.hear(reply)
+        if len(calls) > 1:
+            return await self._several(reply.calls, calls)
+        if calls[0]["name"] in (GIVE, GIVE_UP):
+            return self._finish(calls[0])
+        await self.choices.make(calls[0])
+        return _NO_ANSWER
+
+    async def _several(self, sent: list[ToolCall], calls: list[ToolCall]) -> object:
+        """`calls` are those `sent`, with ids made unique."""
+        choices, answer = self.choices, _NO_ANSWER
+        # A stutter on the wire must not become a second payment.
+        originals: dict[tuple[str, str, str], ToolCall] = {}
+        for as_sent, call in zip(sent, calls, strict=True):
+            originals.setdefault((as_sent["id"], call["name"], call["arguments"]), call)
+        distinct = list(originals.values())
+        ends = (n for n, call in enumerate(distinct) if call["name"] in (GIVE, GIVE_UP))
+        end = next(ends, len(distinct))
+        answered_before = len(self.talk.messages)
+        try:
+            for group in choices.together(distinct[:end]):
+                await (
+                    choices.make_at_once(group) if group[1:] else choices.make(*group)
+                )
+            choices.all_succeeded &= all(c["name"] == GIVE for c in distinct[end:])
+            for call in distinct[end:]:
+                if call["name"] in (GIVE, GIVE_UP) and answer is _NO_ANSWER:
                     answer = self._finish(call)
-                    continue
-                target, arguments = self._check(call)
-            except _Refused as refused:
-                self._refuse(name, refused)
-                talk.answer(call, f"Refused: {refused}.", error=True)
-                continue
-            try:
-                result = await self.start(self.frame.child(target, arguments))
-                talk.answer(call, json_text_of(target.result, result))
-            except BusinessError as error:
-                talk.answer(call, f"Failed: {error.message}", error=True)
-            except Stopped as stop:
-                if not isinstance(target, ToolDeclaration):
-                    raise
-                # A tool stops only at its own gate.
-                talk.answer(call, f"Not run: {stop.message}", error=True)
+                else:
+                    self._refuse(call, "it comes after an answer")
+            if len(distinct) < len(calls):
+                made = {call["id"] for call in distinct}
+                for call in (call for call in calls if call["id"] not in made):
+                    self._refuse(call, "this very call, with this id, was just made")
+        except BaseException:
+            answered = {m.get("id") for m in self.talk.messages[answered_before:]}
+            for call in (call for call in calls if call["id"] not in answered):
+                self.talk.answer(call, NOT_STARTED, error=True)
+            raise
         return answer
 
+    def _refuse(self, call: ToolCall, reason: str) -> None:
+        self.choices.count += 1
+        self.choices.refuse(call, Refused(reason))
+
     def _finish(self, call: ToolCall) -> object:
+        choices = self.choices
+        if call["name"] == GIVE and not choices.all_succeeded:
+            self._refuse(call, "another call in this reply failed or did not run")
+            return _NO_ANSWER
+        choices.count += 1
         try:
-            if call["name"] == GIVE:
-                answer = self.menu.read_give(call["arguments"])
-                self._decided(GIVE, {"result": answer})
-                self.talk.answer(call, "Accepted.")
-                return answer
-            reason = read_reason(call["arguments"])
+            if call["name"] == GIVE_UP:
+                raise self._given_up(call, read_reason(call["arguments"]))
+            answer = self.turns.menu.read_give(call["arguments"])
         except Mismatch as mismatch:
-            raise _ill_typed(mismatch) from None
-        self._decided(GIVE_UP, {"reason": reason})
+            choices.refuse(call, ill_typed(mismatch))
+            return _NO_ANSWER
+        try:
+            objection = self._objection_to(answer)
+        except RunFailed:
+            self.talk.answer(call, "Refused.", error=True)
+            raise
+        self.talk.answer(call, objection or "Accepted.", error=bool(objection))
+        return _NO_ANSWER if objection else answer
+
+    def _given_up(self, call: ToolCall, reason: str) -> BusinessError:
+        self.choices.trace_decision(GIVE_UP, {"reason": reason})
+        self.talk.answer(call, "Accepted.")
         message = f"{self.agent!r} gave up: {reason}"
-        raise BusinessError(message, source=self.agent.source)
+        return BusinessError(message, source=self.agent.source)
 
-    def _check(self, call: ToolCall) -> tuple[Declaration, Arguments]:
-        target = self.menu.capabilities.get(call["name"])
-        if target is None:
-            names = ", ".join(tool["name"] for tool in self.turns.offered)
-            reason = f"it is not in the `uses` of {self.agent.name}"
-            raise _Refused(reason, f"you may call: {names}", CapabilityNotAllowed)
-        if not self.turns.steps_left:
-            raise _Refused(f"the last step offers only {GIVE} and {GIVE_UP}")
+    def _objection_to(self, answer: object) -> str | None:
+        """What the model is told if the answer fails the agent's own check."""
         try:
-            self.frame.guard(target)
-            arguments = read_arguments(target.parameters, call["arguments"])
-        except AuthorityError as error:
-            raise _Refused(error.message, fails_as=type(error)) from None
-        except Mismatch as mismatch:
-            raise _ill_typed(mismatch) from None
-        if self.tracer:
-            self._trace_choice(target, arguments)
-        return target, arguments
-
-    def _trace_choice(self, target: Declaration, arguments: Arguments) -> None:
-        """As a refusal if a budget is about to end the run instead."""
-        units = CALL_UNITS[target.kind] + (
-            (TOOL_CALL,) if target.kind == "tool" else ()
-        )
-        if limit := next(filter(None, map(self.frame.lane.would_refuse, units)), None):
-            self._refuse(target.name, _Refused(f"the run has spent its {limit}"))
-        else:
-            self._decided(target.name, target.named(arguments))
-
-    def _decided(self, target: str, arguments: object) -> None:
-        if self.tracer:
-            self.frame.trace(
-                events.Decision, *self._place(), target=target, arguments=arguments
-            )
-
-    def _refuse(self, target: str, refused: _Refused) -> None:
-        self.refusals.append(refused)
-        if self.tracer:
-            self.frame.trace(
-                events.Refusal,
-                *self._place(),
-                target=_quotable(target),
-                reason=refused.reason,
-                detail=refused.detail or None,
-            )
-
-    def _place(self) -> tuple[str, str | None]:
-        return f"{self.turns.position}.{self.choices}", self.agent.source
+            if self.agent.answer_check:
+                self.frame.check_answer(self.agent.answer_check, answer)
+        except BusinessError as error:
+            self.choices.trace_refusal(GIVE, Refused("a check failed", error.message))
+            self.failed_checks += 1
+            if self.failed_checks == _MOST_FAILED_CHECKS:
+                raise
+            return f"Refused: {error.message}\nCorrect your answer, and give it again."
+        self.choices.trace_decision(GIVE, {"result": answer})
+        return None
 
     def _wasted(self) -> RunFailed:
-        overreach = (r for r in self.refusals if r.fails_as is not ProviderError)
-        refused = next(overreach, self.refusals[-1])
+        refusals = self.choices.refusals
+        overreach = (r for r in refusals if r.fails_as is not ProviderError)
+        refused = next(overreach, refusals[-1])
         return self._failure(
             refused.fails_as,
             f"{_MOST_WASTED_REPLIES} replies in a row to {self.agent!r} had nothing "
@@ -223,12 +187,3 @@ class DecisionLoop:
         failure = kind(message, source=self.agent.source)
         failure.positions = (self.turns.position,)
         return failure
-
-
-def _ill_typed(mismatch: Mismatch) -> _Refused:
-    return _Refused("the arguments do not fit", mismatch.invalid().message)
-
-
-def _quotable(name: str) -> str:
-    """A name that a model made up can be any text of any length."""
-    return name[:LONGEST_WIRE_NAME].encode(errors="backslashreplace").decode()

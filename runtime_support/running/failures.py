@@ -1,8 +1,15 @@
-"""The one failure that stands for several calls that ran at once."""
+"""Which failures are the end of a call, and which one stands for several."""
 
 from collections.abc import Sequence
 
-from ..errors import OutcomeUnknown, RunFailed
+from ..errors import OutcomeUnknown, RunCancelled, RunFailed, Stopped
+
+
+def ends_for_good(error: BaseException) -> bool:
+    """After anything else, the run may yet go on or be settled by an operator."""
+    return isinstance(error, RunFailed | Stopped) and not isinstance(
+        error, OutcomeUnknown | RunCancelled
+    )
 
 
 def foremost(errors: Sequence[BaseException]) -> BaseException:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from .. import events, sources
@@ -15,6 +15,7 @@ from ..declared.declarations import (
     ToolDeclaration,
 )
 from ..declared.limits import Usage
+from ..declared.terms import Term, evaluate
 from ..errors import (
     AuthorityError,
     BudgetExceeded,
@@ -23,11 +24,11 @@ from ..errors import (
     SecretNotAllowed,
     SetupError,
 )
-from ..provider import Message, Provider
+from ..provider import KeptMessage, Provider
 from .budget import Budget
 from .effects import Effects
 from .lanes import Lane
-from .ledger import Ledger
+from .ledger import Ledger, Moment
 from .secrecy import NO_SECRETS, Secrets
 from .setup import Launch, Setup
 from .tracer import Tracer
@@ -59,6 +60,15 @@ class Undo(NamedTuple):
     undoes: str  # the position of that call
 
 
+class Passage:
+    """How far a call has come through its terms. See `admission`."""
+
+    through = False  # past every check and gate
+    turned_down = False  # by a gate of its own
+    edited: Sequence[str] = ()  # the paths that approvers corrected
+    moment: Moment | None = None  # the one that all terms read until the next wait
+
+
 class RunState:
     """What the frames of one attempt at a run share."""
 
@@ -78,15 +88,24 @@ class RunState:
         self.secrets: Secrets = NO_SECRETS
         self.concealed: set[str] = set()
         # Each agent's latest.
-        self.conversations: dict[Declaration, list[Message]] = {}
+        self.conversations: dict[Declaration, list[KeptMessage]] = {}
         # By position: the tool calls that may have acted, and have no outcome.
         self.unsettled: dict[str, Declaration] = {}
         self.owed: dict[str, Undo] = {}  # by position
         self.ledger: Ledger | None = None  # if anything may read it
+        self.calls_read: Container[str] = ()
         self.tracer = None
         if config.sinks or options.sinks or effects.keeps_events:
             sinks = config.sinks + options.sinks
             self.tracer = Tracer(launch.id, sinks, config.trace_payloads, effects)
+
+    def ledger_for(self, target: Declaration) -> Ledger | None:
+        """A session keeps every call, since later code may put a cap on any."""
+        if self.launch.session is not None:
+            return (
+                self.ledger if isinstance(target, ToolDeclaration | Routine) else None
+            )
+        return self.ledger if target.qualified in self.calls_read else None
 
     def scrubber(self) -> Secrets:
         return self.secrets.beside(self.concealed.copy())  # a thread may be adding
@@ -94,7 +113,7 @@ class RunState:
     def usage(self) -> Usage:
         return self.budget.usage()
 
-    def messages(self, agent: Declaration) -> Sequence[Message]:
+    def messages(self, agent: Declaration) -> Sequence[KeptMessage]:
         if messages := self.conversations.get(agent):
             return closed(messages)
         return self.launch.history.get(agent.qualified, ())
@@ -117,6 +136,7 @@ class Frame(Caller):
         "lent",
         "ordinal",
         "parent",
+        "passage",
         "position",
         "run",
     )
@@ -138,6 +158,7 @@ class Frame(Caller):
         self.declaration = declaration
         self.arguments = arguments
         self.lent = lent
+        self.passage: Passage | None = None
         self.ordinal = 0
         self.latest_call = ""  # its position
         self.depth: int = parent.depth + 1 if parent else 1
@@ -177,6 +198,26 @@ class Frame(Caller):
     def statement(self) -> str | None:
         """The line of this frame's body that called the runtime just now."""
         return sources.call_site() if isinstance(self.declaration, Routine) else None
+
+    def moment(self) -> Moment:
+        """What `now`, `calls` and `completed` see, and will see again on replay."""
+        passage = self.passage
+        if passage is None or passage.through:
+            return self.run.effects.moment(self, self.next_position())
+        if passage.moment is None:
+            passage.moment = self.run.effects.moment(self, self.next_position())
+        return passage.moment
+
+    def pinned(self, target: Declaration) -> Mapping[str, object]:
+        """The arguments that this frame's agent does not choose, by path."""
+        if not (pins := self.declaration.uses[target].pins):
+            return pins
+        return {
+            path: evaluate(pin, self, self.arguments, {}) for path, pin in pins.items()
+        }
+
+    def check_answer(self, check: Term, answer: object) -> None:
+        evaluate(check, self, self.arguments, {"result": answer})
 
     def guard(self, target: Declaration) -> None:
         """Raise unless this frame's declaration may run `target`."""

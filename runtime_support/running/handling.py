@@ -21,7 +21,7 @@ from ..errors import (
     TbError,
     Unavailable,
 )
-from ..values.scalars import Mismatch
+from ..values import Mismatch, work
 from .callables import is_interruption, said_by
 from .current import NoContext, serving
 from .frames import Frame
@@ -56,6 +56,7 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
         if acts:
             unsettled[position] = tool
         token = serving.set(frame)
+        work.pause()
         alarm, earlier = None, sys.exception()
         failure: BaseException
         try:
@@ -84,6 +85,7 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
                 failure = error
         finally:
             serving.reset(token)
+            work.begin()
 
         # All is raised out here, so that Python chains nothing that may hold a secret.
         if not isinstance(failure, TbError):

@@ -42,7 +42,7 @@ class LoggedCall:
         self.joined = index
         self.completed: int | None = None
         self.dropped = self.undone = inf
-        self.decoded: dict[type, object] = {}  # by the record that a reader wants
+        self.decoded: dict[type, Any] = {}  # by the record that a reader wants
 
 
 class Ledger:
@@ -132,7 +132,10 @@ class Ledger:
             return [c for c in found if (c.fact.position, c.fact.run) != own]
         return found
 
-    def completed(self, name: str, moment: Moment) -> list[LoggedCall]:
+    def completed(self, name: str, moment: Moment) -> list[tuple[LoggedCall, Fact]]:
+        """Each with the fact of its completion."""
         seen = moment.facts
         ended = self._completed.get(name, ())
-        return [call for index, call in ended if index < seen <= call.undone]
+        return [
+            (c, self.facts[index]) for index, c in ended if index < seen <= c.undone
+        ]

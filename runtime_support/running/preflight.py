@@ -9,8 +9,7 @@ from ..declared.declarations import Declaration
 from ..declared.reach import AgentCall, reach_of
 from ..errors import SetupError
 from ..provider import Provider
-from ..values.codecs import Slot
-from ..values.scalars import Mismatch
+from ..values import Mismatch, Slot
 from .secrecy import NO_SECRETS, Secrets
 from .setup import Config, Launch
 
@@ -56,6 +55,7 @@ class Plan:
                 f"{reach.asks_a_person!r} can wait for a person: pass human= to "
                 "decide at once, or store= to pause"
             )
+        self.asks_who = reach.reads_initiator or reach.reads_label or reach.reads_calls
         self.secrets = {name: tool for tool in reach.tools for name in tool.secrets}
         self.scrubber = NO_SECRETS  # the latest, which holds its compiled patterns
 
@@ -94,13 +94,17 @@ class Plan:
             yield _needs_provider(
                 call, f"it gives {agent.result.name}, not {target.result.name}"
             )
+        pinned = agent.uses[target].pins
         for slot in target.parameters.slots:
+            if slot.name in pinned:
+                continue
             if given := call.given_by.parameters.by_name.get(slot.name):
                 if not slot.codec.accepts(given.codec):
                     mismatch = f"is {given.codec.name}, not {slot.codec.name}"
                     yield _needs_provider(call, f"its input `{slot.name}` {mismatch}")
             elif agent.has_signature:
-                yield _needs_provider(call, f"it has no input `{slot.name}`")
+                if slot.required:
+                    yield _needs_provider(call, f"it has no input `{slot.name}`")
             elif slot.python not in call.lent:
                 self.wanted.append((call, slot))
 
@@ -111,11 +115,8 @@ class Plan:
             problems += self_check()
         if self.wanted:
             problems += self._input_problems(launch.inputs)
-        if self.reach.reads_initiator and not launch.initiator:
-            problems.append(
-                f"{self.reach.reads_initiator!r} needs an approver who did not start "
-                "the run: say who did, with for_run(initiator=...)"
-            )
+        if self.asks_who:
+            problems += self._identity_problems(launch)
         if launch.limits.max_cost:
             problems += [
                 f"max_cost is set, but the provider of {agent!r} has no prices: give "
@@ -134,15 +135,36 @@ class Plan:
             raise SetupError(*dict.fromkeys(problems), source=launch.entry.source)
         return secrets
 
+    def _identity_problems(self, launch: Launch) -> Iterator[str]:
+        reach = self.reach
+        if reach.reads_initiator and not launch.initiator:
+            yield (
+                f"{reach.reads_initiator!r} needs to know who started the run: say who "
+                "did, with for_run(initiator=...)"
+            )
+        for name, reader in reach.reads_label.items():
+            if name not in launch.labels:
+                yield (
+                    f"{reader!r} reads the label {name}: give it, with "
+                    f'for_run(labels={{"{name}": ...}})'
+                )
+        if reach.reads_calls and launch.history and launch.session is None:
+            yield (
+                f"{reach.reads_calls!r} reads earlier calls, which `history` does not "
+                "carry, so a cap would start again: use for_run(session=...)"
+            )
+
     def _input_problems(self, inputs: Mapping[str, object]) -> Iterator[str]:
         for call, slot in self.wanted:
+            if slot.name not in inputs and not slot.required:
+                continue
             if slot.name not in inputs:
                 missing = f"it has no input `{slot.name}` ({slot.codec.name})"
                 fix = f'for_run(inputs={{"{slot.name}": ...}})'
                 yield f"{_needs_provider(call, missing)}, or {fix}"
                 continue
             try:
-                slot.codec.decode(inputs[slot.name], 0, False)
+                slot.codec.decode(inputs[slot.name])
             except Mismatch as mismatch:
                 problem = mismatch.invalid(slot.name).message
                 yield f"an input does not fit {call.agent!r}: {problem}"

@@ -5,10 +5,13 @@ from typing import Self
 
 from ..declared.declarations import Arguments, Declaration
 from ..declared.limits import NO_LIMITS
+from ..declared.reach import reach_of
 from ..errors import BudgetOutcomeUnknown, RunBudgetSpent
+from ..values import work
 from .calls import start
 from .frames import Frame, RunState
 from .lanes import Lane
+from .ledger import Ledger
 from .preflight import plan_for
 from .setup import Launch, Setup
 from .undoing import undo_after
@@ -34,6 +37,7 @@ def launch_of(
         plan.with_model,
         options.session,
         options.context is not None,
+        options.inputs_shown,
     )
 
 
@@ -59,6 +63,10 @@ class Attempt(RunState):
         launch, budget = self.launch, self.budget
         if watch := self.options.watch:
             watch(self)
+        self.calls_read = reach_of(launch.entry).calls_read
+        if self.calls_read or launch.session is not None:
+            self.ledger = Ledger(launch.id, self.effects.facts, self.effects.add_fact)
+        meter = work.begin()
         frame = Frame(
             self, Lane(budget), None, ENTRY_POSITION, launch.entry, launch.arguments
         )
@@ -68,6 +76,7 @@ class Attempt(RunState):
             budget.start_clock()
             return await start(frame)
         finally:
+            work.end(meter)
             budget.alarm = None
             budget.halt_clock()
 

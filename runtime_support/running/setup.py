@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
+from ..deciding.showing import Shown
 from ..declared.declarations import Arguments, Declaration, ToolDeclaration
 from ..declared.limits import NO_LIMITS, Limits, Usage
 from ..errors import SetupError
 from ..events import Event
-from ..provider import Json, Message, Provider
+from ..provider import Json, KeptMessage, Provider
 from ..requests import HumanRequest
 from .callables import as_async
 from .clock import SYSTEM_CLOCK, Clock
@@ -87,7 +88,7 @@ class Progress(Protocol):
 
     def usage(self) -> Usage: ...
 
-    def messages(self, agent: Declaration) -> Sequence[Message]: ...
+    def messages(self, agent: Declaration) -> Sequence[KeptMessage]: ...
 
 
 class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -99,7 +100,8 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     initiator: str | None = None
     labels: Mapping[str, str] = {}
     inputs: Mapping[str, Json] = {}
-    history: Mapping[str, Sequence[Message]] = {}  # by the agent's qualified name
+    inputs_shown: Shown | None = None  # if that is not just as they are
+    history: Mapping[str, Sequence[KeptMessage]] = {}  # by the agent's qualified name
     context: object = None
     session: str | None = None
     provider: Provider | None = None  # in place of the runtime's default one
@@ -132,8 +134,9 @@ class Launch(msgspec.Struct, frozen=True):
     inputs: Mapping[str, Json]
     initiator: str | None
     labels: Mapping[str, str]
-    history: Mapping[str, Sequence[Message]]
+    history: Mapping[str, Sequence[KeptMessage]]
     limits: Limits
     with_model: frozenset[str]  # the agents that have a provider, by qualified name
     session: str | None = None
     with_context: bool = False
+    inputs_shown: Shown | None = None

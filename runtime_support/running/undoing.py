@@ -11,14 +11,13 @@ from typing import Concatenate, ParamSpec, Self
 from ..declared.declarations import declaration_of
 from ..errors import (
     OutcomeUnknown,
-    RunCancelled,
     RunFailed,
-    Stopped,
     TbError,
     UndoFailed,
 )
 from .calls import checked, start
 from .effects import Owed
+from .failures import ends_for_good
 from .frames import Caller, Frame, RunState, Undo, running
 from .lanes import Lane
 
@@ -64,13 +63,6 @@ class undoing:
         for position in self._positions:
             del run.owed[position]
             run.effects.owe(position, None)
-
-
-def ends_for_good(error: BaseException) -> bool:
-    """After anything else, the run may yet go on or be settled by an operator."""
-    return isinstance(error, RunFailed | Stopped) and not isinstance(
-        error, OutcomeUnknown | RunCancelled
-    )
 
 
 async def undo_after(error: BaseException, run: RunState, outer: str) -> None:

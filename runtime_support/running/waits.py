@@ -2,19 +2,32 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal
+from functools import cache, partial
+from typing import Any, Literal, TypeVar, overload
 
 from .. import events, sources
 from ..declared.terms import DistinctFrom, Gate
-from ..errors import Stopped
+from ..errors import DecisionRefused, Diverged, Stopped
 from ..provider import Json
 from ..requests import HumanRequest, RequestKind, Settlement
-from ..values.json_form import to_json
-from ..values.records import Approval
+from ..values import (
+    Approval,
+    Codec,
+    Mismatch,
+    Record,
+    Type,
+    codec_for,
+    json_schema,
+    to_json,
+    work,
+)
 from .budget import STEP
 from .frames import Caller, Frame, running
+from .judging import Vet
 
-_ANYONE = Gate()
+T = TypeVar("T")
+
+schema_of = cache(json_schema)
 
 
 async def show(rt: Caller, message: str) -> None:
@@ -25,9 +38,44 @@ async def show(rt: Caller, message: str) -> None:
     await frame.run.effects.show(frame, position, message)
 
 
-async def ask(rt: Caller, prompt: str) -> str:
-    _, settlement = await _wait(running(rt), "ask", prompt, _ANYONE)
-    return settlement.text or ""
+@overload
+async def ask(
+    rt: Caller, prompt: str, *, role: str | None = None, person: str | None = None
+) -> str: ...
+@overload
+async def ask(
+    rt: Caller,
+    prompt: str,
+    *,
+    gives: Type[T],
+    role: str | None = None,
+    person: str | None = None,
+) -> T: ...
+async def ask(
+    rt: Caller,
+    prompt: str,
+    *,
+    gives: Type[T] | None = None,
+    role: str | None = None,
+    person: str | None = None,
+) -> object:
+    frame = running(rt)
+    asked = partial(request_for, frame, Gate(), "ask", prompt, role=role, person=person)
+    if gives is None:
+        return (await wait_for(frame, asked())).text or ""
+    request = asked(schema=schema_of(gives.codec))
+    settled = await wait_for(frame, request, partial(_fitting, gives.codec))
+    try:
+        return gives.codec.decode(settled.value)
+    except Mismatch as mismatch:
+        raise no_longer_fits(request, mismatch) from None
+
+
+def _fitting(codec: Codec, answer: object) -> Json:
+    try:
+        return codec.encode(codec.decode(answer))
+    except Mismatch as mismatch:
+        raise DecisionRefused(mismatch.invalid("the answer").message) from None
 
 
 class HumanStep:
@@ -42,92 +90,113 @@ class HumanStep:
         context: object,
         *,
         role: str | None = None,
+        person: str | None = None,
+        approvers: int = 1,
         timeout_ms: int | None = None,
         distinct_from: DistinctFrom | None = None,
         handles: Sequence[Literal["rejected", "expired"]] = (),
     ) -> Approval:
         """Wait for a decision. A no that the caller does not handle stops the run."""
-        gate = Gate(role=role, timeout_ms=timeout_ms, distinct_from=distinct_from)
-        request, settled = await _wait(running(rt), self.kind, to_json(context), gate)
-        if settled.decision != "approved" and settled.decision not in handles:
-            raise _stop(f"`human.{self.kind}`", settled)
-        return Approval(
-            decision=settled.decision,
-            request_id=request.id,
-            run_id=request.run_id,
-            accepted_at=settled.at,
-            subject_ref=settled.by,
-            comment=settled.text,
-            attested_roles=settled.roles,
+        frame = running(rt)
+        gate = Gate(
+            approvers=approvers, timeout_ms=timeout_ms, distinct_from=distinct_from
         )
+        is_record = isinstance(context, Record)
+        request = request_for(
+            frame,
+            gate,
+            self.kind,
+            to_json(context),
+            role=role,
+            person=person,
+            schema=schema_of(codec_for(type(context))) if is_record else None,
+        )
+        settled = await wait_for(frame, request)
+        if settled.decision != "approved" and settled.decision not in handles:
+            raise stop_after(f"`human.{self.kind}`", settled)
+        return approval_of(request, settled)
 
 
 approve, review = HumanStep("approve"), HumanStep("review")
 
 
-async def pass_gate(frame: Frame, gate: Gate) -> None:
-    """Wait for approval of the exact arguments of the tool call `frame`."""
-    tool = frame.declaration
-    arguments = tool.arguments_json(frame.arguments)
-    _, settlement = await _wait(frame, "approve", arguments, gate)
-    if settlement.decision != "approved":
-        raise _stop(f"the approval of {tool.name}", settlement)
-
-
-def _stop(what: str, settlement: Settlement) -> Stopped:
-    # Who decided is left out: a model may be told this, and it sees no identities.
-    verdict = "expired" if settlement.decision == "expired" else "was rejected"
-    comment = f": {settlement.text}" if settlement.text else ""
-    return Stopped(f"{what} {verdict}{comment}")
-
-
-async def _wait(
-    frame: Frame, kind: RequestKind, context: Json, gate: Gate
-) -> tuple[HumanRequest, Settlement]:
-    run, lane, declaration = frame.run, frame.lane, frame.declaration
+def request_for(
+    frame: Frame, gate: Gate, kind: RequestKind, context: Json, **fields: Any
+) -> HumanRequest:
+    """The frame's next request, which costs a step."""
+    run, launch = frame.run, frame.run.launch
     frame.spend(STEP)
-    position = frame.next_position()
-    excluded: set[str] = set()
-    if gate.distinct_from in ("previous", "initiator_and_previous"):
-        excluded.update(lane.approvers)
-    if gate.checks_initiator and run.launch.initiator:
-        excluded.add(run.launch.initiator)
-    deadline = None
-    if gate.timeout_ms:
-        ends = run.effects.clock.now() + gate.timeout_ms / 1000
-        deadline = datetime.fromtimestamp(ends, UTC)
-    gates_tool = declaration.kind == "tool"
-    request = HumanRequest(
-        id=f"{run.launch.id}:{position}",
-        run_id=run.launch.id,
+    position, now = frame.next_position(), run.effects.clock.now()
+    excluded = set(frame.lane.approvers if gate.excludes_previous else ())
+    if gate.excludes_initiator and launch.initiator:
+        excluded.add(launch.initiator)
+    if gate.timeout_ms and not fields.get("deadline"):
+        fields["deadline"] = datetime.fromtimestamp(now + gate.timeout_ms / 1000, UTC)
+    is_gate = "tool" in fields
+    return HumanRequest(
+        id=f"{launch.id}:{position}",
+        run_id=launch.id,
         position=position,
         kind=kind,
         context=context,
-        tool=declaration.qualified if gates_tool else None,
-        role=gate.role(**frame.arguments) if callable(gate.role) else gate.role,
         excluded=tuple(sorted(excluded)),
-        deadline=deadline,
-        labels=dict(run.launch.labels),
-        source=declaration.source if gates_tool else sources.call_site(),
+        approvers=gate.approvers,
+        editable=tuple(gate.editable),
+        opened=datetime.fromtimestamp(now, UTC),
+        labels=dict(launch.labels),
+        source=frame.declaration.source if is_gate else sources.call_site(),
+        **fields,
     )
+
+
+async def wait_for(
+    frame: Frame, request: HumanRequest, vet: Vet | None = None
+) -> Settlement:
+    place = request.position, request.source
     frame.trace(
         events.Wait,
-        position,
-        request.source,
+        *place,
         request_id=request.id,
-        waits_for=kind,
+        waits_for=request.kind,
         role=request.role,
-        context=context,
+        context=request.context,
     )
-    settlement = await run.effects.human(frame, request, None)
+    work.pause()
+    try:
+        settled = await frame.run.effects.human(frame, request, vet)
+    finally:
+        work.begin()
     frame.trace(
         events.Settled,
-        position,
-        request.source,
+        *place,
         request_id=request.id,
-        decision=settlement.decision,
-        by=settlement.by,
+        decision=settled.decision,
+        by=settled.by,
     )
-    if settlement.decision == "approved" and settlement.by:
-        lane.approvers |= {settlement.by}
-    return request, settlement
+    if settled.decision == "approved" and settled.by:
+        frame.lane.approvers |= {settled.by, *settled.also_by}
+    return settled
+
+
+def approval_of(request: HumanRequest, settled: Settlement) -> Approval:
+    return Approval(
+        decision=settled.decision,
+        request_id=request.id,
+        run_id=request.run_id,
+        accepted_at=settled.at,
+        subject_ref=settled.by,
+        comment=settled.text,
+        attested_roles=settled.roles,
+    )
+
+
+def stop_after(what: str, settled: Settlement) -> Stopped:
+    # Who decided is left out: a model may be told this, and it sees no identities.
+    verdict = "expired" if settled.decision == "expired" else "was rejected"
+    comment = f": {settled.text}" if settled.text else ""
+    return Stopped(f"{what} {verdict}{comment}")
+
+
+def no_longer_fits(request: HumanRequest, mismatch: Mismatch) -> Diverged:
+    problem = mismatch.invalid().message
+    return Diverged(f"what was said to request {request.id} no longer fits: {problem}")

@@ -1,9 +1,11 @@
 """An agent as generated code and the host see it."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 from ..declared.declarations import declaration_of
+from ..declared.limits import NO_LIMITS, Limits
+from ..declared.terms import Term, Terms
 from ..running.calls import call
 from ..running.frames import Caller, not_a_runtime
 
@@ -18,6 +20,13 @@ class Agent(Generic[R_co]):
     uses: ClassVar[Sequence[object]] = ()
     callable_by: ClassVar[Sequence[str]] = ()
     memory: ClassVar[Sequence[str]] = ()
+    terms: ClassVar[Mapping[Any, Terms]] = {}  # by what they stand under in `uses`
+    answer_check: ClassVar[Term | None] = None
+    # What those terms and that check read, so that a run can see to it beforehand.
+    reads_initiator: ClassVar[bool] = False
+    reads_labels: ClassVar[Sequence[str]] = ()
+    reads_calls: ClassVar[Sequence[str]] = ()
+    limits_of_callees: ClassVar[Limits] = NO_LIMITS
 
     def __init__(self, rt: Caller, /, **lent: object) -> None:
         """`lent` are locals of the caller, for automatic selection only."""

@@ -13,10 +13,9 @@ from ..declared.declarations import (
     ToolDeclaration,
 )
 from ..declared.limits import NO_LIMITS, Limits
-from ..declared.terms import Gate
+from ..declared.terms import Terms
 from ..declared.triggers import Route, Schedule, Trigger
 from ..running.calls import call
-from ..running.control import depth_guarded
 from ..running.frames import Caller, not_a_runtime
 from .agents import Agent
 from .tools import Tool
@@ -27,13 +26,27 @@ Body = TypeVar("Body", bound=Callable[..., Awaitable[object]])
 AgentClass = TypeVar("AgentClass", bound=type[Agent[object]])
 
 
-class RoutineOptions(TypedDict, total=False):
-    uses: Sequence[object]
+_AGENT_OPTIONS = (
+    *("responsibility", "uses", "callable_by", "memory", "answer_check"),
+    *("reads_initiator", "reads_labels", "reads_calls", "limits_of_callees"),
+)
+
+
+class Options(TypedDict, total=False):
     memory: Sequence[str]
-    waits: bool  # the body itself asks a person
-    checks_initiator: bool
+    callable_by: Sequence[str]
+    terms: Terms
+    # What its body and terms need, so that a run can see to it before its first effect.
+    reads_initiator: bool
+    reads_labels: Sequence[str]
+    reads_calls: Sequence[str]
+    limits_of_callees: Limits  # of the other modules whose functions it calls
+
+
+class RoutineOptions(Options, total=False):
+    uses: Sequence[object]
+    asks_a_person: bool
     lends: Mapping[object, Sequence[str]]  # locals, to agents without a signature
-    limits: Limits  # those of other modules, whose functions the body calls
 
 
 class Module:
@@ -41,22 +54,39 @@ class Module:
         self.name = name
         self.limits = Limits(**limits)
 
+    def _common(
+        self, defined: Any, name: str | None, options: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """The fields that every kind of declaration has."""
+        fields = dict(options)
+        limits = self.limits
+        if (more := fields.pop("limits_of_callees", NO_LIMITS)) is not NO_LIMITS:
+            limits = limits.lowest(more)
+        used = fields.pop("uses", ())
+        return fields | {
+            "module": self.name,
+            "name": name or defined.__name__,
+            "defined": defined,
+            "limits": limits,
+            "used": used,
+        }
+
     def function(
-        self, name: str, *, recursive: bool = False, limits: Limits = NO_LIMITS
+        self, name: str, *, constrained: bool = False, **options: Unpack[Options]
     ) -> Callable[[Callable[P, R]], Callable[P, R]]:
+        """`constrained` says that its parameters have constraints to check."""
+
         def declare(function: Callable[P, R]) -> Callable[P, R]:
-            if recursive:
-                function = depth_guarded(function)
-            declaration = Function(
-                kind="function",
-                module=self.name,
-                name=name,
-                defined=function,
-                signed=function,
-                limits=self._within(limits),
-            )
-            setattr(function, MARK, declaration)
-            return function
+            @wraps(function)
+            def checking(*args: P.args, **kwargs: P.kwargs) -> R:
+                arguments: Any = declaration.checked(kwargs)
+                return function(*args, **arguments)
+
+            common = self._common(function, name, options)
+            declaration = Function(kind="function", signed=function, **common)
+            declared = checking if constrained else function
+            setattr(declared, MARK, declaration)
+            return declared
 
         return declare
 
@@ -66,29 +96,19 @@ class Module:
         name: str | None = None,
         requires: Sequence[str] = (),
         secrets: Sequence[str] = (),
-        memory: Sequence[str] = (),
         read_only: bool = False,
-        approval: Gate | None = None,
+        **options: Unpack[Options],
     ) -> Callable[[Callable[P, R]], Tool[P, R]]:
-        def declare(stub: Callable[P, R]) -> Tool[P, R]:
-            tool = ToolDeclaration(
+        return lambda stub: Tool(
+            ToolDeclaration(
                 kind="tool",
-                module=self.name,
-                name=name or stub.__name__,
-                defined=stub,
                 signed=stub,
-                limits=self.limits,
-                memory=frozenset(memory),
                 requires=requires,
                 secrets=secrets,
                 read_only=read_only,
-                gate=approval,
-                asks_a_person=approval is not None,
-                reads_initiator=approval is not None and approval.checks_initiator,
+                **self._common(stub, name, options),
             )
-            return Tool(tool)
-
-        return declare
+        )
 
     def skill(
         self, name: str, **options: Unpack[RoutineOptions]
@@ -103,19 +123,7 @@ class Module:
     def _routine(
         self, kind: Kind, name: str, body: Body, options: RoutineOptions
     ) -> Body:
-        routine = Routine(
-            kind=kind,
-            module=self.name,
-            name=name,
-            defined=body,
-            signed=body,
-            limits=self._within(options.get("limits", NO_LIMITS)),
-            used=options.get("uses", ()),
-            memory=frozenset(options.get("memory", ())),
-            asks_a_person=options.get("waits", False),
-            reads_initiator=options.get("checks_initiator", False),
-            lent=options.get("lends", {}),
-        )
+        routine = Routine(kind=kind, signed=body, **self._common(body, name, options))
 
         @wraps(body)
         async def called(rt: Caller, **arguments: object) -> object:
@@ -130,17 +138,12 @@ class Module:
 
     def agent(self, agent: AgentClass) -> AgentClass:
         run = vars(agent)["run"]
+        options = {name: getattr(agent, name) for name in _AGENT_OPTIONS}
         declaration = AgentDeclaration(
             kind="agent",
-            module=self.name,
-            name=agent.name or agent.__name__,
-            defined=agent,
             signed=run,
-            limits=self.limits,
-            used=agent.uses,
-            memory=frozenset(agent.memory),
-            callable_by=agent.callable_by,
-            responsibility=agent.responsibility,
+            terms_under_uses=agent.terms,
+            **self._common(agent, agent.name, options),
         )
         setattr(agent, MARK, declaration)
         setattr(run, MARK, declaration)
@@ -164,6 +167,3 @@ class Module:
             max_runs_per_day=max_runs_per_day,
             timeout_ms=timeout_ms,
         )
-
-    def _within(self, limits: Limits) -> Limits:
-        return self.limits if limits is NO_LIMITS else self.limits.lowest(limits)

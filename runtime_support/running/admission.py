@@ -1,0 +1,212 @@
+"""A call's way through its terms: checks, then gates, then the checks again.
+
+Checking a call and logging it is one step with no `await` in it, so branches of a
+`parallel` cannot pass a cap together.
+"""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from .. import events
+from ..declared.declarations import Arguments, ToolDeclaration
+from ..declared.terms import Conditions, Gate, Term, evaluate
+from ..errors import (
+    BusinessError,
+    DecisionRefused,
+    RunBudgetSpent,
+    RunFailed,
+    TbError,
+    Unavailable,
+)
+from ..provider import Json
+from ..requests import HumanRequest, Settlement
+from ..values import Mismatch, to_json
+from .failures import ends_for_good
+from .frames import Frame, Passage, Start
+from .judging import barred
+from .ledger import Ledger, LoggedCall, Moment
+from .waits import (
+    approval_of,
+    no_longer_fits,
+    request_for,
+    schema_of,
+    stop_after,
+    wait_for,
+)
+
+
+class Admission(Passage):
+    """Make one, `check` it, and await `perform` if it `needs_more`."""
+
+    logged: LoggedCall | None = None
+    next_gate: int | None = None
+
+    def __init__(self, frame: Frame, terms: Conditions, ledger: Ledger | None) -> None:
+        """`ledger` is given if this call belongs in it."""
+        self.frame = frame
+        self.terms = terms
+        self.ledger = ledger
+        # The gates that have held the call, by index, each with its first deadline.
+        self.held_by: dict[int, datetime | None] = {}
+
+    @property
+    def needs_more(self) -> bool:
+        return not self.through or self.logged is not None
+
+    def check(self, first_gate: int = 0) -> None:
+        """Pass the checks, find the gate that comes next, and join `calls`."""
+        frame = self.frame
+        try:
+            self._pass_checks(frame.arguments)
+        except BusinessError as error:
+            frame.trace(
+                events.Refusal,
+                frame.position,
+                error.source,
+                target=frame.declaration.name,
+                reason="a check failed",
+                detail=error.message,
+            )
+            raise
+        self.next_gate = self._gate_from(first_gate) if self.terms.gates else None
+        if self.ledger:
+            target, waiting = frame.declaration, self.next_gate is not None
+            arguments = target.arguments_json(frame.arguments)
+            self.logged = self.ledger.join(
+                frame.moment(), target.qualified, frame.position, arguments, waiting
+            )
+        self.through = self.next_gate is None
+
+    def _pass_checks(self, arguments: Arguments) -> None:
+        for check in self.terms.checks:
+            self._value(check, arguments)
+
+    def _value(self, term: str | Term | None, arguments: Arguments) -> object:
+        if not callable(term):
+            return term
+        frame = self.frame
+        return evaluate(term, frame, (frame.parent or frame).arguments, arguments)
+
+    def _gate_from(self, first: int) -> int | None:
+        for index, gate in enumerate(self.terms.gates[first:], first):
+            always = gate.when is None or index in self.held_by
+            if always or self._value(gate.when, self.frame.arguments):
+                return index
+        return None
+
+    async def perform(self, act: Start) -> object:
+        try:
+            if not self.through:
+                await self._pass_gates()
+            result = await act(self.frame)
+        except TbError as error:
+            if self._did_nothing(error):
+                self.withdraw()
+            raise
+        if self.ledger and self.logged and self.logged.completed is None:
+            data = self.frame.declaration.result.encode(result)
+            self.ledger.complete(self.logged, self.frame.run.effects.clock.now(), data)
+        return result
+
+    def _did_nothing(self, error: TbError) -> bool:
+        if not self.through:
+            return ends_for_good(error)
+        refused = BusinessError | Unavailable | RunBudgetSpent
+        is_tool = isinstance(self.frame.declaration, ToolDeclaration)
+        return is_tool and isinstance(error, refused) and ends_for_good(error)
+
+    def withdraw(self) -> None:
+        """Leave `calls`: this one certainly did nothing."""
+        if self.ledger and self.logged:
+            self.ledger.drop(self.logged)
+
+    async def _pass_gates(self) -> None:
+        frame, gates = self.frame, self.terms.gates
+        approvers_before = frame.lane.approvers
+        editors: Mapping[int, Settlement] = {}  # of the present arguments, by gate
+        while (index := self.next_gate) is not None:
+            request = self._request(index)
+            settled = await self._decision(request, editors.get(index))
+            self.held_by[index], self.moment = settled.deadline, None
+            if settled.decision == "edited":
+                self._apply(request, settled.value)
+                frame.lane.approvers = approvers_before
+                editors = {index: replace(settled, decision="approved", value=None)}
+                self.check()
+            elif settled.decision != "approved":
+                self._refuse(gates[index], request, settled)
+            elif (following := self._gate_from(index + 1)) is not None:
+                self.next_gate = following
+            else:
+                self.check(first_gate=len(gates))
+
+    def _request(self, index: int) -> HumanRequest:
+        frame, gate = self.frame, self.terms.gates[index]
+        target, arguments = frame.declaration, frame.arguments
+        return request_for(
+            frame,
+            gate,
+            "approve",
+            target.arguments_json(arguments),
+            tool=target.qualified,
+            schema=schema_of(target.parameters),
+            summary=to_json(self._value(gate.context, arguments)),
+            role=self._value(gate.role, arguments),
+            person=self._value(gate.person, arguments),
+            deadline=self.held_by.get(index),
+        )
+
+    async def _decision(
+        self, request: HumanRequest, editor: Settlement | None
+    ) -> Settlement:
+        """Whoever corrected the arguments has approved of them, if they still may."""
+        if editor and editor.by and not barred(request, editor.by, editor.roles):
+            if request.approvers == 1:
+                self.frame.lane.approvers |= {editor.by}
+                return editor
+            request = replace(request, approvals=(editor,))
+        return await wait_for(self.frame, request, self._vet)
+
+    def _vet(self, edits: Mapping[str, object]) -> Json:
+        """The edits that change something, if the call could go on with them."""
+        frame, run = self.frame, self.frame.run
+        target, recorded = frame.declaration, self.moment
+        try:
+            edited = target.parameters.edit(frame.arguments, edits)
+            # Unrecorded: the run checks again when it takes the edits up.
+            self.moment = Moment(run.effects.clock.now(), len(run.effects.facts))
+            self._pass_checks(edited)
+        except Mismatch as mismatch:
+            raise DecisionRefused(mismatch.invalid().message) from None
+        except RunFailed as error:
+            raise DecisionRefused(f"the edit fails a check: {error.message}") from None
+        finally:
+            self.moment = recorded
+        old, new = map(target.arguments_json, (frame.arguments, edited))
+        return {p: at_path(new, p) for p in edits if at_path(new, p) != at_path(old, p)}
+
+    def _apply(self, request: HumanRequest, edits: Mapping[str, Json]) -> None:
+        frame = self.frame
+        try:
+            frame.arguments = frame.declaration.parameters.edit(frame.arguments, edits)
+        except Mismatch as mismatch:
+            raise no_longer_fits(request, mismatch) from None
+        self.edited = tuple(dict.fromkeys((*self.edited, *edits)))
+
+    def _refuse(self, gate: Gate, request: HumanRequest, settled: Settlement) -> None:
+        frame = self.frame
+        block = gate.on_expired if settled.decision == "expired" else gate.on_rejected
+        approval = approval_of(request, settled)
+        self._value(
+            block, {"approval": approval, **frame.arguments, "approval_": approval}
+        )
+        self.turned_down = True
+        raise stop_after(f"the approval of {frame.declaration.name}", settled)
+
+
+def at_path(data: Json, path: str) -> Json:
+    for name in path.split("."):
+        data = data.get(name) if isinstance(data, dict) else None
+    return data

@@ -1,0 +1,180 @@
+"""The capabilities that one reply chose: each is checked, made and answered."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+
+from .. import events
+from ..deciding.closing import NO_RESULT, NOT_STARTED
+from ..deciding.menu import GIVE, GIVE_UP, LONGEST_WIRE_NAME, read_arguments
+from ..deciding.showing import shown_by_name, shown_result
+from ..declared.declarations import Arguments, Declaration, ToolDeclaration
+from ..errors import (
+    AuthorityError,
+    BusinessError,
+    CapabilityNotAllowed,
+    ProviderError,
+    RunFailed,
+    Stopped,
+)
+from ..provider import ToolCall
+from ..values import Mismatch, json_text
+from .admission import at_path
+from .budget import CALL_UNITS, TOOL_CALL
+from .failures import foremost
+from .frames import Frame, Start
+from .turns import Turns
+
+_MOST_AT_ONCE = 64
+
+
+class Refused(Exception):
+    """`reason` is safe to trace. `detail` may quote values, and is for the model."""
+
+    def __init__(
+        self,
+        reason: str,
+        detail: str = "",
+        fails_as: type[RunFailed] = ProviderError,
+    ) -> None:
+        self.reason = reason
+        self.detail = detail
+        self.fails_as = fails_as
+
+    def __str__(self) -> str:
+        return f"{self.reason} ({self.detail})" if self.detail else self.reason
+
+
+def ill_typed(mismatch: Mismatch) -> Refused:
+    return Refused("the arguments do not fit", mismatch.invalid().message)
+
+
+class Choices:
+    """Lasts for an agent's invocation, and `begin`s anew with each reply."""
+
+    def __init__(self, turns: Turns, start: Start) -> None:
+        self.turns = turns
+        self.frame = turns.frame
+        self.start = start
+        self.begin()
+
+    def begin(self) -> None:
+        self.count = 0  # of the choices read
+        self.refusals: list[Refused] = []
+        self.all_succeeded = True
+
+    def together(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
+        """The calls in order, with neighbours that only read in one list."""
+        reads: list[ToolCall] = []
+        for call in calls:
+            only_reads = call["name"] in self.turns.menu.concurrent
+            if reads and (not only_reads or len(reads) == _MOST_AT_ONCE):
+                yield reads
+                reads = []
+            if only_reads:
+                reads.append(call)
+            else:
+                yield [call]
+        if reads:
+            yield reads
+
+    async def make_at_once(self, calls: Sequence[ToolCall]) -> None:
+        """Tasks start in order, and each has passed its checks and budget before it
+        first waits. So all but the handlers' own work goes by the reply's order."""
+        messages = self.turns.talk.messages
+        first, order = len(messages), {c["id"]: n for n, c in enumerate(calls)}
+        try:
+            ends = await asyncio.gather(*map(self.make, calls), return_exceptions=True)
+        finally:
+            messages[first:] = sorted(
+                messages[first:], key=lambda m: order[str(m.get("id"))]
+            )
+        if errors := [end for end in ends if end is not None]:
+            raise foremost(errors)
+
+    async def make(self, call: ToolCall) -> None:
+        self.count += 1
+        talk, callee = self.turns.talk, None
+        try:
+            callee = self._callee(call)
+            result = await self.start(callee)
+            text, files = shown_result(callee.declaration, result)
+        except Refused as refused:
+            self.refuse(call, refused)
+        except BusinessError as error:
+            talk.answer(call, f"Failed: {error.message}{_edits(callee)}", error=True)
+        except BaseException as error:
+            passage = callee and callee.passage
+            if isinstance(error, Stopped) and passage and passage.turned_down:
+                talk.answer(call, f"Not run: {error.message}", error=True)
+            else:
+                waited = passage and not passage.through
+                talk.answer(call, NOT_STARTED if waited else NO_RESULT, error=True)
+                raise
+        else:
+            talk.answer(
+                call, text + _edits(callee) if callee.passage else text, files=files
+            )
+            return
+        self.all_succeeded = False
+
+    def _callee(self, call: ToolCall) -> Frame:
+        """The frame of a chosen call, if the agent may make it."""
+        frame, turns = self.frame, self.turns
+        target = turns.menu.capabilities.get(call["name"])
+        if target is None:
+            names = ", ".join(tool["name"] for tool in turns.menu.everything)
+            reason = f"it is not in the `uses` of {turns.agent.name}"
+            raise Refused(reason, f"you may call: {names}", CapabilityNotAllowed)
+        if not turns.steps_left:
+            raise Refused(f"the last step allows only {GIVE} and {GIVE_UP}")
+        try:
+            frame.guard(target)
+        except AuthorityError as error:
+            raise Refused(error.message, fails_as=type(error)) from None
+        try:
+            arguments = read_arguments(
+                target.parameters, call["arguments"], frame.pinned(target)
+            )
+        except Mismatch as mismatch:
+            raise ill_typed(mismatch) from None
+        if frame.run.tracer:
+            self._trace_choice(target, arguments)
+        return frame.child(target, arguments)
+
+    def _trace_choice(self, target: Declaration, arguments: Arguments) -> None:
+        """As a refusal if a budget is about to end the run instead."""
+        units = CALL_UNITS[target.kind]
+        units += (TOOL_CALL,) if isinstance(target, ToolDeclaration) else ()
+        if limit := next(filter(None, map(self.frame.lane.would_refuse, units)), None):
+            self.trace_refusal(target.name, Refused(f"the run has spent its {limit}"))
+        else:
+            self.trace_decision(target.name, target.named(arguments))
+
+    def refuse(self, call: ToolCall, refused: Refused) -> None:
+        self.refusals.append(refused)
+        self.trace_refusal(call["name"], refused)
+        self.turns.talk.answer(call, f"Refused: {refused}.", error=True)
+
+    def trace_decision(self, target: str, arguments: object) -> None:
+        if self.frame.run.tracer:
+            self._trace(events.Decision, target=target, arguments=arguments)
+
+    def trace_refusal(self, target: str, refused: Refused) -> None:
+        # A name that a model made up can be any text of any length.
+        name = target[:LONGEST_WIRE_NAME].encode(errors="backslashreplace").decode()
+        detail = refused.detail or None
+        self._trace(events.Refusal, target=name, reason=refused.reason, detail=detail)
+
+    def _trace(self, kind: type[events.Event], **fields: object) -> None:
+        position = f"{self.turns.position}.{self.count}"
+        self.frame.trace(kind, position, self.turns.agent.source, **fields)
+
+
+def _edits(callee: Frame | None) -> str:
+    """What a model is told of an approver's corrections. Hidden fields stay hidden."""
+    if not (callee and callee.passage and callee.passage.edited):
+        return ""
+    shown = shown_by_name(callee.arguments, callee.declaration.parameters).data
+    edits = {path: at_path(shown, path) for path in callee.passage.edited}
+    edits = {path: value for path, value in edits.items() if value is not None}
+    return f"\nAn approver edited the call before it ran: {json_text(edits)}"
