@@ -22,12 +22,13 @@ class EmittedModule(NamedTuple):
     """One module's share of the package. It is all text, so it can be kept as JSON.
 
     `path` is the key in `files` that holds the code. `entry` is the module's value in
-    the source table, as one line of JSON.
+    the source table, as one line of JSON. `secrets` are those that its tools name.
     """
 
     path: str
     files: dict[str, str]
     entry: str
+    secrets: list[str]
 
 
 def emit(program: Program, files: Mapping[str, str]) -> dict[str, str]:

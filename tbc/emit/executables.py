@@ -4,115 +4,107 @@ Each carries its authority as arguments of its decorator, or as class attributes
 which the runtime enforces it.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Final
 
 import libcst as cst
 
 from tbc.check import expressions as e
+from tbc.check import program as p
 from tbc.check import statements as s
-from tbc.check.program import (
-    Agent,
-    Function,
-    Payload,
-    Schedule,
-    Scope,
-    Signed,
-    Skill,
-    Strategy,
-    Tool,
-    Trigger,
-)
-from tbc.check.types import TEXT, Ref
+from tbc.check import walk
+from tbc.check.types import Ref
 from tbc.emit import python as py
+from tbc.emit import types
 from tbc.emit.analysis import capabilities
-from tbc.emit.expressions import Expressions
-from tbc.emit.frame import Frame
-from tbc.emit.names import snake_case
+from tbc.emit.bodies import body_of
 from tbc.emit.python import Code, Line
 from tbc.emit.scope import ModuleScope
-from tbc.emit.statements import Body, capability_of, gate_options
-from tbc.emit.types import annotated
+from tbc.emit.steps import capability_of
+from tbc.emit.terms import TermFunctions
 
 _YES: Final = py.constant(True)
 _AGENT_ATTRIBUTES: Final = frozenset(
-    {"name", "responsibility", "uses", "callable_by", "memory", "run"}
+    {"name", "responsibility", "uses", "callable_by", "memory", "terms", "run"}
+    | {"answer_check", "reads_labels", "reads_initiator", "reads_calls"}
+    | {"limits_of_callees"}
 )
 
 
 class Executables:
-    """`defined` holds the module's declarations that stand above the one in hand."""
+    """`defined` holds the module's declarations that stand above the one in hand.
+
+    Most methods give a declaration after the functions that hold its terms.
+    """
 
     def __init__(self, scope: ModuleScope, defined: Container[Ref]) -> None:
         self._scope = scope
         self._defined = defined
 
-    def with_body(self, node: Function | Skill | Strategy) -> Line:
-        scope = self._scope
-        body = Body(scope, node)
-        if isinstance(node, Function):
-            options: dict[str, Code] = {"recursive": _YES} if node.recursive else {}
-            first = []
-        else:
-            options = self._authority(node, body.statements)
-            caller = cst.Annotation(scope.ours("tb.Caller"))
-            first = [cst.Param(py.identifier("rt"), caller)]
-        if limits := scope.linker.limits_of_callees(node.ref):
-            lowest = {name: py.constant(value) for name, value in limits.items()}
-            options["limits"] = scope.call("tb.Limits", **lowest)
-        name = py.constant(node.ref.name)
-        return py.function_def(
-            node.span.line,
-            scope.name_of(node.ref),
-            cst.Parameters(first, kwonly_params=self._parameters(node)),
-            scope.annotation(node.gives),
-            [*py.docstring(node.description), *body.lines()],
-            decorator=scope.call(f"module.{node.kind}", name, **options),
-            is_async=bool(first),
-        )
+    def function(self, node: p.Function) -> list[Line]:
+        scope, name = self._scope, py.constant(node.ref.name)
+        options = {"constrained": _YES} if any(map(_constrains, node.takes)) else {}
+        options |= self._limits(node)
+        decorators = [scope.call("module.function", name, **options)]
+        if node.recursive:
+            decorators.append(scope.ours("tb.recursive"))
+        elif _loops(node):
+            decorators.append(scope.ours("tb.bounded"))
+        parameters = cst.Parameters(kwonly_params=self._parameters(node))
+        return [self._definition(node, parameters, body_of(scope, node), decorators)]
 
-    def tool(self, node: Tool) -> list[Line]:
-        """The tool, after any function that computes its approver's role."""
-        scope, line = self._scope, node.span.line
-        lines: list[Line] = []
+    def tool(self, node: p.Tool) -> list[Line]:
+        scope, terms = self._scope, TermFunctions(self._scope, node)
         options = self._renaming(node)
-        if node.read_only:
-            options["read_only"] = _YES
-        options |= _lists(
+        options |= py.constants({"read_only": node.read_only or None})
+        options |= _displays(
+            py.list_of,
             requires=py.strings(node.requires),
             secrets=py.strings(node.secrets),
             memory=_scopes(node.memory),
         )
-        if gate := node.approval:
-            role = self._role(node, gate.role, lines) if gate.role else None
-            options["approval"] = scope.call("tb.Gate", **gate_options(gate, role))
-        note = f"# The host binds it with @{scope.name_of(node.ref)}.handler."
-        unbound = py.simple(line, cst.Raise(scope.ours("NotImplementedError")))
-        comment = [cst.EmptyLine(comment=cst.Comment(note))]
-        body = [
-            *py.docstring(node.description),
-            unbound.with_changes(leading_lines=comment),
-        ]
-        definition = py.function_def(
-            line,
-            scope.name_of(node.ref),
-            cst.Parameters(self._parameters(node)),
-            scope.annotation(node.gives),
-            body,
-            decorator=scope.call("module.tool", **options),
-        )
-        return [*lines, definition]
+        options |= self._policy(node, terms)
+        body = [py.assign(node.span.line, None, scope.call("tb.handled_by_host"))]
+        parameters = cst.Parameters(self._parameters(node))
+        decorator = scope.call("module.tool", **options)
+        return [*terms.lines, self._definition(node, parameters, body, [decorator])]
 
-    def agent(self, node: Agent) -> Line:
+    def routine(self, node: p.Skill | p.Strategy) -> list[Line]:
+        scope, terms = self._scope, TermFunctions(self._scope, node)
+        steps = list(walk.statements_in(node.body))
+        uses = [self._target(ref) for ref in capabilities(node)]
+        options = _displays(py.list_of, uses=uses, memory=_scopes(node.memory))
+        if any(isinstance(each, s.Human | s.Ask) for each in steps):
+            options["asks_a_person"] = _YES
+        if lends := self._lends(steps):
+            options["lends"] = py.dict_of(lends)
+        options |= self._policy(node, terms)
+        name = py.constant(node.ref.name)
+        decorator = scope.call(f"module.{node.kind}", name, **options)
+        given = cst.Parameters([scope.caller()], kwonly_params=self._parameters(node))
+        definition = self._definition(node, given, body_of(scope, node), [decorator])
+        return [*terms.lines, definition.with_changes(asynchronous=cst.Asynchronous())]
+
+    def agent(self, node: p.Agent) -> list[Line]:
         scope, line = self._scope, node.span.line
+        terms = TermFunctions(scope, node)
+        uses = {u.target: self._target(u.target, _AGENT_ATTRIBUTES) for u in node.uses}
         values = self._renaming(node)
         values["responsibility"] = py.constant(node.responsibility)
-        lists = {
-            "uses": [self._target(use.target, _AGENT_ATTRIBUTES) for use in node.uses],
-            "callable_by": py.strings(f"{c.kind} {c.ref}" for c in node.callable_by),
-            "memory": _scopes(node.memory),
-        }
-        values |= {name: py.tuple_of(items) for name, items in lists.items() if items}
+        values |= _displays(
+            py.tuple_of,
+            uses=list(uses.values()),
+            callable_by=_callers(node.callable_by),
+            memory=_scopes(node.memory),
+        )
+        if bound := [use for use in node.uses if use.terms]:
+            values["terms"] = py.dict_of(
+                (uses[u.target], terms.terms(scope.linker.signed(u.target), u.terms))
+                for u in bound
+            )
+        if node.result and node.checks:
+            values["answer_check"] = terms.answer_check(node.result, node.checks)
+        values |= self._reads(node, py.tuple_of) | self._limits(node)
         attributes = [py.assign(line, name, value) for name, value in values.items()]
 
         inputs = {n: py.name(n) for n in scope.linker.inner_names(node.ref).values()}
@@ -125,20 +117,19 @@ class Executables:
             ),
             scope.annotation(node.gives),
             [py.simple(line, cst.Return(answer) if node.gives else cst.Expr(answer))],
-            is_async=True,
-        )
-        return py.class_def(
+        ).with_changes(asynchronous=cst.Asynchronous())
+        definition = py.class_def(
             line,
             scope.name_of(node.ref),
             py.subscript(scope.ours("tb.Agent"), scope.annotation(node.gives)),
             py.paragraphs(py.docstring(node.description), attributes, [run]),
-            scope.ours("module.agent"),
+            [scope.ours("module.agent")],
         )
+        return [*terms.lines, definition]
 
-    def trigger(self, node: Trigger) -> Line:
+    def trigger(self, node: p.Trigger) -> list[Line]:
         scope = self._scope
-        code = Expressions(Frame(scope))
-        if isinstance(node.on, Schedule):
+        if isinstance(node.on, p.Schedule):
             on = scope.call("tb.Schedule", py.constant(node.on.text))
         else:
             on = scope.call("tb.Route", *py.strings([node.on.method, node.on.path]))
@@ -147,8 +138,8 @@ class Executables:
             values = [
                 (
                     scope.call("tb.Payload", *py.strings(each.path))
-                    if isinstance(each, Payload)
-                    else code.value(each.value)
+                    if isinstance(each, p.Payload)
+                    else types.fixed_value(scope, each.value)
                 )
                 for each in node.arguments
             ]
@@ -157,19 +148,28 @@ class Executables:
         options["max_runs_per_day"] = py.constant(node.max_runs_per_day)
         options["timeout_ms"] = py.constant(node.timeout_ms)
         trigger = scope.call("module.trigger", py.constant(node.ref.name), **options)
-        return py.assign(node.span.line, scope.name_of(node.ref), trigger)
+        return [py.assign(node.span.line, scope.name_of(node.ref), trigger)]
 
-    def _parameters(self, node: Signed) -> list[cst.Param]:
-        names = self._scope.linker.inner_names(node.ref)
-        return [
-            cst.Param(
-                py.identifier(name),
-                cst.Annotation(annotated(self._scope, each.type, each.name, name)),
-            )
-            for each, name in zip(node.parameters, names.values(), strict=True)
-        ]
+    def _definition(
+        self,
+        node: p.Signed,
+        parameters: cst.Parameters,
+        body: list[Line],
+        decorators: list[Code],
+    ) -> Line:
+        return py.function_def(
+            node.span.line,
+            self._scope.name_of(node.ref),
+            parameters,
+            self._scope.annotation(node.gives),
+            [*py.docstring(node.description), *body],
+            decorators,
+        )
 
-    def _renaming(self, node: Tool | Agent) -> dict[str, Code]:
+    def _parameters(self, node: p.Signed) -> list[cst.Param]:
+        return list(types.parameters(self._scope, node))
+
+    def _renaming(self, node: p.Tool | p.Agent) -> dict[str, Code]:
         is_renamed = self._scope.name_of(node.ref) != node.ref.name
         return {"name": py.constant(node.ref.name)} if is_renamed else {}
 
@@ -179,32 +179,40 @@ class Executables:
             return py.constant(self._scope.name_of(ref))
         return self._scope.refer(ref, hidden)
 
-    def _role(self, tool: Tool, role: e.Expression, lines: list[Line]) -> Code:
-        scope, line = self._scope, role.span.line
-        value = Expressions(Frame(scope, tool)).value(role)
-        if isinstance(role, e.Literal | e.ConstantValue):
-            return value
-        name = scope.globals.numbered(f"_{snake_case(tool.ref.name)}_role")
-        parameters = cst.Parameters(kwonly_params=self._parameters(tool))
-        body = [py.simple(line, cst.Return(value))]
-        lines.append(
-            py.function_def(line, name, parameters, scope.annotation(TEXT), body)
-        )
-        return py.name(name)
-
-    def _authority(
-        self, node: Skill | Strategy, statements: list[s.Statement]
+    def _policy(
+        self, node: p.Tool | p.Skill | p.Strategy, functions: TermFunctions
     ) -> dict[str, Code]:
-        uses = [self._target(ref) for ref in capabilities(node)]
-        options = _lists(uses=uses, memory=_scopes(node.memory))
-        if any(isinstance(each, s.Human | s.Ask) for each in statements):
-            options["waits"] = _YES
-        gates = [each.gate for each in statements if isinstance(each, s.Human)]
-        if any("initiator" in (gate.distinct_from or "") for gate in gates):
-            options["checks_initiator"] = _YES
-        if lends := self._lends(statements):
-            options["lends"] = py.dict_of(lends)
+        options: dict[str, Code] = {}
+        if not isinstance(node, p.Strategy):
+            options |= _displays(py.list_of, callable_by=_callers(node.callable_by))
+            if node.terms:
+                options["terms"] = functions.terms(node, node.terms)
+        return options | self._reads(node, py.list_of) | self._limits(node)
+
+    def _reads(
+        self, node: p.Executable, display: Callable[[list[Code]], Code]
+    ) -> dict[str, Code]:
+        """What it needs of its run, which is checked before the first effect."""
+        values = list(walk.within(walk.expressions_of(node)))
+        labels = {each.name for each in values if isinstance(each, e.RunLabel)}
+        past = {str(each.entry.ref) for each in values if isinstance(each, e.PastCalls)}
+        options = _displays(
+            display,
+            reads_labels=py.strings(sorted(labels)),
+            reads_calls=py.strings(sorted(past)),
+        )
+        gates = [x.gate for x in walk.statements_of(node) if isinstance(x, s.Human)]
+        if any(isinstance(each, e.Initiator) for each in values) or any(
+            "initiator" in (gate.distinct_from or "") for gate in gates
+        ):
+            options["reads_initiator"] = _YES
         return options
+
+    def _limits(self, node: p.Executable) -> dict[str, Code]:
+        if not (limits := self._scope.linker.limits_of_callees(node.ref)):
+            return {}
+        lowest = self._scope.call("tb.Limits", **py.constants(limits))
+        return {"limits_of_callees": lowest}
 
     def _lends(self, statements: list[s.Statement]) -> list[tuple[Code, Code]]:
         """For each agent, the locals that every call of it passes on."""
@@ -214,20 +222,35 @@ class Executables:
                 lent = [each.name for each in call.lent]
                 before = always.get(call.target, lent)
                 always[call.target] = [name for name in before if name in lent]
-        lends = []
+        lends, linker = [], self._scope.linker
         for agent, names in always.items():
             if names:
-                python = self._scope.linker.inner_names(
-                    capability_of(self._scope, agent)
-                )
+                python = linker.inner_names(capability_of(linker.program, agent))
                 passed = py.list_of(py.strings(python[name] for name in names))
                 lends.append((self._target(agent), passed))
         return lends
 
 
-def _lists(**lists: list[Code]) -> dict[str, Code]:
-    return {name: py.list_of(items) for name, items in lists.items() if items}
+def _constrains(field: p.Field) -> bool:
+    rules = [field.format, field.pattern, field.length, field.places]
+    return any(rule is not None for rule in [*rules, field.min, field.max])
 
 
-def _scopes(scopes: Iterable[Scope]) -> list[Code]:
+def _loops(node: p.Function) -> bool:
+    parts = [*walk.statements_of(node), *walk.within(walk.expressions_of(node))]
+    loop = s.For | s.While | e.Comprehension | e.MapComprehension
+    return any(isinstance(each, loop) for each in parts)
+
+
+def _displays(
+    display: Callable[[list[Code]], Code], **lists: list[Code]
+) -> dict[str, Code]:
+    return {name: display(items) for name, items in lists.items() if items}
+
+
+def _callers(callers: Iterable[p.Caller]) -> list[Code]:
+    return py.strings(f"{each.kind} {each.ref}" for each in callers)
+
+
+def _scopes(scopes: Iterable[p.Scope]) -> list[Code]:
     return py.strings(f"{each.memory} {each.access}" for each in scopes)

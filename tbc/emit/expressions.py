@@ -1,228 +1,213 @@
-"""Resolved expressions to Python expressions."""
+"""Resolved expressions to Python expressions.
 
-import datetime
-from collections.abc import Iterable, Iterator
-from functools import reduce
+Each has one spelling, wherever it stands: plain Python if that is exactly right and
+takes bounded time, and otherwise a helper from `tb`.
+"""
+
+from collections.abc import Iterable
+from typing import assert_never
 
 from tbc.check import expressions as e
 from tbc.check.expressions import Expression
 from tbc.check.types import (
-    BOOLEAN,
-    DATE,
     FLOAT,
-    INT,
-    TEXT,
-    EnumType,
+    JSON,
+    CallEntry,
     ListOf,
+    MapOf,
     OptionalOf,
     RecordType,
     Ref,
+    Type,
+    UnionType,
+    innermost,
 )
-from tbc.emit import literals
 from tbc.emit import python as py
-from tbc.emit.analysis import holds_list, is_inferable, item_of
-from tbc.emit.frame import Frame
-from tbc.emit.python import Code
-
-_HELPERS = {"/": "tb.divide", "//": "tb.quotient", "%": "tb.remainder"}
+from tbc.emit.analysis import item_of, members_of, read_by
+from tbc.emit.built_ins import built_in
+from tbc.emit.inference import is_inferable
+from tbc.emit.locals import LocalScope
+from tbc.emit.members import member_test
+from tbc.emit.operators import binary, may_be_infinite, negation, unary
+from tbc.emit.python import RT, Code
+from tbc.emit.text import interpolation
 
 
 class Expressions:
-    def __init__(self, frame: Frame) -> None:
-        self.frame = frame
-        self._scope = frame.scope
-
-    def stored(self, node: Expression) -> Code:
-        """A value that is bound, passed or given, and so must be finite."""
-        if _may_be_infinite(node):
-            return self._scope.call("tb.finite", self.value(node))
-        return self.value(node)
-
-    def arguments(self, of: Ref, given: Iterable[e.Argument]) -> dict[str, Code]:
-        names = self._scope.linker.inner_names(of)
-        return {names[each.name]: self.stored(each.value) for each in given}
+    def __init__(self, names: LocalScope) -> None:
+        self.names = names
+        self.scope = names.module
 
     def value(self, node: Expression) -> Code:
-        scope = self._scope
+        scope = self.scope
         match node:
             case e.LocalValue():
-                if node.local.is_parameter and holds_list(node.type):
-                    self.frame.to_freeze.add(node.local)
-                return py.name(self.frame.name_of(node.local))
-            case e.Literal(value=datetime.date() as day):
-                parts = map(py.constant, (day.year, day.month, day.day))
-                return scope.call("datetime.date", *parts)
-            case e.Literal(value=str() | int() | float() as scalar):
-                return py.constant(scalar)
+                return self.names.read(node.local)
+            case e.Literal():
+                return scope.literal(node.value)
             case e.FieldAccess():
-                field = scope.linker.inner_name(_record_of(node.value), node.field)
+                field = self._field_name(node.value.type, node.field)
                 return py.attribute(self.value(node.value), field)
             case e.Binary():
-                return self._binary(node)
+                return binary(self, node)
+            case e.Unary():
+                return unary(self, node)
             case e.BuiltIn():
-                return self._built_in(node)
+                return built_in(self, node)
             case e.ConstantValue():
                 return scope.refer(node.ref)
             case e.EnumMember():
-                return self.member(node.enum, node.member)
-            case e.Interpolation():
-                return self._interpolation(node)
-            case e.Unary():
-                return py.unary(node.operator, self.value(node.operand))
-            case e.Widen() if node.type == FLOAT:
-                return scope.call("tb.widen", self.value(node.value))
-            case e.Widen():
-                return scope.call("tb.widen_inside", self.value(node.value))
+                return scope.member(node.enum, node.member)
             case e.Absent():
                 return py.constant(None)
+            case e.Interpolation():
+                return self.built_text(node)
+            case e.Widen():
+                return self.widened(self.stored(node.value), node.type)
+            case e.Include():
+                return self.stored(node.value)
             case e.NewRecord():
-                record = scope.refer(_record_of(node))
-                return py.call(record, keywords=self._fields(node))
+                assert isinstance(node.type, RecordType)
+                return py.call(scope.refer(node.type.ref), keywords=self._fields(node))
             case e.Copy():
                 original, changed = self.value(node.value), self._fields(node)
                 return py.call(scope.ours("replace"), original, keywords=changed)
             case e.ListLiteral():
                 return py.tuple_of(map(self.stored, node.items))
             case e.Comprehension():
-                return scope.call("tuple", self._sequence(node))
-        raise AssertionError(f"{node} was not resolved")
+                return scope.call("tuple", self._display(node))
+            case e.MapLiteral() | e.MapComprehension():
+                return scope.call("tb.mapping", self._display(node))
+            case e.Index():
+                return self._index(node)
+            case e.Conditional():
+                then, condition = self.value(node.then), self.value(node.condition)
+                return py.choice(then, condition, self.value(node.otherwise))
+            case e.IsMember():
+                value = self.value(node.value)
+                return member_test(scope, value, node.value.type, node.member)
+            case e.FunctionCall():
+                given = self.arguments(node.target, node.arguments)
+                return py.call(self.names.refer(node.target), keywords=given)
+            case e.RunLabel():
+                return scope.call("tb.label", RT, py.constant(node.name))
+            case e.Initiator():
+                return scope.call("tb.initiator", RT)
+            case e.Now():
+                return scope.call("tb.now", RT)
+            case e.PastCalls(entry=entry):
+                reader = "tb.completed" if entry.completed else "tb.calls"
+                callee = py.constant(str(entry.ref))
+                return scope.call(reader, RT, callee, scope.annotation(entry))
+            case e.Invalid():
+                raise AssertionError(f"{node} was not resolved")
+            case _:
+                assert_never(node)
+
+    def stored(self, node: Expression) -> Code:
+        """A value that is bound, passed or given, and so must be finite."""
+        value = self.value(node)
+        return self.scope.call("tb.finite", value) if may_be_infinite(node) else value
+
+    def negated(self, node: Expression) -> Code:
+        return negation(self, node)
+
+    def message(self, node: Expression) -> Code:
+        """A value for a person or a failure, from which no larger text is built."""
+        if isinstance(node, e.Interpolation):
+            return interpolation(self, node)
+        return self.stored(node)
+
+    def built_text(self, node: e.Interpolation | e.Binary) -> Code:
+        text = interpolation(self, node)
+        return self.scope.call("tb.sized", text) if read_by([node]) else text
+
+    def arguments(self, of: Ref, given: Iterable[e.Argument]) -> dict[str, Code]:
+        names = self.scope.linker.inner_names(of)
+        return {names[each.name]: self.stored(each.value) for each in given}
+
+    def widened(self, value: Code, to: Type) -> Code:
+        if innermost(to) == JSON:
+            return value
+        if isinstance(to, ListOf | MapOf | OptionalOf | UnionType):
+            return py.call(py.attribute(self.scope.type_value(to), "widen"), value)
+        return self.scope.call("tb.widen" if to == FLOAT else "tb.to_decimal", value)
 
     def items(self, node: Expression) -> Code:
-        """A list that is only read through: any sequence that mypy can type will do."""
-        code = self._sequence(node)
+        """A value that is only read: a List or Map may be any that mypy can type."""
+        if not isinstance(node.type, ListOf | MapOf):
+            return self.stored(node)
+        code, scope = self._display(node), self.scope
         if is_inferable(node):
             return code
-        item = self._scope.annotation(item_of(node.type))
-        typed = py.subscript(self._scope.ours("list"), item)
+        item = scope.annotation(node.type.item)
+        if isinstance(node.type, ListOf):
+            typed = py.subscript(scope.ours("list"), item)
+        else:
+            typed = py.subscript(scope.ours("dict"), scope.ours("str"), item)
         is_empty = isinstance(node, e.ListLiteral) and not node.items
         return py.call(typed) if is_empty else py.call(typed, code)
 
-    def member(self, enum: Ref, member: str) -> Code:
-        name = self._scope.linker.inner_name(enum, member)
-        return py.attribute(self._scope.refer(enum), name)
+    def counted(self, node: Expression) -> Code:
+        """A List to go through. Its length counts as work, unless making it has."""
+        is_made_here = isinstance(node, e.ListLiteral | e.Comprehension) or (
+            isinstance(node, e.BuiltIn) and node.name != "or_else"
+        )
+        items = self.items(node)
+        return items if is_made_here else self.scope.call("tb.counted", items)
 
-    def _sequence(self, node: Expression) -> Code:
-        match node:
-            case e.LocalValue() if not holds_list(item_of(node.type)):
-                return py.name(self.frame.name_of(node.local))
-            case e.Comprehension():
-                return self._comprehension(node)
-            case e.BuiltIn(name="sort"):
-                return self._scope.call("sorted", self.items(node.arguments[0]))
-        return self.value(node)
+    def _display(self, node: Expression) -> Code:
+        """A List or Map, left as Python's own list or dict if it is made as one."""
+        if isinstance(node, e.Comprehension):
+            loops = self._loops(node)
+            return py.list_comprehension(self.stored(node.element), loops)
+        if isinstance(node, e.MapComprehension):
+            loops = self._loops(node)
+            return py.dict_comprehension(*self._pair(node.pair), loops)
+        if not isinstance(node, e.MapLiteral):
+            return self.value(node)
+        pairs = [self._pair(each) for each in node.pairs]
+        if len({py.text_of(key) for key, _ in pairs}) == len(pairs):
+            return py.dict_of(pairs)
+        # Linters take a key that stands twice in a display for a slip.
+        return self.scope.call("dict", py.list_of(map(py.tuple_of, pairs)))
 
-    def _comprehension(self, node: e.Comprehension) -> Code:
-        source, element = self.items(node.source), self.stored(node.element)
-        condition = self.value(node.condition) if node.condition else None
-        variable = self.frame.name_of(node.local)
-        return py.comprehension(element, variable, source, condition)
+    def _pair(self, pair: e.Pair) -> tuple[Code, Code]:
+        return self.value(pair.key), self.stored(pair.value)
 
-    def _binary(self, node: e.Binary) -> Code:
-        if node.operator == "++":
-            return self._interpolation(node)
-        left, right = self.value(node.left), self.value(node.right)
-        if node.operator == "*" and node.type == INT:
-            return self._scope.call("tb.multiply", left, right)
-        if node.operator in _HELPERS:
-            return self._scope.call(_HELPERS[node.operator], left, right)
-        return py.binary(left, node.operator, right)
+    def _loops(self, node: e.Comprehension | e.MapComprehension) -> list[py.Loop]:
+        # In Python a later `for` hides a name from the earlier ones too.
+        for loop in node.loops[1:]:
+            others = {*read_by([node]), *(each.local for each in node.loops)}
+            if any(each.name == loop.local.name for each in others - {loop.local}):
+                self.names.set_apart(loop.local)
+        return [
+            py.Loop(
+                self.names.name_of(loop.local),
+                self.counted(loop.source),
+                self.value(loop.condition) if loop.condition else None,
+            )
+            for loop in node.loops
+        ]
+
+    def _index(self, node: e.Index) -> Code:
+        whole, index = self.items(node.value), self.value(node.index)
+        if isinstance(item_of(node.type), OptionalOf):
+            return self.scope.call("tb.some_item", whole, index)
+        if isinstance(node.value.type, MapOf):
+            return py.call(py.attribute(whole, "get"), index)
+        return self.scope.call("tb.item", whole, index)
 
     def _fields(self, node: e.NewRecord | e.Copy) -> dict[str, Code]:
         # A record checks for itself that its Floats are finite.
-        record, name = _record_of(node), self._scope.linker.inner_name
-        return {name(record, each.name): self.value(each.value) for each in node.fields}
+        return {
+            self._field_name(node.type, each.name): self.value(each.value)
+            for each in node.fields
+        }
 
-    def _built_in(self, node: e.BuiltIn) -> Code:
-        call, first = self._scope.call, node.arguments[0]
-        match node.name:
-            case "text":
-                return self._text(first)
-            case "date":
-                return call("tb.parse_date", self.value(first))
-            case "some" if isinstance(first.type, OptionalOf):
-                return call("tb.Some", self.value(first))
-            case "some":
-                return self.stored(first)
-            case "concat":
-                return py.spread(map(self.items, node.arguments))
-            case "join":
-                join = py.attribute(self.value(node.arguments[1]), "join")
-                return py.call(join, self.items(first))
-            case "sum" if node.type == INT:
-                return call("sum", self.items(first))
-            case "sum":
-                return call("tb.total", self.items(first))
-            case "sort":
-                return call("tuple", self._sequence(node))
-            case "size" if isinstance(first.type, ListOf):
-                return call("len", self.items(first))
-            case "size":
-                return call("len", self.value(first))
-
-    def _text(self, node: Expression) -> Code:
-        value = self.value(node)
-        if node.type == TEXT:
-            return value
-        if node.type == BOOLEAN:
-            return py.choice(py.constant("true"), value, py.constant("false"))
-        if node.type == DATE:
-            return py.call(py.attribute(value, "isoformat"))
-        if node.type == FLOAT:
-            return self._scope.call("tb.float_text", value)
-        return self._scope.call("str" if self._is_str(node) else "tb.int_text", value)
-
-    def _is_str(self, node: Expression) -> bool:
-        """Whether Python's `str` of the value is its `text`."""
-        return node.type in (TEXT, DATE) or isinstance(node.type, EnumType)
-
-    def _interpolation(self, node: e.Interpolation | e.Binary) -> Code:
-        """One f-string, or a sum of several around a hole that Python 3.11 refuses."""
-        pieces: list[Code] = []
-        parts: list[str | literals.Hole] = []
-        for part in _pieces_of(node):
-            if isinstance(part, str):
-                parts.append(part)
-                continue
-            inner = part
-            if isinstance(part, e.BuiltIn) and part.name == "text":
-                inner = part.arguments[0] if self._is_str(part.arguments[0]) else part
-            code = self.value(inner)
-            if hole := literals.hole(py.text_of(code)):
-                parts.append(hole)
-                continue
-            if parts:
-                pieces.append(py.f_string(parts))
-            pieces.append(code if inner.type == TEXT else self._scope.call("str", code))
-            parts = []
-        if parts or not pieces:
-            pieces.append(py.f_string(parts))
-        if len(pieces) > 3:  # A long sum would nest too deeply for Python's compiler.
-            return py.call(py.attribute(py.constant(""), "join"), py.list_of(pieces))
-        return reduce(lambda left, right: py.binary(left, "+", right), pieces)
-
-
-def _may_be_infinite(node: Expression) -> bool:
-    """Stored Floats are finite, so only fresh arithmetic can overflow."""
-    if isinstance(node, e.Unary):
-        return _may_be_infinite(node.operand)
-    return isinstance(node, e.Binary) and node.type == node.left.type == FLOAT
-
-
-def _pieces_of(node: str | Expression) -> Iterator[str | Expression]:
-    """The plain text and the computed Texts that f-strings and `++` put together."""
-    match node:
-        case e.Interpolation():
-            for part in node.parts:
-                yield from _pieces_of(part)
-        case e.Binary():
-            yield from _pieces_of(node.left)
-            yield from _pieces_of(node.right)
-        case e.Literal(value=str() as text):
-            yield text
-        case _:
-            yield node
-
-
-def _record_of(node: Expression) -> Ref:
-    assert isinstance(node.type, RecordType)
-    return node.type.ref
+    def _field_name(self, of: Type, field: str) -> str:
+        if isinstance(of, UnionType):
+            of = members_of(self.scope.program, of)[0]
+        if isinstance(of, RecordType | CallEntry):
+            return self.scope.linker.inner_name(of.ref, field)
+        return field

@@ -45,7 +45,16 @@ class Linker:
         return self._inner[ref]
 
     def inner_name(self, ref: Ref, name: str) -> str:
-        return self.inner_names(ref)[name] if ref.module else name
+        """Also for the fields that the language gives a record or a call's entry."""
+        return self.inner_names(ref).get(name, name) if ref.module else name
+
+    def class_name(self, ref: Ref) -> str:
+        return self.public_names(ref.module)[ref.name] if ref.module else ref.name
+
+    def signed(self, ref: Ref) -> Signed:
+        declaration = self.program[ref]
+        assert isinstance(declaration, Signed)
+        return declaration
 
     def limits_of_callees(self, ref: Ref) -> dict[str, int]:
         """The limits that other modules add through the functions that one calls.

@@ -1,21 +1,29 @@
 """One `.tb` module to its Python file and its entry in the source table."""
 
 import json
+from collections.abc import Container
+from typing import assert_never
 
 import libcst as cst
 
 from tbc.check import program as p
 from tbc.check.meaning import Meaning
-from tbc.check.types import Ref
+from tbc.check.types import RecordType, Ref
 from tbc.emit import EmittedModule, literals, types
 from tbc.emit import python as py
 from tbc.emit.executables import Executables
+from tbc.emit.inference import has_foregone_comparison
 from tbc.emit.linker import Linker
 from tbc.emit.ordering import in_import_order
 from tbc.emit.package import render
 from tbc.emit.printing import finish
 from tbc.emit.python import Line
 from tbc.emit.scope import ModuleScope
+
+_SUPPRESSION = """\
+# The source compares values that mypy may already know.
+# mypy: disable-error-code="comparison-overlap"
+"""
 
 
 def emit_module(program: p.Program, name: str, file: str) -> EmittedModule:
@@ -24,16 +32,16 @@ def emit_module(program: p.Program, name: str, file: str) -> EmittedModule:
     scope = ModuleScope(linker, module)
     line = module.span.line
 
-    limits = {limit: py.constant(value) for limit, value in module.limits.items()}
-    registry = scope.call("tb.Module", py.constant(name), **limits)
+    registry = scope.call("tb.Module", py.constant(name), **py.constants(module.limits))
     opening = py.text_of(py.assign(line, py.text_of(scope.ours("module")), registry))
     body = _declarations(scope)
     imports = [[py.simple(line, each) for each in group] for group in scope.imports()]
     origin = {"file": literals.escaped(file).replace('"', '\\"'), "module": name}
+    is_foregone = any(has_foregone_comparison(program, d) for d in module.declarations)
     text, lines = finish(
         render(
             "module.py",
-            imports="\n".join(_text(group) for group in imports),
+            imports="\n".join([_SUPPRESSION] * is_foregone + [*map(_text, imports)]),
             body="\n\n".join([opening, *body]),
             **origin,
         )
@@ -50,7 +58,9 @@ def emit_module(program: p.Program, name: str, file: str) -> EmittedModule:
         "lines": lines,
         "declarations": {d.ref.name: _listing(scope, d) for d in module.declarations},
     }
-    return EmittedModule(path, files, json.dumps(entry, separators=(",", ":")))
+    tools = [each for each in module.declarations if isinstance(each, p.Tool)]
+    secrets = [secret for tool in tools for secret in tool.secrets]
+    return EmittedModule(path, files, json.dumps(entry, separators=(",", ":")), secrets)
 
 
 def _declarations(scope: ModuleScope) -> list[str]:
@@ -58,7 +68,11 @@ def _declarations(scope: ModuleScope) -> list[str]:
     built: dict[Ref, list[Line]] = {}
     executables = Executables(scope, defined=built)
     for node in in_import_order(scope.module):
-        built[node.ref] = _definitions(scope, executables, node)
+        known = len(scope.entries)
+        definitions = _definitions(scope, executables, node, built)
+        entries = list(scope.entries)[known:]
+        records = [types.record(scope, each, node.span.line) for each in entries]
+        built[node.ref] = [*records, *definitions]
 
     paragraphs: list[list[str]] = []
     previous = None
@@ -76,29 +90,40 @@ def _declarations(scope: ModuleScope) -> list[str]:
     foreign = [ref for ref in scope.aliases if ref not in built]
     line = scope.module.span.line
     aliases = [py.text_of(_alias(scope, ref, line)) for ref in foreign]
+    if nevers := scope.module.nevers:
+        paragraphs.append([f"# Proved when compiling: {each}\n" for each in nevers])
     return [*aliases, *map("".join, paragraphs)]
 
 
 def _definitions(
-    scope: ModuleScope, executables: Executables, node: p.Declaration
+    scope: ModuleScope,
+    executables: Executables,
+    node: p.Declaration,
+    defined: Container[Ref],
 ) -> list[Line]:
     match node:
         case p.Constant():
             return [types.constant(scope, node)]
         case p.Enum():
             return [types.enum(scope, node)]
+        case p.Union():
+            return [types.union(scope, node, defined)]
         case p.Record():
-            return [types.record(scope, node)]
-        case p.Function() | p.Skill() | p.Strategy():
-            return [executables.with_body(node)]
+            return [types.record(scope, RecordType(node.ref), node.span.line)]
+        case p.Function():
+            return executables.function(node)
         case p.Tool():
             return executables.tool(node)
+        case p.Skill() | p.Strategy():
+            return executables.routine(node)
         case p.Agent():
-            return [executables.agent(node)]
+            return executables.agent(node)
         case p.Trigger():
-            return [executables.trigger(node)]
+            return executables.trigger(node)
         case p.Memory():
             return []
+        case _:
+            assert_never(node)
 
 
 def _alias(scope: ModuleScope, ref: Ref, line: int) -> Line:

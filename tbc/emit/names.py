@@ -87,13 +87,10 @@ def inner_names(declaration: Record | Enum | Signed) -> dict[str, str]:
 
 def _conventional(declaration: Declaration) -> str:
     name = declaration.ref.name
-    match declaration.kind:
-        case "function" | "skill" | "strategy":
-            return snake_case(name)
-        case "define" | "trigger":
-            return snake_case(name).upper()
-        case _:
-            return name
+    if declaration.kind in ("function", "skill", "strategy"):
+        return snake_case(name)
+    is_constant = declaration.kind in ("define", "trigger")
+    return snake_case(name).upper() if is_constant else name
 
 
 def _member(name: str) -> str:

@@ -1,21 +1,13 @@
 """The order of a module's declarations: the source's, as far as importing allows."""
 
 from collections.abc import Iterator
+from typing import assert_never
 
 from tbc.check import expressions as e
-from tbc.check.program import (
-    Agent,
-    Constant,
-    Declaration,
-    Module,
-    Record,
-    Skill,
-    Strategy,
-    Tool,
-    Trigger,
-)
-from tbc.check.types import EnumType, ListOf, OptionalOf, RecordType, Ref
-from tbc.check.walk import within
+from tbc.check import program as p
+from tbc.check import walk
+from tbc.check.program import Declaration, Module
+from tbc.check.types import Named, Ref, Type, innermost
 from tbc.emit.analysis import capabilities
 
 
@@ -38,28 +30,37 @@ def in_import_order(module: Module) -> Iterator[Declaration]:
 
 
 def _needed_at_import(node: Declaration) -> Iterator[Ref]:
-    values: list[e.Expression] = []
+    values: list[e.Expression | None] = []
+    types: list[Type | None] = []
     match node:
-        case Constant():
-            values = [node.value]
-        case Record():
-            values = [each.default for each in node.fields if each.default]
-        case Tool() if node.approval and node.approval.role:
-            values = [node.approval.role]
-        case Skill() | Strategy():
+        case p.Constant() | p.Record() | p.Enum() | p.Memory():
+            values += walk.expressions_of(node)
+        case p.Union():
+            types += [member.type for member in node.members]
+        case p.Function() | p.Tool():
+            pass
+        case p.Skill() | p.Strategy():
             yield from capabilities(node)
-        case Agent():
-            result = node.gives  # It is part of the base class.
-            while isinstance(result, ListOf | OptionalOf):
-                result = result.item
-            if isinstance(result, RecordType | EnumType):
-                yield result.ref
+        case p.Agent():
+            types.append(node.gives)  # It is part of the base class.
             yield from (use.target for use in node.uses)
-        case Trigger():
+        case p.Trigger():
+            values += walk.expressions_of(node)
             yield node.runs
-            values = [a.value for a in node.arguments if isinstance(a, e.Argument)]
-    for value in within(values):
+        case _:
+            assert_never(node)
+    if isinstance(node, p.Signed):
+        values += [each.default for each in node.takes]
+    for terms in walk.terms_of(node):
+        values += [
+            x for each in terms.gates for x in (each.gate.role, each.gate.person)
+        ]
+    for value in walk.within(filter(None, values)):
         if isinstance(value, e.ConstantValue):
             yield value.ref
         elif isinstance(value, e.EnumMember):
             yield value.enum
+        elif isinstance(value, e.Widen):
+            types.append(value.type)
+    named = map(innermost, filter(None, types))
+    yield from (each.ref for each in named if isinstance(each, Named))

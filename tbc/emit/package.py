@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 import jinja2
 
 from tbc.emit import EmittedModule
+from tbc.emit.printing import MARK, finish
 from tbc.resources import TEMPLATES
 
 _TEMPLATES = jinja2.Environment(
@@ -25,16 +26,21 @@ def render(template: str, **finished_code: str) -> str:
 
 def emit_package(modules: Iterable[EmittedModule]) -> dict[str, str]:
     files = {"__init__.py": render("init.py"), "__main__.py": render("main.py")}
-    entries = []
+    entries, secrets = [], set[str]()
     for module in sorted(modules, key=lambda module: module.path):
         files |= module.files
+        secrets.update(module.secrets)
         path = PurePosixPath(module.path)
         entries.append(f'"{".".join(path.with_suffix("").parts)}":{module.entry}')
         for folder in path.parents:
             files.setdefault(str(folder / "__init__.py"), _folder())
     # Compact JSON holds neither three quotes in a row nor a backslash before the end.
     table = "{\n" + ",\n".join(entries) + "\n}"
-    files["runtime/_sources.py"] = render("sources.py", table=table)
+    names = ", ".join(f'"{name}"' for name in sorted(secrets))
+    named = f"SECRETS: Final[tuple[str, ...]] = ({names}{',' * (len(secrets) == 1)})"
+    files["runtime/_sources.py"] = render(
+        "sources.py", table=table, secrets=finish(f"{named}{MARK}1")[0]
+    )
     return dict(sorted(files.items()))
 
 

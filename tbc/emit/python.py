@@ -6,7 +6,7 @@ its `.tb` line in a trailing mark, which `printing` takes off again.
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Final, TypeAlias
+from typing import Final, NamedTuple, TypeAlias
 
 import libcst as cst
 
@@ -25,8 +25,6 @@ _ARITHMETIC: Final = {
     "-": (cst.Subtract(), _SUM),
     "*": (cst.Multiply(), _PRODUCT),
     "/": (cst.Divide(), _PRODUCT),
-    "//": (cst.FloorDivide(), _PRODUCT),
-    "%": (cst.Modulo(), _PRODUCT),
 }
 _COMPARISONS: Final = {
     "==": cst.Equal(),
@@ -35,9 +33,13 @@ _COMPARISONS: Final = {
     "<=": cst.LessThanEqual(),
     ">": cst.GreaterThan(),
     ">=": cst.GreaterThanEqual(),
+    "is": cst.Is(),
     "is not": cst.IsNot(),
+    "in": cst.In(),
+    "not in": cst.NotIn(),
 }
 _BY_OPERATOR: Final[dict[type, int]] = {
+    cst.BitOr: _COMPARISON,
     cst.Not: _NOT,
     cst.Minus: _NEGATION,
     **{type(node): level for node, level in _LOGICAL.values()},
@@ -49,12 +51,22 @@ _BY_NODE: Final[dict[type, int]] = {
     cst.Await: _AWAIT,
 }
 _NO_SPACE: Final = cst.SimpleWhitespace("")
+_SPACE: Final = cst.SimpleWhitespace(" ")
 _TIGHT_EQUAL: Final = cst.AssignEqual(_NO_SPACE, _NO_SPACE)
 _DOT: Final = cst.Dot()
 _LEFT: Final = (cst.LeftParen(),)
 _RIGHT: Final = (cst.RightParen(),)
 _MODULE: Final = cst.Module([])
 BLANK_LINE: Final = (cst.EmptyLine(indent=False),)
+RT: Final = cst.Name("rt")
+
+
+class Loop(NamedTuple):
+    """One `for` of a comprehension."""
+
+    variable: str
+    source: Code
+    condition: Code | None = None
 
 
 def text_of(node: cst.CSTNode) -> str:
@@ -84,6 +96,11 @@ def constant(value: str | bool | int | float | None) -> Code:
     digits = literals.number(abs(value))
     node = cst.Integer(digits) if isinstance(value, int) else cst.Float(digits)
     return unary("-", node) if repr(value).startswith("-") else node
+
+
+def constants(values: Mapping[str, str | int | None]) -> dict[str, Code]:
+    """Keywords for a call, without those that are None."""
+    return {word: constant(x) for word, x in values.items() if x is not None}
 
 
 def f_string(parts: Sequence[str | literals.Hole]) -> Code:
@@ -121,20 +138,22 @@ def tuple_of(items: Iterable[Code]) -> Code:
     return cst.Tuple([cst.Element(each) for each in items])
 
 
-def spread(iterables: Iterable[Code]) -> Code:
-    """`(*a, *b)`."""
-    return cst.Tuple([cst.StarredElement(_operand(i, _ATOM)) for i in iterables])
-
-
 def dict_of(items: Iterable[tuple[Code, Code]]) -> Code:
     return cst.Dict([cst.DictElement(key, value) for key, value in items])
 
 
-def comprehension(
-    element: Code, variable: str, source: Code, condition: Code | None = None
-) -> Code:
-    tests = [cst.CompIf(_operand(condition, _OR))] if condition else []
-    return cst.ListComp(element, cst.CompFor(name(variable), source, tests))
+def list_comprehension(element: Code, loops: Sequence[Loop]) -> Code:
+    return cst.ListComp(element, _clauses(*loops))
+
+
+def dict_comprehension(key: Code, value: Code, loops: Sequence[Loop]) -> Code:
+    return cst.DictComp(key, value, _clauses(*loops))
+
+
+def _clauses(loop: Loop, *inner: Loop) -> cst.CompFor:
+    tests = [cst.CompIf(_operand(loop.condition, _OR))] if loop.condition else []
+    source, rest = _operand(loop.source, _OR), _clauses(*inner) if inner else None
+    return cst.CompFor(name(loop.variable), source, tests, rest)
 
 
 def unary(operator: str, operand: Code) -> Code:
@@ -157,8 +176,13 @@ def binary(left: Code, operator: str, right: Code) -> Code:
     return cst.BinaryOperation(_operand(left, level), sign, _operand(right, level + 1))
 
 
-def or_none(annotation: Code) -> Code:
-    return cst.BinaryOperation(annotation, cst.BitOr(), name("None"))
+def either(one: Code, other: Code) -> Code:
+    """`one | other`, of types."""
+    return cst.BinaryOperation(one, cst.BitOr(), other)
+
+
+def deferred(value: Code) -> Code:
+    return cst.Lambda(cst.Parameters(), value, cst.Colon(whitespace_after=_SPACE))
 
 
 def choice(body: Code, test: Code, otherwise: Code) -> Code:
@@ -227,11 +251,13 @@ def class_def(
     word: str,
     base: Code,
     body: Sequence[Line],
-    decorator: Code | None = None,
+    decorators: Iterable[Code] = (),
 ) -> Line:
-    decorators = _decorators(line, decorator)
     return cst.ClassDef(
-        identifier(word), block(line, body), [cst.Arg(base)], decorators=decorators
+        identifier(word),
+        block(line, body),
+        [cst.Arg(base)],
+        decorators=_decorators(line, decorators),
     )
 
 
@@ -241,21 +267,20 @@ def function_def(
     parameters: cst.Parameters,
     returns: Code,
     body: Sequence[Line],
-    *,
-    decorator: Code | None = None,
-    is_async: bool = False,
+    decorators: Iterable[Code] = (),
 ) -> Line:
     return cst.FunctionDef(
         identifier(word),
         parameters,
         block(line, body),
-        _decorators(line, decorator),
+        _decorators(line, decorators),
         cst.Annotation(returns),
-        cst.Asynchronous() if is_async else None,
     )
 
 
-def _decorators(line: int, decorator: Code | None) -> list[cst.Decorator]:
-    if decorator is None:
-        return []
-    return [cst.Decorator(decorator, trailing_whitespace=mark(line))]
+def parameter(word: str, annotation: Code, default: Code | None = None) -> cst.Param:
+    return cst.Param(identifier(word), cst.Annotation(annotation), default=default)
+
+
+def _decorators(line: int, decorators: Iterable[Code]) -> list[cst.Decorator]:
+    return [cst.Decorator(each, trailing_whitespace=mark(line)) for each in decorators]

@@ -4,22 +4,19 @@ Code asks here for every global that it mentions, so a module imports exactly wh
 uses, and a field called `str` or a function called `Module` captures nothing of ours.
 """
 
+import datetime
 from collections import defaultdict
-from collections.abc import Container
-from typing import Final
+from collections.abc import Callable, Container, Iterator
+from decimal import Decimal
+from typing import Final, assert_never
 
 import libcst as cst
 
-from tbc.check.program import Module, Record, Signed
-from tbc.check.types import (
-    EnumType,
-    ListOf,
-    OptionalOf,
-    RecordType,
-    Ref,
-    Scalar,
-    Type,
-)
+from tbc.check import types as t
+from tbc.check import walk
+from tbc.check.expressions import PastCalls, ScalarValue
+from tbc.check.program import Agent, Module, Record, Signed
+from tbc.check.types import CallEntry, Ref, Type
 from tbc.emit import python as py
 from tbc.emit.layout import relative_import
 from tbc.emit.linker import Linker
@@ -31,24 +28,21 @@ _IMPORTED: Final = {
     "annotations": "__future__",
     "builtins": "",
     "datetime": "",
+    "Mapping": "collections.abc",
     "Sequence": "collections.abc",
     "dataclass": "dataclasses",
     "field": "dataclasses",
     "replace": "dataclasses",
+    "Decimal": "decimal",
     "StrEnum": "enum",
     "Annotated": "typing",
     "Final": "typing",
+    "TypeAlias": "typing",
 }
 _BUILT_IN: Final = frozenset(
-    {"bool", "float", "int", "len", "list", "sorted", "str", "sum", "tuple"}
-    | {"NotImplementedError"}
+    {"bool", "dict", "float", "int", "list", "str", "tuple"}
+    | {"abs", "all", "any", "isinstance", "len", "max", "min", "sum"}
 )
-_SCALARS: Final = {
-    Scalar.TEXT: "str",
-    Scalar.BOOLEAN: "bool",
-    Scalar.INT: "int",
-    Scalar.FLOAT: "float",
-}
 
 
 class ModuleScope:
@@ -58,15 +52,15 @@ class ModuleScope:
         self.module = module
         self.public = linker.public_names(module.name)
         self.aliases: dict[Ref, str] = {}
+        self.entries: dict[CallEntry, str] = {}
         self._place = linker.layout.code(module.name)
         self._imports: dict[str, dict[str, str]] = defaultdict(dict)
         self._annotations: dict[Type, Code] = {}
 
         # A field or parameter hides a global of its name, so ours avoid those too.
         self.globals = Namespace([*self.public.values(), "rt", "self"])
-        for each in module.declarations:
-            if isinstance(each, Record | Signed):
-                self.globals.taken.update(linker.inner_names(each.ref).values())
+        for ref in _with_inner_names(module):
+            self.globals.taken.update(linker.inner_names(ref).values())
         self._hidden = _BUILT_IN & self.globals.taken
         self._foreign: dict[Ref, str] = {}
         for ref in module.imports:
@@ -123,8 +117,73 @@ class ModuleScope:
         if of is None:
             return py.name("None")
         if of not in self._annotations:
-            self._annotations[of] = self._annotation(of)
+            self._annotations[of] = self.spelled(of, self.refer)
         return self._annotations[of]
+
+    def spelled(self, of: Type, named: Callable[[Ref], Code]) -> Code:
+        """A type in Python, given how to write the name of a declared one."""
+        match of:
+            case t.Scalar():
+                source, name = of.python
+                is_bare = _IMPORTED.get(name, "") == source
+                return self.ours(name if is_bare else f"{source}.{name}")
+            case t.ListOf(item):
+                return py.subscript(self.ours("Sequence"), self.spelled(item, named))
+            case t.MapOf(item):
+                value = self.spelled(item, named)
+                return py.subscript(self.ours("Mapping"), self.ours("str"), value)
+            case t.OptionalOf(item):
+                present = self.spelled(item, named)
+                if isinstance(item, t.OptionalOf):
+                    present = py.subscript(self.ours("tb.Some"), present)
+                return py.either(present, py.constant(None))
+            case t.RecordType(ref) | t.EnumType(ref) | t.UnionType(ref):
+                return named(ref)
+            case CallEntry(ref, completed):
+                if of not in self.entries:
+                    name = f"_{ref.name}{'Completed' if completed else 'Call'}"
+                    self.entries[of] = self.globals.numbered(name)
+                return py.name(self.entries[of])
+            case t.Unknown():
+                raise AssertionError("a type was not resolved")
+            case _:
+                assert_never(of)
+
+    def annotated(self, annotation: Code, details: Code) -> Code:
+        return py.subscript(self.ours("Annotated"), annotation, details)
+
+    def type_value(self, of: Type) -> Code:
+        """The type as an argument, which mypy follows too."""
+        return py.call(py.subscript(self.ours("tb.Type"), self.annotation(of)))
+
+    def caller(self) -> cst.Param:
+        return py.parameter("rt", self.ours("tb.Caller"))
+
+    def member(self, enum: Ref, member: str) -> Code:
+        return py.attribute(self.refer(enum), self.linker.inner_name(enum, member))
+
+    def literal(self, value: ScalarValue) -> Code:
+        match value:
+            case str() | int() | float():
+                return py.constant(value)
+            case Decimal():
+                return self.call("Decimal", py.constant(str(value)))
+            case datetime.datetime():
+                parts = [*value.timetuple()[:6], value.microsecond]
+                while not parts[-1]:
+                    parts.pop()
+                utc = self.ours("datetime.UTC")
+                return self.call(
+                    "datetime.datetime", *map(py.constant, parts), tzinfo=utc
+                )
+            case datetime.date():
+                return self.call(
+                    "datetime.date", *map(py.constant, value.timetuple()[:3])
+                )
+            case datetime.timedelta():
+                return self.call("datetime.timedelta", **py.constants(_units(value)))
+            case _:
+                assert_never(value)
 
     def imports(self) -> list[list[cst.Import | cst.ImportFrom]]:
         """The imports asked for so far, in isort's groups and order."""
@@ -140,29 +199,33 @@ class ModuleScope:
             groups[group].append(cst.ImportFrom(py.name(module), aliases, dots))
         return [group for group in groups if group]
 
-    def _annotation(self, of: Type) -> Code:
-        match of:
-            case Scalar.DATE:
-                return self.ours("datetime.date")
-            case Scalar():
-                return self.ours(_SCALARS[of])
-            case ListOf(item):
-                return py.subscript(self.ours("Sequence"), self.annotation(item))
-            case OptionalOf(OptionalOf() as item):
-                some = py.subscript(self.ours("tb.Some"), self.annotation(item))
-                return py.or_none(some)
-            case OptionalOf(item):
-                return py.or_none(self.annotation(item))
-            case RecordType(ref) | EnumType(ref):
-                return self.refer(ref)
-        raise AssertionError(f"the type {of} was not resolved")
-
     def _foreign_name(self, ref: Ref) -> str:
         # A type can arrive without an import, as the result of an imported function.
         if ref not in self._foreign:
             public = self.linker.public_names(ref.module)[ref.name]
             self._foreign[ref] = self.globals.claim(public)
         return self._foreign[ref]
+
+
+def _with_inner_names(module: Module) -> Iterator[Ref]:
+    """The declarations whose fields or parameters stand in the module's code."""
+    for node in module.declarations:
+        if isinstance(node, Record | Signed):
+            yield node.ref
+        if isinstance(node, Agent):
+            yield from (use.target for use in node.uses if use.terms)
+        values = walk.within(walk.expressions_of(node))
+        yield from (each.entry.ref for each in values if isinstance(each, PastCalls))
+
+
+def _units(length: datetime.timedelta) -> dict[str, int]:
+    """`{"hours": 1, "minutes": 30}`"""
+    units, rest = {}, abs(length)
+    for unit in ("days", "hours", "minutes", "seconds", "microseconds"):
+        count, rest = divmod(rest, datetime.timedelta(**{unit: 1}))
+        if count:
+            units[unit] = count if length.days >= 0 else -count
+    return units
 
 
 def _furthest_first(source: str) -> tuple[int, str]:

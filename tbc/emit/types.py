@@ -1,81 +1,131 @@
-"""Constants, enums and records, to Python."""
+"""Constants, enums, unions, records and parameters, to Python."""
+
+from collections.abc import Container, Iterable
+from functools import reduce
 
 import libcst as cst
 
-from tbc.check.program import Constant, Enum, Field, Record
-from tbc.check.types import Type
+from tbc.check.expressions import Expression
+from tbc.check.program import Constant, Enum, Field, Signed, Tool, Union
+from tbc.check.types import CallEntry, RecordType, Ref
 from tbc.emit import python as py
 from tbc.emit.expressions import Expressions
-from tbc.emit.frame import Frame
+from tbc.emit.inference import has_one_shape
+from tbc.emit.locals import LocalScope
 from tbc.emit.python import Code, Line
 from tbc.emit.scope import ModuleScope
 
 
+def fixed_value(scope: ModuleScope, node: Expression) -> Code:
+    """A value that reads no local."""
+    return Expressions(LocalScope(scope)).value(node)
+
+
 def constant(scope: ModuleScope, node: Constant) -> Line:
-    value = Expressions(Frame(scope)).value(node.value)
-    name = scope.name_of(node.ref)
-    return py.assign(node.span.line, name, value, scope.ours("Final"))
+    final = scope.ours("Final")
+    if not has_one_shape(node.type):
+        final = py.subscript(final, scope.annotation(node.type))
+    name, value = scope.name_of(node.ref), fixed_value(scope, node.value)
+    return py.assign(node.span.line, name, value, final)
 
 
 def enum(scope: ModuleScope, node: Enum) -> Line:
-    line = node.span.line
-    members = [
-        py.assign(line, name, py.constant(member))
-        for member, name in scope.linker.inner_names(node.ref).items()
-    ]
-    return py.class_def(line, scope.name_of(node.ref), scope.ours("StrEnum"), members)
+    line, members = node.span.line, []
+    for member, name in scope.linker.inner_names(node.ref).items():
+        value = py.constant(member)
+        if member in node.json_names:
+            value = py.tuple_of([py.constant(node.json_names[member]), value])
+        members.append(py.assign(line, name, value))
+    base = scope.ours("tb.Enum" if node.json_names else "StrEnum")
+    return py.class_def(line, scope.name_of(node.ref), base, members)
 
 
-def record(scope: ModuleScope, node: Record) -> Line:
-    names = scope.linker.inner_names(node.ref)
-    described = [
-        f"{names[each.name]}: {each.description.strip()}".replace("\n", "\n        ")
-        for each in node.fields
-        if each.description and not each.description.isspace()
+def union(scope: ModuleScope, node: Union, defined: Container[Ref]) -> Line:
+    """`defined` holds the module's declarations that stand above it."""
+
+    def named(ref: Ref) -> Code:
+        if ref.module != scope.module.name or ref in defined:
+            return scope.refer(ref)
+        later = scope.call("tb.Later", py.name("__name__"))
+        return scope.annotated(py.constant(scope.name_of(ref)), later)
+
+    value = reduce(py.either, (scope.spelled(m.type, named) for m in node.members))
+    tagged = [
+        (m.type.ref, m.tag)
+        for m in node.members
+        if m.tag is not None and isinstance(m.type, RecordType)
     ]
-    attributes = "\n    ".join(["Attributes:", *described]) if described else None
-    fields = [_field(scope, each, names[each.name]) for each in node.fields]
-    yes = py.constant(True)
+    # By default, two or more records are told apart by their classes' names.
+    tags = [
+        (scope.refer(ref), py.constant(tag))
+        for ref, tag in tagged
+        if tag != scope.linker.class_name(ref)
+    ]
+    key = None if node.key == "_type" and len(tagged) > 1 else node.key
+    if tags or key:
+        given = [py.dict_of(tags)] if tags else []
+        details = scope.call("tb.Tags", *given, **py.constants({"key": key}))
+        value = scope.annotated(value, details)
+    name = scope.name_of(node.ref)
+    return py.assign(node.span.line, name, value, scope.ours("TypeAlias"))
+
+
+def record(scope: ModuleScope, of: RecordType | CallEntry, line: int) -> Line:
+    """A declared record, or the items of `calls(X)` or `completed(X)`."""
+    fields, about = [], None
+    if isinstance(of, CallEntry):
+        about = f"A {of}."
+    for node in scope.program.fields(of):
+        name = scope.linker.inner_name(of.ref, node.name)
+        default = fixed_value(scope, node.default) if node.default else None
+        if not default and hasattr(type, name):
+            default = scope.call("field")  # Or dataclass finds a default on the class.
+        annotation = _annotated(scope, node, name)
+        at = line if about else node.span.line
+        assigned = cst.AnnAssign(py.name(name), cst.Annotation(annotation), default)
+        fields.append(py.simple(at, assigned))
+    options = dict.fromkeys(("frozen", "slots", "kw_only"), True)
     return py.class_def(
-        node.span.line,
-        scope.name_of(node.ref),
+        line,
+        py.text_of(scope.annotation(of)),
         scope.ours("tb.Record"),
-        py.paragraphs(py.docstring(attributes), fields),
-        scope.call("dataclass", frozen=yes, slots=yes, kw_only=yes),
+        py.paragraphs(py.docstring(about), fields),
+        [scope.call("dataclass", **py.constants(options))],
     )
 
 
-def annotated(
-    scope: ModuleScope, of: Type, written: str, python: str, **rules: Code
-) -> Code:
+def parameters(scope: ModuleScope, node: Signed) -> Iterable[cst.Param]:
+    for field in node.takes:
+        name = scope.linker.inner_name(node.ref, field.name)
+        default = fixed_value(scope, field.default) if field.default else None
+        if default and isinstance(node, Tool):
+            # A handler gets every argument, so mypy must not ask it for a default.
+            yield py.parameter(name, _annotated(scope, field, name, default=default))
+        else:
+            yield py.parameter(name, _annotated(scope, field, name), default)
+
+
+def _annotated(scope: ModuleScope, node: Field, python: str, **more: Code) -> Code:
     """The annotation of a field or parameter, with what the runtime must know of it."""
-    if written != python:
-        rules = {"name": py.constant(written), **rules}
-    if not rules:
-        return scope.annotation(of)
-    details = scope.call("tb.Field", **rules)
-    return py.subscript(scope.ours("Annotated"), scope.annotation(of), details)
-
-
-def _field(scope: ModuleScope, node: Field, name: str) -> Line:
     given = {
+        "name": node.name if node.name != python else None,
         "format": node.format,
+        "pattern": node.pattern,
         "length": node.length,
+        "places": node.places,
         "min": node.min,
         "max": node.max,
+        "hidden": node.hidden or None,
         "description": node.description,
     }
     rules = {
         rule: (
             py.tuple_of(map(py.constant, value))
             if isinstance(value, tuple)
-            else py.constant(value)
+            else scope.literal(value)
         )
         for rule, value in given.items()
         if value is not None
-    }
-    annotation = cst.Annotation(annotated(scope, node.type, node.name, name, **rules))
-    default = Expressions(Frame(scope)).value(node.default) if node.default else None
-    if default is None and name == "mro":
-        default = scope.call("field")  # Or dataclass takes `type.mro` for the default.
-    return py.simple(node.span.line, cst.AnnAssign(py.name(name), annotation, default))
+    } | more
+    plain = scope.annotation(node.type)
+    return scope.annotated(plain, scope.call("tb.Field", **rules)) if rules else plain

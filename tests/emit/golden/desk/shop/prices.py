@@ -3,8 +3,6 @@
 Edit that file, not this one.
 """
 
-# mypy: disable-error-code="comparison-overlap"
-
 from __future__ import annotations
 
 from typing import Final
@@ -20,26 +18,33 @@ STANDARD_PERCENT: Final = 90
 
 
 @module.function("Refundable")
+@tb.bounded
 def refundable(*, order: Order) -> int:
     """What the customer gets back, in cents."""
-    paid = sum([tb.multiply(line.quantity, line.cents) for line in order.lines])
+    paid = sum(
+        [tb.multiply(line.quantity, line.cents) for line in tb.counted(order.lines)]
+    )
     match order.tier:
         case Tier.GOLD:
-            return tb.quotient(tb.multiply(paid, GOLD_PERCENT), 100)
+            return tb.quotient(paid * GOLD_PERCENT, 100)
         case Tier.STANDARD:
-            return tb.quotient(tb.multiply(paid, STANDARD_PERCENT), 100)
+            return tb.quotient(paid * STANDARD_PERCENT, 100)
 
 
 @module.function("AveragePrice")
+@tb.bounded
 def average_price(*, order: Order) -> float:
-    return tb.divide(sum([line.cents for line in order.lines]), len(order.lines))
+    return tb.divide(
+        sum([line.cents for line in tb.counted(order.lines)]), len(order.lines)
+    )
 
 
 @module.function("Summary")
+@tb.bounded
 def summary(*, order: Order) -> str:
-    skus = tuple(sorted([line.sku for line in order.lines]))
+    skus = tb.sort([line.sku for line in tb.counted(order.lines)])
     if (note := order.note) is not None:
-        return f"Order {order.id} ({note})"
+        return tb.sized(f"Order {order.id} ({note})")
     elif len(skus) == 0:
         return "An empty order"
-    return f"Order {order.id} of {order.placed}: {', '.join(skus)}"
+    return tb.sized(f"Order {order.id} of {order.placed}: {tb.join(skus, ', ')}")

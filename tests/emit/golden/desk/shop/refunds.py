@@ -3,8 +3,6 @@
 Edit that file, not this one.
 """
 
-# mypy: disable-error-code="comparison-overlap"
-
 from __future__ import annotations
 
 from collections.abc import Sequence
@@ -23,39 +21,35 @@ REVIEW_ABOVE: Final = 50000
 @module.tool()
 def History(order_id: str) -> Sequence[Receipt]:
     """Earlier refunds of an order."""
-    # The host binds it with @History.handler.
-    raise NotImplementedError
+    tb.handled_by_host()
 
 
-def _pay_role(*, order: Order, cents: int) -> str:
-    return f"finance-{order.tier}"
+def _pay_role(rt: tb.Caller, *, order: Order) -> str:
+    return tb.sized(f"finance-{order.tier}")
 
 
 @module.tool(
     requires=["network", "secret_read", "memory_write"],
     secrets=["PAY_KEY"],
     memory=["shop.types.Ledger write"],
-    approval=tb.Gate(role=_pay_role, distinct_from="initiator"),
+    terms=tb.Terms(gates=[tb.Gate(role=_pay_role, distinct_from="initiator")]),
 )
 def Pay(order: Order, cents: int) -> Receipt:
     """Send money to the customer."""
-    # The host binds it with @Pay.handler.
-    raise NotImplementedError
+    tb.handled_by_host()
 
 
 @module.tool()
 def Queue(order: Order, reason: tb.Failure) -> Receipt:
     """Leave a payment for later."""
-    # The host binds it with @Queue.handler.
-    raise NotImplementedError
+    tb.handled_by_host()
 
 
 @module.skill("PayOrQueue", uses=[Pay, Queue], memory=["shop.types.Ledger write"])
 async def pay_or_queue(rt: tb.Caller, *, order: Order, cents: int) -> Receipt:
     """Pay now, or queue the payment if the bank fails."""
     try:
-        receipt = await Pay(rt, order=order, cents=cents)
-        return receipt
+        return await Pay(rt, order=order, cents=cents)
     except tb.HandlerError as error:
         failure = tb.caught(rt, error)
         return await Queue(rt, order=order, reason=failure)
@@ -74,7 +68,12 @@ class Clerk(tb.Agent[Receipt]):
         return await self.decide(order=order, cents=cents)
 
 
-@module.strategy("Refund", uses=[Clerk], waits=True, limits=tb.Limits(max_run_ms=60000))
+@module.strategy(
+    "Refund",
+    uses=[Clerk],
+    asks_a_person=True,
+    limits_of_callees=tb.Limits(max_run_ms=60000),
+)
 async def refund(rt: tb.Caller, *, order: Order) -> Receipt:
     """Refund one order."""
     cents = refundable(order=order)
@@ -82,22 +81,23 @@ async def refund(rt: tb.Caller, *, order: Order) -> Receipt:
         review = await tb.review(rt, order, role="support", handles=["rejected"])
         if review.decision == "rejected":
             raise tb.Stopped()
-    receipt = await Clerk(rt).run(order=order, cents=cents)
-    return receipt
+    return await Clerk(rt).run(order=order, cents=cents)
 
 
-@module.strategy("RefundAll", uses=[refund], limits=tb.Limits(max_run_ms=60000))
+@module.strategy(
+    "RefundAll", uses=[refund], limits_of_callees=tb.Limits(max_run_ms=60000)
+)
 async def refund_all(rt: tb.Caller, *, orders: Sequence[Order]) -> int:
     for order in tb.each(rt, orders):
         summary_ = summary(order=order)
         await tb.show(rt, summary_)
     receipts = await tb.parallel(
         rt,
-        [tb.branch(refund, order=order) for order in orders],
+        [tb.branch(refund, order=order) for order in tb.counted(orders)],
         max_concurrency=4,
         max_items=20,
     )
-    return sum([receipt.cents for receipt in receipts])
+    return sum([receipt.cents for receipt in tb.counted(receipts)])
 
 
 REFUND_REQUESTED = module.trigger(

@@ -3,8 +3,6 @@
 Edit that file, not this one.
 """
 
-# mypy: disable-error-code="comparison-overlap"
-
 from __future__ import annotations
 
 import datetime
@@ -25,11 +23,6 @@ class Tier(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Line(tb.Record):
-    """
-    Attributes:
-        cents: The price of one item.
-    """
-
     sku: Annotated[str, tb.Field(format="digits", length=(3, 8))]
     quantity: Annotated[int, tb.Field(min=1, max=999)] = 1
     cents: Annotated[int, tb.Field(min=0, description="The price of one item.")]
@@ -46,11 +39,6 @@ class Order(tb.Record):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Receipt(tb.Record):
-    """
-    Attributes:
-        from_: The account that paid.
-    """
-
     order_id: str
     cents: int
     from_: Annotated[str, tb.Field(name="from", description="The account that paid.")]

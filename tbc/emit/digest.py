@@ -1,1 +1,0 @@
-from tbc.check.meaning import Meaning as Meaning

@@ -1,0 +1,114 @@
+"""Operators: Python's own where they are exactly right, and a helper where not.
+
+Python floors `//` and `%`, rounds Decimals by the host's context, lets a Float become
+infinite, raises errors of its own, and multiplies Ints until memory runs out.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final, Literal, assert_never
+
+from msgspec.structs import replace
+
+from tbc.check import expressions as e
+from tbc.check.expressions import Expression
+from tbc.check.types import DECIMAL, DURATION, FLOAT, INT, MapOf
+from tbc.check.walk import operands
+from tbc.emit import python as py
+from tbc.emit.analysis import is_flat
+from tbc.emit.python import Code
+
+if TYPE_CHECKING:
+    from tbc.emit.expressions import Expressions
+
+_ON_DECIMALS: Final = {
+    "+": "tb.add_decimals",
+    "-": "tb.subtract_decimals",
+    "*": "tb.multiply_decimals",
+    "/": "tb.divide_decimals",
+}
+_OPPOSITES: Final[dict[e.BinaryOperator, e.BinaryOperator]] = {
+    **{"==": "!=", "!=": "==", "in": "not in", "not in": "in"},
+    **{"<": ">=", ">=": "<", ">": "<=", "<=": ">"},
+}
+
+
+def unary(code: Expressions, node: e.Unary) -> Code:
+    if node.operator == "not":
+        return negation(code, node.operand)
+    if node.type == DECIMAL:
+        return py.call(py.attribute(code.value(node.operand), "copy_negate"))
+    return py.unary("-", code.value(node.operand))
+
+
+def negation(code: Expressions, node: Expression) -> Code:
+    """`a > b` for the opposite of `a <= b`, unless either may be no number at all."""
+    if isinstance(node, e.Unary):
+        return code.value(node.operand)
+    is_comparison = isinstance(node, e.Binary) and node.operator in _OPPOSITES
+    if is_comparison and not any(map(may_be_infinite, operands(node))):
+        assert isinstance(node, e.Binary)
+        return binary(code, replace(node, operator=_OPPOSITES[node.operator]))
+    return py.unary("not", code.value(node))
+
+
+def binary(code: Expressions, node: e.Binary) -> Code:
+    operator, left, right = node.operator, node.left, node.right
+    match operator:
+        case "and" | "or" | "<" | "<=" | ">" | ">=":
+            return _plain(code, node)
+        case "==" | "!=":
+            if is_flat(code.scope.program, left.type):
+                return _plain(code, node)
+            equal = code.scope.call("tb.equal", code.value(left), code.value(right))
+            return equal if operator == "==" else py.unary("not", equal)
+        case "in" | "not in":
+            is_spelled_out = isinstance(right, e.ListLiteral) and right.items
+            is_quick = is_spelled_out and is_flat(code.scope.program, left.type)
+            if is_quick or isinstance(right.type, MapOf):
+                return py.binary(code.stored(left), operator, code.items(right))
+            found = code.scope.call("tb.contains", code.items(right), code.stored(left))
+            return found if operator == "in" else py.unary("not", found)
+        case "++":
+            return code.built_text(node)
+        case "+" | "-" | "*" | "/":
+            return _arithmetic(code, node, operator)
+        case "//" | "%":
+            helper = "tb.quotient" if operator == "//" else "tb.remainder"
+            return code.scope.call(helper, code.value(left), code.value(right))
+        case _:
+            assert_never(operator)
+
+
+def may_be_infinite(node: Expression) -> bool:
+    """Stored Floats are finite, so only fresh arithmetic on them can overflow."""
+    if isinstance(node, e.Unary):
+        return may_be_infinite(node.operand)
+    if isinstance(node, e.Conditional):
+        return may_be_infinite(node.then) or may_be_infinite(node.otherwise)
+    return isinstance(node, e.Binary) and node.type == node.left.type == FLOAT
+
+
+def _arithmetic(
+    code: Expressions, node: e.Binary, operator: Literal["+", "-", "*", "/"]
+) -> Code:
+    left, right = node.left, node.right
+    if node.type == DECIMAL:
+        # These helpers take an Int as it is.
+        exact = [x.value if isinstance(x, e.Widen) else x for x in (left, right)]
+        return code.scope.call(_ON_DECIMALS[operator], *map(code.value, exact))
+    if DURATION in (left.type, right.type):
+        helper = "tb.later" if operator == "+" else "tb.earlier"
+        start, length = (left, right) if right.type == DURATION else (right, left)
+        return code.scope.call(helper, code.value(start), code.value(length))
+    is_fixed = any(isinstance(x, e.Literal | e.ConstantValue) for x in (left, right))
+    if operator == "*" and node.type == INT and not is_fixed:
+        return code.scope.call("tb.multiply", code.value(left), code.value(right))
+    # A literal divisor is never zero, and Float division raises nothing else.
+    if operator == "/" and not (left.type == FLOAT and isinstance(right, e.Literal)):
+        return code.scope.call("tb.divide", code.value(left), code.value(right))
+    return _plain(code, node)
+
+
+def _plain(code: Expressions, node: e.Binary) -> Code:
+    return py.binary(code.value(node.left), node.operator, code.value(node.right))
