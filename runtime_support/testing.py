@@ -20,7 +20,7 @@ from .deciding.menu import GIVE, GIVE_UP
 from .errors import ProviderError, SetupError
 from .provider import Prices, Reply, Request, Tokens, ToolCall
 from .running.clock import Clock
-from .values.json_form import json_text, to_json
+from .values import json_text, to_json
 
 if TYPE_CHECKING:
     from .durable.records import StoredRun

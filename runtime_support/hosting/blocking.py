@@ -1,9 +1,11 @@
 """`run_sync`: an entry called from synchronous code."""
 
 import asyncio
+import inspect
 import os
 import threading
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Coroutine
+from concurrent.futures import Future
 from functools import cache
 from typing import TypeVar
 
@@ -29,21 +31,32 @@ def run_sync(call: Awaitable[R]) -> R:
     It runs on another thread's event loop, so the caller may have one of its own, as a
     notebook does. Whatever interrupts the wait, such as Ctrl-C, cancels the call.
     """
+    if not inspect.isawaitable(call):
+        raise SetupError(f"run_sync takes a call, such as entry(rt), not {call!r}")
     if threading.current_thread().name == _THREAD:
+        if isinstance(call, Coroutine):
+            call.close()
         raise SetupError("run_sync would wait for itself here: use `await`")
-    ended = threading.Event()
-
-    async def awaited() -> R:
-        try:
-            return await call
-        finally:
-            ended.set()
-
     with _starting:
         loop = _loop(os.getpid())
-    outcome = asyncio.run_coroutine_threadsafe(awaited(), loop)
+    outcome: Future[R] = Future()
+    tasks: list[asyncio.Future[R]] = []
+
+    def report(task: asyncio.Future[R]) -> None:
+        try:
+            outcome.set_result(task.result())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    def begin() -> None:
+        tasks.append(task := asyncio.ensure_future(call))
+        task.add_done_callback(report)
+
     try:
-        return outcome.result()
-    finally:
-        if outcome.cancel():
-            ended.wait()  # a store has yet to record that the run was cut short
+        loop.call_soon_threadsafe(begin)
+        outcome.exception()
+    except BaseException:
+        loop.call_soon_threadsafe(lambda: tasks[0].cancel())
+        outcome.exception()  # a store has yet to record that the run was cut short
+        raise
+    return outcome.result()

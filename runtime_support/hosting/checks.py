@@ -11,7 +11,7 @@ from ..running.callables import is_async
 from ..running.setup import Handler
 from ..sources import PACKAGE
 from ..tb.agents import Agent
-from ..values.scalars import TEXT, Mismatch
+from ..values import TEXT, Mismatch
 
 V = TypeVar("V")
 V_co = TypeVar("V_co", covariant=True)

@@ -10,20 +10,21 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from msgspec.structs import replace
 
 from ..deciding.history import checked_history
+from ..deciding.showing import shown_by_name
 from ..declared.declarations import Arguments, Declaration
 from ..declared.limits import NO_LIMITS, Limits, Usage
-from ..errors import CallerNotAllowed, SetupError
+from ..errors import CallerNotAllowed, ProviderError, SetupError
 from ..events import AnyEvent
-from ..provider import Message, Provider
+from ..provider import KeptMessage, Provider
 from ..requests import HumanRequest, Response
 from ..running.clock import SYSTEM_CLOCK, Clock
+from ..running.failures import ends_for_good
 from ..running.frames import Caller
 from ..running.live import LiveEffects
 from ..running.runs import Attempt, launch_of
 from ..running.setup import Config, Handler, Launch, Progress, Setup
 from ..tb.agents import Agent
 from ..values.json_form import to_json
-from ..values.scalars import Mismatch
 from . import checks
 from .checks import ByAgent, shaped
 
@@ -59,7 +60,7 @@ class Runtime(Caller):
         store: Store | None = None,
         trace: Callable[[AnyEvent], object] | None = None,
         trace_payloads: bool = False,
-        host_may_call: Iterable[type[Agent[object]]] = (),
+        host_may_call: Iterable[type[Agent[object]] | Callable[..., object]] = (),
         clock: Clock = SYSTEM_CLOCK,
     ) -> None:
         own = checks.by_agent("providers", providers)
@@ -79,7 +80,7 @@ class Runtime(Caller):
             sinks=checks.sinks(trace),
             trace_payloads=trace_payloads,
             host_may_call=frozenset(
-                checks.declared("host_may_call", a, "agent")
+                checks.declared("host_may_call", a, "agent", "skill")
                 for a in shaped("host_may_call", host_may_call)
             ),
             clock=clock,
@@ -127,7 +128,9 @@ class Runtime(Caller):
         if labels:
             changes["labels"] = {**base.labels, **checks.labels(labels)}
         if inputs:
-            changes["inputs"] = to_json(shaped("inputs", inputs))
+            changes["inputs"] = data = to_json(shaped("inputs", inputs))
+            shown = shown_by_name(inputs)
+            changes["inputs_shown"] = None if shown.data == data else shown
         if history is not None:
             changes["history"] = {
                 agent.qualified: checked_history(agent.name, messages)
@@ -143,7 +146,7 @@ class Runtime(Caller):
             changes["provider"] = checks.provider(provider)
         return Run(self.setup.with_options(**changes), self.store, id)
 
-    def _next_run_id(self) -> str:
+    def _id_for(self, entry: Declaration, arguments: Arguments) -> str:
         return _new_run_id()
 
     def call(self, entry: Declaration, arguments: Arguments) -> Awaitable[object]:
@@ -155,11 +158,8 @@ class Runtime(Caller):
     def launch(self, target: Declaration, arguments: Arguments) -> Launch:
         """A run of `target`, if Python may call it with these arguments."""
         self._admit(target)
-        try:
-            arguments = target.parameters.check(arguments)
-        except Mismatch as mismatch:
-            raise mismatch.invalid(target.name, target.source) from None
-        return launch_of(self.setup, self._next_run_id(), target, arguments)
+        arguments = target.checked(arguments)
+        return launch_of(self.setup, self._id_for(target, arguments), target, arguments)
 
     def _admit(self, target: Declaration) -> None:
         if target.kind == "tool":
@@ -247,25 +247,38 @@ class Run(Runtime):
         self.id = _new_run_id() if run_id is None else checks.identifier("run", run_id)
         self._state: Progress | None = None
         self._used = False
+        self._unfinished: tuple[Declaration, Arguments] | None = None
 
     def _watch(self, state: Progress) -> None:
         self._state, self.id = state, state.run_id
 
-    def _next_run_id(self) -> str:
-        # With no store to continue it, a second call is a second run. Sharing an id
-        # would share idempotency keys, and a payment service would drop the second.
-        if self._used and not self._named and self.store is None:
+    def _id_for(self, entry: Declaration, arguments: Arguments) -> str:
+        """Without a name, each call is a run of its own. To share an id would share
+        idempotency keys, and a payment service would drop the second payment."""
+        repeats = self._unfinished == (entry, arguments)
+        if self._used and not (self._named or repeats):
             self.id = _new_run_id()
-        self._used = True
+        self._used, self._unfinished = True, None
         return self.id
+
+    async def call(self, entry: Declaration, arguments: Arguments) -> object:
+        outcome = super().call(entry, arguments)
+        try:
+            return await outcome
+        except BaseException as error:
+            # To try this again must go on with the stored run, or it would pay twice.
+            can_go_on = isinstance(error, ProviderError) or not ends_for_good(error)
+            if self.store is not None and can_go_on:
+                self._unfinished = entry, entry.checked(arguments)
+            raise
 
     @property
     def usage(self) -> Usage:
         """What the run has used so far, also when it failed."""
         return self._state.usage() if self._state else Usage()
 
-    def messages(self, agent: type[Agent[object]]) -> list[Message]:
-        """The agent's conversation up to its last answer, as JSON, for `history`."""
+    def messages(self, agent: type[Agent[object]]) -> list[KeptMessage]:
+        """The agent's conversation so far, as JSON, for `history`."""
         target = checks.declared("messages", agent, "agent")
         if self._state:
             return deepcopy(list(self._state.messages(target)))

@@ -167,7 +167,8 @@ class Admission(Passage):
                 self.frame.lane.approvers |= {editor.by}
                 return editor
             request = replace(request, approvals=(editor,))
-        return await wait_for(self.frame, request, self._vet)
+        arguments = self.frame.declaration.named(self.frame.arguments)
+        return await wait_for(self.frame, request, arguments, self._vet)
 
     def _vet(self, edits: Mapping[str, object]) -> Json:
         """The edits that change something, if the call could go on with them."""

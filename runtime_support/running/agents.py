@@ -11,7 +11,7 @@ from ..declared.declarations import (
     Declaration,
     passes_inputs_on,
 )
-from ..values.scalars import Mismatch
+from ..values import Mismatch
 from .decisions import DecisionLoop
 from .frames import Frame, Start
 from .turns import Turns

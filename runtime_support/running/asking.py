@@ -2,7 +2,9 @@
 
 import asyncio
 import sys
+from collections.abc import Awaitable, Callable
 from copy import deepcopy
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
@@ -14,18 +16,24 @@ from .frames import Frame
 from .judging import Vet, expiry, judge
 from .lanes import cancellation_behind
 
+Respond: TypeAlias = Callable[[object], Awaitable[Settlement | HumanRequest]]
+
 _MOST_REFUSALS = 3
 
 
 async def ask_inline(
-    frame: Frame, request: HumanRequest, vet: Vet | None
+    frame: Frame, request: HumanRequest, vet: Vet | None, respond: Respond | None = None
 ) -> Settlement:
+    """`respond` stands in for `judge` where a store keeps the request."""
     clock, refusals = frame.run.effects.clock, 0
     most = _MOST_REFUSALS
     while refusals < most:
         response = None if request.overdue(clock.now()) else await _ask(frame, request)
         try:
-            judged = judge(request, response, clock.now(), vet)
+            if respond:
+                judged = await respond(response)
+            else:
+                judged = judge(request, response, clock.now(), vet)
             if isinstance(judged, Settlement):
                 return judged
             request, most = judged, refusals + _MOST_REFUSALS

@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from ..errors import SecretNotAllowed, SetupError
-from ..values.json_form import json_text
+from ..values import json_text
 from .frames import Frame
 
 T = TypeVar("T")

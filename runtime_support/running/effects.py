@@ -48,6 +48,10 @@ class Effects(ABC, Generic[F]):
     def tool(self, frame: F) -> Awaitable[object]:
         """The checked result of the tool call that `frame` stands for."""
 
+    async def before_another_attempt(self, frame: F, seconds: float) -> None:
+        """Wait, within one tool call, to run its handler again."""
+        await self.clock.sleep(seconds)
+
     @abstractmethod
     def turn(
         self, frame: F, position: str, request: TurnRequest

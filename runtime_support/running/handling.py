@@ -6,7 +6,6 @@ A call that may have acted is never treated as one that did not. Only a result o
 
 import asyncio
 import sys
-from random import uniform
 
 from ..errors import (
     BusinessError,
@@ -102,7 +101,7 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
         )
         if not again or attempt == handler.attempts:
             raise _concluded(frame, failure, may_have_acted)
-        await run.effects.clock.sleep(_back_off(failure, attempt))
+        await run.effects.before_another_attempt(frame, _back_off(failure, attempt))
         attempt += 1
 
 
@@ -173,6 +172,8 @@ def _concluded(frame: Frame, last: TbError, may_have_acted: bool) -> TbError:
 
 
 def _back_off(failure: TbError, attempt: int) -> float:
+    from random import uniform
+
     asked = failure.retry_after if isinstance(failure, Unavailable) else None
     own = _FIRST_BACK_OFF * 4.0 ** min(attempt - 1, 8) * uniform(0.75, 1)
     return min(own if asked is None else asked, _LONGEST_BACK_OFF)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ..errors import DecisionRefused
 from ..provider import Json
 from ..requests import Answer, Approve, HumanRequest, Reject, Response, Settlement
-from ..values.scalars import TEXT, Mismatch, describe
+from ..values import TEXT, Mismatch, describe
 
 # Checks a typed answer or a set of edits against the step or gate that is waiting.
 # It gives their JSON form, or raises `DecisionRefused`.

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
+from .._sources import SECRETS
 from ..declared.declarations import Declaration
 from ..declared.reach import AgentCall, reach_of
 from ..errors import SetupError
@@ -116,7 +117,7 @@ class Plan:
         if self.wanted:
             problems += self._input_problems(launch.inputs)
         if self.asks_who:
-            problems += self._identity_problems(launch)
+            problems += launch_problems(launch)
         if launch.limits.max_cost:
             problems += [
                 f"max_cost is set, but the provider of {agent!r} has no prices: give "
@@ -135,25 +136,6 @@ class Plan:
             raise SetupError(*dict.fromkeys(problems), source=launch.entry.source)
         return secrets
 
-    def _identity_problems(self, launch: Launch) -> Iterator[str]:
-        reach = self.reach
-        if reach.reads_initiator and not launch.initiator:
-            yield (
-                f"{reach.reads_initiator!r} needs to know who started the run: say who "
-                "did, with for_run(initiator=...)"
-            )
-        for name, reader in reach.reads_label.items():
-            if name not in launch.labels:
-                yield (
-                    f"{reader!r} reads the label {name}: give it, with "
-                    f'for_run(labels={{"{name}": ...}})'
-                )
-        if reach.reads_calls and launch.history and launch.session is None:
-            yield (
-                f"{reach.reads_calls!r} reads earlier calls, which `history` does not "
-                "carry, so a cap would start again: use for_run(session=...)"
-            )
-
     def _input_problems(self, inputs: Mapping[str, object]) -> Iterator[str]:
         for call, slot in self.wanted:
             if slot.name not in inputs and not slot.required:
@@ -170,10 +152,36 @@ class Plan:
                 yield f"an input does not fit {call.agent!r}: {problem}"
 
 
+def launch_problems(launch: Launch) -> Iterator[str]:
+    """What only the run's caller can mend, and no worker that drives it."""
+    reach = reach_of(launch.entry)
+    if reach.reads_initiator and not launch.initiator:
+        yield (
+            f"{reach.reads_initiator!r} needs to know who started the run: say who "
+            "did, with for_run(initiator=...)"
+        )
+    for name, reader in reach.reads_label.items():
+        if name not in launch.labels:
+            yield (
+                f"{reader!r} reads the label {name}: give it, with "
+                f'for_run(labels={{"{name}": ...}})'
+            )
+    if reach.reads_calls and launch.history and launch.session is None:
+        yield (
+            f"{reach.reads_calls!r} reads earlier calls, which `history` does not "
+            "carry, so a cap would start again: use for_run(session=...)"
+        )
+
+
+def check_launch(launch: Launch) -> None:
+    if problems := list(launch_problems(launch)):
+        raise SetupError(*problems, source=launch.entry.source)
+
+
 def package_secrets(config: Config, earlier: Secrets = NO_SECRETS) -> Secrets:
     """All that are set, whichever entry runs: any handler might leak any of them."""
     values = {}
-    for name in (n for h in config.handlers.values() for n in h.tool.secrets):
+    for name in SECRETS:
         if isinstance(value := config.secrets.get(name), str) and value:
             values[name] = value
     return earlier if values == earlier.values else Secrets(values)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import events
 from ..errors import InvalidValue, OutcomeUnknown, Paused, Stopped
-from ..values.json_form import to_json
+from ..values import to_trace
 from .effects import Effects
 from .lanes import Halted
 
@@ -67,6 +67,6 @@ class Tracer:
 
 def _payload(value: object) -> object:
     try:
-        return to_json(value)
+        return to_trace(value)
     except InvalidValue as error:  # tracing must not change how a run ends
         return f"<{error.message}>"

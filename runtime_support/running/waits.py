@@ -62,9 +62,9 @@ async def ask(
     frame = running(rt)
     asked = partial(request_for, frame, Gate(), "ask", prompt, role=role, person=person)
     if gives is None:
-        return (await wait_for(frame, asked())).text or ""
+        return (await wait_for(frame, asked(), prompt)).text or ""
     request = asked(schema=schema_of(gives.codec))
-    settled = await wait_for(frame, request, partial(_fitting, gives.codec))
+    settled = await wait_for(frame, request, prompt, partial(_fitting, gives.codec))
     try:
         return gives.codec.decode(settled.value)
     except Mismatch as mismatch:
@@ -89,6 +89,7 @@ class HumanStep:
         rt: Caller,
         context: object,
         *,
+        of: Type[Any] | None = None,
         role: str | None = None,
         person: str | None = None,
         approvers: int = 1,
@@ -96,22 +97,26 @@ class HumanStep:
         distinct_from: DistinctFrom | None = None,
         handles: Sequence[Literal["rejected", "expired"]] = (),
     ) -> Approval:
-        """Wait for a decision. A no that the caller does not handle stops the run."""
+        """Wait for a decision. A no that the caller does not handle stops the run.
+
+        `of` is the context's type, where only that can give a union its tag.
+        """
         frame = running(rt)
         gate = Gate(
             approvers=approvers, timeout_ms=timeout_ms, distinct_from=distinct_from
         )
-        is_record = isinstance(context, Record)
+        codec = codec_for(type(context)) if isinstance(context, Record) else None
+        codec = of.codec if of else codec
         request = request_for(
             frame,
             gate,
             self.kind,
-            to_json(context),
+            codec.encode(context) if codec else to_json(context),
             role=role,
             person=person,
-            schema=schema_of(codec_for(type(context))) if is_record else None,
+            schema=schema_of(codec) if codec else None,
         )
-        settled = await wait_for(frame, request)
+        settled = await wait_for(frame, request, context)
         if settled.decision != "approved" and settled.decision not in handles:
             raise stop_after(f"`human.{self.kind}`", settled)
         return approval_of(request, settled)
@@ -150,8 +155,9 @@ def request_for(
 
 
 async def wait_for(
-    frame: Frame, request: HumanRequest, vet: Vet | None = None
+    frame: Frame, request: HumanRequest, context: object, vet: Vet | None = None
 ) -> Settlement:
+    """`context` is the request's as a value, from which a trace can leave Files out."""
     place = request.position, request.source
     frame.trace(
         events.Wait,
@@ -159,7 +165,7 @@ async def wait_for(
         request_id=request.id,
         waits_for=request.kind,
         role=request.role,
-        context=request.context,
+        context=context,
     )
     work.pause()
     try:

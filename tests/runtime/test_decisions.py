@@ -122,13 +122,18 @@ async def test_content_is_never_repaired_and_the_path_is_named(change, told):
 
 async def test_calls_run_in_order_and_every_id_is_answered():
     refund = Call("Refund", {"order": ORDER})
-    s = Shop([[LOOK_UP, Call("Wipe"), Call("Double", {"n": 4}), Give(ORDER), refund]])
+    s = Shop(
+        [
+            [LOOK_UP, Call("Wipe"), Call("Double", {"n": 4}), Give(ORDER), refund],
+            Give(ORDER),
+        ]
+    )
     run = s.rt.for_run()
     await shop.serve(run, id="7")
     assert s.calls == [("LookUp", "7")]
-    _, said, *answers = run.messages(shop.Clerk)
+    _, said, *answers, _, _ = run.messages(shop.Clerk)
     assert [a["id"] for a in answers] == [call["id"] for call in said["calls"]]
-    assert [a["error"] for a in answers] == [False, True, False, False, True]
+    assert [a["error"] for a in answers] == [False, True, False, True, True]
     assert answers[2]["text"] == "8"
 
 
@@ -175,11 +180,11 @@ async def test_a_specialist_that_gives_up_is_reported_to_its_caller():
     assert "Clerk gave up: too hard" in s.told(2)
 
 
-async def test_the_last_step_offers_only_an_ending():
+async def test_the_last_step_allows_only_an_ending():
     s = Shop(lambda request: LOOK_UP, limits=Limits(max_agent_steps=3))
     with pytest.raises(runtime.BudgetExceeded, match="max_agent_steps of 3"):
         await shop.serve(s.rt, id="7")
-    assert [tool["name"] for tool in s.model.requests[2].tools] == ["give", "give_up"]
+    assert s.model.requests[2].tools == s.model.requests[0].tools
     assert (len(s.model.requests), len(s.calls)) == (3, 2)
 
 

@@ -117,8 +117,11 @@ async def test_a_fallback_receives_the_failure_of_its_family(move, problem):
 
 
 async def test_on_failure_can_stop_the_run():
+    def unavailable():
+        raise rt.Unavailable("busy")
+
     with pytest.raises(rt.Stopped) as caught:
-        await m.try_(runtime_for(lambda n: 1 // 0), n=1)
+        await m.try_(runtime_for(lambda n: unavailable(), clock=kit.FakeClock()), n=1)
     assert isinstance(caught.value.__cause__, rt.HandlerError)
 
 

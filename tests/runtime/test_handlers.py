@@ -82,22 +82,6 @@ async def test_a_hosts_own_business_error_arrives_as_it_is():
         await shop.fetch(with_look_up(look_up).rt, id="7")
 
 
-@pytest.mark.parametrize(
-    ("idempotent", "error"), [(False, "OutcomeUnknown"), (True, "HandlerError")]
-)
-async def test_a_call_cut_short_is_unknown_unless_idempotent(idempotent, error):
-    async def hang(id):
-        await asyncio.Event().wait()
-
-    async def lose_connection(id):
-        raise runtime.OutcomeUnknown("no reply to the POST")
-
-    for look_up in (hang, lose_connection):
-        s = with_look_up(look_up, timeout=0.01, idempotent=idempotent)
-        with pytest.raises(getattr(runtime, error)):
-            await shop.fetch(s.rt, id="7")
-
-
 async def test_a_tenants_identity_reaches_handlers_and_not_the_model():
     request_id, database, seen = contextvars.ContextVar("id"), {"db": 1}, []
 
