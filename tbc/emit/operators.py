@@ -99,8 +99,9 @@ def _arithmetic(
         return code.scope.call(_ON_DECIMALS[operator], *map(code.value, exact))
     if DURATION in (left.type, right.type):
         helper = "tb.later" if operator == "+" else "tb.earlier"
-        start, length = (left, right) if right.type == DURATION else (right, left)
-        return code.scope.call(helper, code.value(start), code.value(length))
+        if right.type != DURATION:
+            return code.scope.call(helper, by=code.value(left), start=code.value(right))
+        return code.scope.call(helper, code.value(left), code.value(right))
     is_fixed = any(isinstance(x, e.Literal | e.ConstantValue) for x in (left, right))
     if operator == "*" and node.type == INT and not is_fixed:
         return code.scope.call("tb.multiply", code.value(left), code.value(right))

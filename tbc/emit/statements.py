@@ -219,7 +219,8 @@ class Statements:
         cases, taken = [], [case.member for case in node.cases]
         for case in sorted(node.cases, key=lambda case: admits_others(case.member)):
             local = case.local if case.local in self._live else None
-            name = self._names.name_of(local) if local else "_member"
+            names = self._names
+            name = names.name_of(local) if local else names.temporary("_member")
             guard = member_guard(
                 self._scope, py.name(name), node.subject.type, case.member, taken
             )
@@ -244,7 +245,8 @@ class Statements:
             leave = py.block(line, [py.simple(line, cst.Break())])
             test = cst.If(self.code.negated(node.condition), leave)
             body = py.block(line, [test, *self.block(node.body)])
-            return [cst.For(py.name("_"), call("tb.passes"), body)]
+            unused = py.name(self._names.temporary("_pass"))
+            return [cst.For(unused, call("tb.passes"), body)]
         loop = self._names.temporary("loop")
         count = py.assign(line, None, py.call(py.name(f"{loop}.count")))
         body = py.block(line, [count, *self.block(node.body)])
