@@ -6,18 +6,18 @@ uses, and a field called `str` or a function called `Module` captures nothing of
 
 import datetime
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from decimal import Decimal
 from typing import Final, assert_never
 
 import libcst as cst
 
-from tbc.check import types as t
 from tbc.check import walk
 from tbc.check.expressions import PastCalls, ScalarValue
 from tbc.check.program import Agent, Module, Record, Signed
 from tbc.check.types import CallEntry, Ref, Type
 from tbc.emit import python as py
+from tbc.emit.annotations import Annotations
 from tbc.emit.layout import relative_import
 from tbc.emit.linker import Linker
 from tbc.emit.names import Namespace
@@ -45,7 +45,7 @@ _BUILT_IN: Final = frozenset(
 )
 
 
-class ModuleScope:
+class ModuleScope(Annotations):
     def __init__(self, linker: Linker, module: Module) -> None:
         self.linker = linker
         self.program = linker.program
@@ -55,7 +55,6 @@ class ModuleScope:
         self.entries: dict[CallEntry, str] = {}
         self._place = linker.layout.code(module.name)
         self._imports: dict[str, dict[str, str]] = defaultdict(dict)
-        self._annotations: dict[Type, Code] = {}
 
         # A field or parameter hides a global of its name, so ours avoid those too.
         self.globals = Namespace([*self.public.values(), "rt", "self"])
@@ -113,41 +112,11 @@ class ModuleScope:
             return self.ours(f"tb.{ref.name}")
         return py.name(self.name_of(ref, hidden))
 
-    def annotation(self, of: Type | None) -> Code:
-        if of is None:
-            return py.name("None")
-        if of not in self._annotations:
-            self._annotations[of] = self.spelled(of, self.refer)
-        return self._annotations[of]
-
-    def spelled(self, of: Type, named: Callable[[Ref], Code]) -> Code:
-        """A type in Python, given how to write the name of a declared one."""
-        match of:
-            case t.Scalar():
-                source, name = of.python
-                is_bare = _IMPORTED.get(name, "") == source
-                return self.ours(name if is_bare else f"{source}.{name}")
-            case t.ListOf(item):
-                return py.subscript(self.ours("Sequence"), self.spelled(item, named))
-            case t.MapOf(item):
-                value = self.spelled(item, named)
-                return py.subscript(self.ours("Mapping"), self.ours("str"), value)
-            case t.OptionalOf(item):
-                present = self.spelled(item, named)
-                if isinstance(item, t.OptionalOf):
-                    present = py.subscript(self.ours("tb.Some"), present)
-                return py.either(present, py.constant(None))
-            case t.RecordType(ref) | t.EnumType(ref) | t.UnionType(ref):
-                return named(ref)
-            case CallEntry(ref, completed):
-                if of not in self.entries:
-                    name = f"_{ref.name}{'Completed' if completed else 'Call'}"
-                    self.entries[of] = self.globals.numbered(name)
-                return py.name(self.entries[of])
-            case t.Unknown():
-                raise AssertionError("a type was not resolved")
-            case _:
-                assert_never(of)
+    def entry(self, of: CallEntry) -> Code:
+        if of not in self.entries:
+            name = f"_{of.ref.name}{'Completed' if of.completed else 'Call'}"
+            self.entries[of] = self.globals.numbered(name)
+        return py.name(self.entries[of])
 
     def annotated(self, annotation: Code, details: Code) -> Code:
         return py.subscript(self.ours("Annotated"), annotation, details)
