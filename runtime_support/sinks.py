@@ -98,6 +98,8 @@ def _line(event: events.Event) -> tuple[str, str] | None:
             return color, f"{name} {event.outcome}{why}{_payload(event.message)}"
         case events.Turn(error=str()):
             return _RED, f"the model failed{_payload(event.message)}"
+        case events.Turn(summary=True):
+            return _DIM, "the model summed up the older turns"
         case events.Turn() if event.input_tokens:
             tokens = f"{event.input_tokens} tokens in, {event.output_tokens} out"
             return _DIM, f"the model replied in {_duration(event.seconds)} ({tokens})"

@@ -132,7 +132,7 @@ class Fitting:
             excess = shorter.size - inputs - goal
             how["results"] = len(view.messages) - _clearing(view, latest, excess)
             shorter = view.shortened(how)
-            if can_shrink and shorter.size - inputs > goal:
+            if can_shrink and shorter.size - inputs > max(goal, room * 3 // 4):
                 longest = min(max(room // 6, _LEAST_ROOM), _LONGEST_SUMMARY)
                 end = _start_of_tail(shorter, latest, inputs_at, goal - longest)
                 if summary := self._summary(inputs_at, end, longest, window):

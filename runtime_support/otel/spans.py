@@ -92,6 +92,7 @@ class Spans:
             if replayed:
                 return
             call = _OpenCall(self, _beginning(event), call, replayed=True)
+        self._end_turn(call)  # if a limit or a cancel came before the next attempt
         call.ended = True
         with self._indexing:
             self._index.pop((event.run_id, event.position), None)
@@ -105,13 +106,29 @@ class Spans:
             self._end(span, attributes, event)
 
     def _turn(self, event: events.Turn) -> None:
-        name, attributes = conventions.of_turn(event)
         agent = self._around(event)
-        if agent and PROVIDER in attributes:
-            agent.span().set_attribute(PROVIDER, attributes[PROVIDER])
-        began = event.time - event.seconds
+        if agent is None:
+            self._chat([event], None)
+            return
+        agent.attempts.append(event)
+        if not event.retried:
+            self._end_turn(agent)
+
+    def _end_turn(self, agent: _OpenCall) -> None:
+        attempts, agent.attempts = agent.attempts, []
+        if attempts:
+            if provider := attempts[-1].provider:
+                agent.span().set_attribute(PROVIDER, provider)
+            self._chat(attempts, agent)
+
+    def _chat(self, attempts: list[events.Turn], agent: _OpenCall | None) -> None:
+        name, attributes = conventions.of_turn(attempts)
+        began = attempts[0].time - attempts[0].seconds
         span = self._start(name, attributes, agent, began, SpanKind.CLIENT)
-        self._end(span, attributes, event)
+        for failed in attempts[:-1]:
+            retry = conventions.of_retry(failed, self._payloads)
+            span.add_event(*retry, _nanoseconds(failed.time))
+        self._end(span, attributes, attempts[-1])
 
     def _moment(self, event: events.Event) -> None:
         name, attributes = conventions.of_moment(event, self._payloads)
@@ -123,7 +140,8 @@ class Spans:
             )
 
     def _start_call(self, call: _OpenCall) -> Span:
-        name, attributes = conventions.of_call(call.event, self._payloads)
+        caller = call.parent.event if call.parent else None
+        name, attributes = conventions.of_call(call.event, caller, self._payloads)
         if call.replayed:
             attributes["tb.resumed"] = True
         parent = call.parent or trace.get_current_span(call.before)
@@ -167,6 +185,7 @@ class _OpenCall(trace.NonRecordingSpan):
         self.before = context.get_current()
         self.started: Span | None = None
         self.ended = False
+        self.attempts: list[events.Turn] = []  # at an agent's turn that is not over
         self._starting = Lock()  # handlers in threads may ask at once
 
     def span(self) -> Span:

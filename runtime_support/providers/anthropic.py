@@ -1,17 +1,19 @@
 """Requests in Anthropic's messages format, with prompt caching."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Unpack
+from typing import ClassVar, Unpack
 
 from msgspec import Raw
 
 from ..provider import AssistantMessage, Message, Request, ToolSpec
-from .answer import Answer
 from .anthropic_reply import MessageDraft
-from .base import Draft, HttpProvider, Offer, Options, encode
-from .history import EMPTY, arguments_of, filled, own_state, stand_in, wire_name
+from .base import HttpProvider, Options
+from .faults import Quirk
+from .files import Part, parts_of
+from .history import EMPTY, arguments_of, filled, own_state, wire_name
+from .listener import Listener
+from .wire import Draft, Offer, Wire, encode
 
 API_VERSION = "2026-10-21"
 # The API has no default. Thinking counts against it too.
@@ -21,7 +23,6 @@ _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 # Every message ends with a block, in a list, in an object.
 _MESSAGE_END = b"}]}"
 _MARKED_MESSAGE_END = b"," + encode(_CACHE_MARK)[1:-1] + _MESSAGE_END
-_PLAIN_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class Anthropic(HttpProvider):
@@ -30,26 +31,40 @@ class Anthropic(HttpProvider):
     Each turn caches the prompt for the next, unless `cache` is False.
     """
 
+    vendor = "anthropic"
     default_url = "https://api.anthropic.com"
     key_variable = "ANTHROPIC_API_KEY"
     url_variable = "ANTHROPIC_BASE_URL"
+    _fixed_headers: ClassVar[Mapping[str, str]] = {"anthropic-version": API_VERSION}
+    _path_endings = ("/messages", "/v1")
 
     def __init__(
         self, model: str, *, cache: bool = True, **options: Unpack[Options]
     ) -> None:
-        super().__init__(model, **options)
         self._cache = cache
-        self._origin = f"anthropic {self._host}"
+        super().__init__(model, **options)
 
-    def _path(self, base_path: str) -> str:
-        return base_path.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
+    @staticmethod
+    def _key_header(key: str) -> dict[str, str]:
+        return {"x-api-key": key}
 
-    def _headers(self, key: str) -> dict[str, str]:
-        return {"anthropic-version": API_VERSION} | ({"x-api-key": key} if key else {})
+    def _make_wire(self, quirks: frozenset[Quirk]) -> Wire:
+        cap = MAX_TOKENS if self._max_tokens is None else self._max_tokens
+        defaults = {"model": self.model, "max_tokens": cap}
+        wire = Messages(f"anthropic {self._host}", defaults, self._settings)
+        wire.caches = self._cache
+        return wire
 
-    def _defaults(self, max_tokens: int | None) -> dict[str, object]:
-        # No `tool_choice`: thinking rules out a forced one, and so do some models.
-        return {"max_tokens": MAX_TOKENS if max_tokens is None else max_tokens}
+
+class Messages(Wire):
+    """It sends no `tool_choice`: thinking rules out a forced one, as do some models."""
+
+    path = "/v1/messages"
+    largest_image = 3_932_160  # 5 MiB, once it is base64
+    caches = True
+
+    def draft(self, listener: Listener | None) -> Draft:
+        return MessageDraft(self.origin, listener)
 
     def _offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer:
         tools = []
@@ -65,24 +80,29 @@ class Anthropic(HttpProvider):
             tools.append(tool)
         return Offer({"tools": Raw(encode(tools))})
 
-    def _messages(self, messages: Sequence[Message]) -> Iterable[object]:
+    def _messages(self, messages: Sequence[Message], start: int) -> Iterable[object]:
         # The results of one reply's calls must share a message.
-        for spoke, group in groupby(messages, lambda m: m["role"] == "assistant"):
+        for spoke, group in groupby(
+            messages[start:], lambda m: m["role"] == "assistant"
+        ):
             content = [block for message in group for block in self._blocks(message)]
             yield {"role": "assistant" if spoke else "user", "content": content}
 
     def _blocks(self, message: Message) -> Iterator[object]:
         if message["role"] == "assistant":
             yield from self._assistant(message)
-        elif message["role"] == "user":
-            yield _text(filled(message["text"]))
-        else:
-            yield {
-                "type": "tool_result",
-                "tool_use_id": _id(message["id"]),
-                "content": filled(message["text"]),
-                "is_error": message["error"],
-            }
+            return
+        text = filled(message["text"])
+        files = [_part(part) for part in parts_of(message, self.largest_image)]
+        if message["role"] == "user":
+            yield from (_text(text), *files)
+            return
+        result = {
+            "type": "tool_result",
+            "tool_use_id": wire_name(message["id"]),
+            "content": [_text(text), *files] if files else text,
+        }
+        yield result | {"is_error": True} if message["error"] else result
 
     def _assistant(self, message: AssistantMessage) -> Iterator[object]:
         """The reply's blocks in their first order, which its signatures depend on."""
@@ -90,13 +110,13 @@ class Anthropic(HttpProvider):
         calls = (
             {
                 "type": "tool_use",
-                "id": _id(call["id"]),
+                "id": wire_name(call["id"]),
                 "name": wire_name(call["name"]),
                 "input": Raw(arguments_of(call)),
             }
             for call in message["calls"]
         )
-        layout = own_state(message, self._origin).get("layout")
+        layout = own_state(message, self.origin).get("layout")
         start = 0
         for entry in [*(layout if isinstance(layout, list) else ()), len(text)]:
             if isinstance(entry, int):
@@ -112,24 +132,24 @@ class Anthropic(HttpProvider):
             yield _text(EMPTY)
 
     def _body(
-        self, request: Request, offer: Offer, messages: list[Raw]
+        self, request: Request, offer: Offer, messages: list[Raw], streaming: bool
     ) -> dict[str, object]:
         system = _text(filled(request.instructions))
-        if self._cache:
+        if self.caches and request.tools:
             # One mark serves every run of this agent, and the other its next turn.
             system |= _CACHE_MARK
             last = bytes(messages[-1]).removesuffix(_MESSAGE_END)
             messages = [*messages[:-1], Raw(last + _MARKED_MESSAGE_END)]
-        body = {**offer.fields, "system": [system], "messages": messages}
-        return body | {"stream": True} if request.on_text else body
-
-    def _draft(self, answer: Answer | None) -> Draft:
-        return MessageDraft(self._origin, answer)
+        body: dict[str, object] = {"system": [system], "messages": messages}
+        return body | {"stream": True} if streaming else body
 
 
 def _text(text: str) -> dict[str, object]:
     return {"type": "text", "text": text}
 
 
-def _id(call_id: str) -> str:
-    return call_id if _PLAIN_ID.fullmatch(call_id) else stand_in(call_id, 64)
+def _part(part: Part) -> dict[str, object]:
+    if part.kind == "text":
+        return _text(part.content)
+    source = {"type": "base64", "media_type": part.media_type, "data": part.content}
+    return {"type": "image" if part.kind == "image" else "document", "source": source}

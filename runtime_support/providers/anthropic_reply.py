@@ -9,9 +9,8 @@ from msgspec import Raw, Struct
 
 from ..provider import Json, Reply, Tokens, ToolCall
 from . import faults
-from .answer import Answer
-from .base import RAISE_MAX_TOKENS
 from .faults import Fault
+from .listener import Listener
 
 
 class _Block(Struct):
@@ -78,9 +77,9 @@ class _BlockDraft:
 
 
 class MessageDraft:
-    def __init__(self, origin: str, answer: Answer | None) -> None:
+    def __init__(self, origin: str, listener: Listener | None) -> None:
         self._origin = origin
-        self._answer = answer
+        self._listener = listener
         self._message = _Message()
         self._blocks: dict[int, _BlockDraft] = {}
         self._give: _BlockDraft | None = None
@@ -116,17 +115,20 @@ class MessageDraft:
         reply: Reply
         match self._message.stop_reason:
             case "max_tokens" | "pause_turn":
-                reply = {"finish": "cut_off", "text": RAISE_MAX_TOKENS}
+                reply = {"finish": "cut_off", "text": self._decision()["text"]}
             case "model_context_window_exceeded":
-                advice = "shorten the history, or use a larger context window"
-                reply = {"finish": "cut_off", "text": advice}
+                reply = {
+                    "finish": "too_long",
+                    "text": "the reply filled the context window",
+                }
             case "refusal":
                 why = self._message.stop_details or _StopDetails()
                 text = why.explanation or why.category or "refusal"
                 reply = {"finish": "refused", "text": text}
             case "schema_enforcement_failed":
-                # Its calls must not run. The loop asks again after an empty reply.
-                reply = {"finish": "done", "text": "", "calls": []}
+                reply = {"finish": "broken"}
+            case "tool_use" if not any(b.start.name for b in self._blocks.values()):
+                reply = {"finish": "broken"}
             case None if not self._complete:
                 raise Fault("transient", "sent an unfinished reply")
             case _:
@@ -150,18 +152,20 @@ class MessageDraft:
             self._called = True
             if self._give is None and block.start.name == "give":
                 self._give = block
-        elif self._answer and block.start.text and not self._called:
-            self._answer.prose(block.start.text)
+        elif self._listener and block.start.text and not self._called:
+            self._listener.prose(block.start.text)
 
     def _extend(self, block: _BlockDraft, delta: _Delta) -> None:
         if delta.signature is not None and block.reasoning:
             block.reasoning["signature"] = delta.signature
         piece = delta.text or delta.partial_json or delta.thinking or ""
         block.pieces.append(piece)
-        if self._answer and block is self._give:
-            self._answer.json(piece)
-        elif self._answer and block.start.type == "text" and not self._called:
-            self._answer.prose(piece)
+        if self._listener and block.reasoning:
+            self._listener.reasoning(piece)
+        elif self._listener and block is self._give:
+            self._listener.json(piece)
+        elif self._listener and block.start.type == "text" and not self._called:
+            self._listener.prose(piece)
 
     def _count(self, usage: _Usage | None) -> None:
         """Later counts are totals, and replace earlier ones."""

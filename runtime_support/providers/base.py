@@ -1,34 +1,44 @@
-"""What the vendors share: options, keys, encoding each thing once, and retry policy."""
+"""What the vendors share: options, keys, and what to do about each kind of fault."""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from importlib.util import find_spec
-from typing import ClassVar, NamedTuple, Protocol, TypedDict
+from typing import ClassVar, TypeAlias, TypedDict
 
-import msgspec
-from msgspec import Raw
-
-from ..errors import ProviderError, SetupError
-from ..provider import Message, Prices, Reply, Request, ToolSpec
+from ..errors import ContextTooLong, ProviderError, SetupError, TbError
+from ..provider import Prices, Reply, Request
+from ..running.callables import as_async
 from . import faults
-from .answer import GIVE_OPENING, Answer
-from .endpoint import Endpoint, Reader, parse_url
-from .faults import Fault
+from .endpoint import Endpoint, parse_url
+from .faults import Fault, Quirk
+from .listener import Listener
+from .wire import AFRESH, Wire
 
-MAX_CACHED_OFFERS = 512
-RAISE_MAX_TOKENS = "raise the provider's max_tokens"
+Key: TypeAlias = str | Callable[[], str | Awaitable[str]]
 
-encode = msgspec.json.Encoder().encode
+CUT_OFF_ADVICE = "raise the provider's max_tokens, or the server's context size"
+# The names that OpenTelemetry's conventions give these services.
+_SERVICES = {
+    ".azure.com": "azure.ai.openai",
+    "generativelanguage.googleapis.com": "gcp.gemini",
+    "aiplatform.googleapis.com": "gcp.vertex_ai",
+    "api.deepseek.com": "deepseek",
+    "api.groq.com": "groq",
+    "api.mistral.ai": "mistral_ai",
+    "api.perplexity.ai": "perplexity",
+    "api.x.ai": "x_ai",
+}
 
 
 class Options(TypedDict, total=False):
     """The keywords that every vendor takes. `HttpProvider` has their defaults."""
 
     base_url: str | None
-    api_key: str | None
+    api_key: Key | None
     headers: Mapping[str, str] | None
     max_tokens: int | None
+    context_tokens: int | None
     settings: Mapping[str, object] | None
     prices: Prices | None
     timeout: float
@@ -36,43 +46,26 @@ class Options(TypedDict, total=False):
     max_reply_bytes: int
 
 
-class Draft(Reader, Protocol):
-    """A reply that is being read."""
-
-    def reply(self) -> Reply: ...
-
-
-class Offer(NamedTuple):
-    """A list of tools as a vendor wants it."""
-
-    fields: dict[str, object]
-    instructions: str = ""
-
-
-class _Transcript:
-    """The wire form of the first `count` messages of one invocation."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.encoded: list[Raw] = []
-
-
 class HttpProvider(ABC):
-    """A model behind an HTTP API. A subclass supplies the vendor's wire format."""
+    """A model behind an HTTP API. A subclass chooses the wire format."""
 
+    vendor: ClassVar[str]
     default_url: ClassVar[str]
     key_variable: ClassVar[str]
     url_variable: ClassVar[str]
-    _opening = GIVE_OPENING
+    _fixed_headers: ClassVar[Mapping[str, str]] = {}
+    # What a base_url may already end in, which the wire's own path would repeat.
+    _path_endings: ClassVar[tuple[str, ...]]
 
     def __init__(
         self,
         model: str,
         *,
         base_url: str | None = None,
-        api_key: str | None = None,
+        api_key: Key | None = None,
         headers: Mapping[str, str] | None = None,
         max_tokens: int | None = None,
+        context_tokens: int | None = None,
         settings: Mapping[str, object] | None = None,
         prices: Prices | None = None,
         timeout: float = 600,
@@ -86,30 +79,42 @@ class HttpProvider(ABC):
             )
         self.model = model
         self.prices = prices
+        self.context_tokens = checked_window(context_tokens)
+        self._max_tokens = max_tokens
+        self._settings = dict(settings or {})
         self._max_retries = max_retries
 
         if base_url is None:
             base_url = os.environ.get(self.url_variable) or self.default_url
         url, home = parse_url(base_url), parse_url(self.default_url)
         self._host = url.hostname or ""
+        self._given_path = path = url.path.rstrip("/")
+        for ending in self._path_endings:
+            path = path.removesuffix(ending)
         self._at_home = (url.scheme, url.netloc.lower()) == (home.scheme, home.netloc)
-        if api_key is None and self._at_home:
-            api_key = os.environ.get(self.key_variable)
-        key = (api_key or "").strip()
+        known = (name for host, name in _SERVICES.items() if self._host.endswith(host))
+        self.service = next(known, self.vendor)
+
         extra = {name.lower(): value for name, value in (headers or {}).items()}
-        self._has_key = bool(key or extra.keys() & {"authorization", "x-api-key"})
         self._endpoint = Endpoint(
-            url._replace(path=self._path(url.path.rstrip("/")), fragment=""),
-            {"content-type": "application/json", **self._headers(key), **extra},
-            [key, *extra.values(), *(v.rpartition(" ")[2] for v in extra.values())],
+            url._replace(path=path, fragment=""),
+            {"content-type": "application/json", **self._fixed_headers, **extra},
+            self._key_header,
             timeout,
             max_reply_bytes,
         )
-        self._fields = _merge({"model": model, **self._defaults(max_tokens)}, settings)
-        self._offers: dict[tuple[int, bool], tuple[Offer, object]] = {}
-        # A host's own provider may pass one request, and its memo, to several of ours.
-        self._memo_key = f"transcript {os.urandom(8).hex()}"
+        for value in extra.values():
+            self._endpoint.conceal(value, value.rpartition(" ")[2])
+        if api_key is None and self._at_home:
+            api_key = os.environ.get(self.key_variable)
+        self._fetch_key = as_async(api_key) if callable(api_key) else None
+        if isinstance(api_key, str):
+            api_key = api_key.strip()
+            self._endpoint.use_key(api_key)
+        self._has_key = bool(api_key or extra.keys() & {"authorization", "x-api-key"})
         self._has_aiohttp = find_spec("aiohttp") is not None
+        self._quirks: frozenset[Quirk] = frozenset()
+        self._wire = self._make_wire(self._quirks)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model!r})"
@@ -126,19 +131,29 @@ class HttpProvider(ABC):
         return found
 
     async def complete(self, request: Request) -> Reply:
-        """Make one attempt at one turn."""
+        """Make one attempt at one turn.
+
+        A request that is refused for its form is mended and sent again at once, since
+        no model has seen it.
+        """
         if problems := self.problems():
             raise SetupError(*problems)
-        answer = Answer(request.on_text, self._opening) if request.on_text else None
-        streaming = answer is not None
-        offer = self._cached_offer(request.tools, streaming)
-        body = self._body(request, offer, self._transcript(request))
-        draft = self._draft(answer)
-        try:
-            await self._endpoint.post(encode(self._fields | body), draft, streaming)
-            return draft.reply()
-        except Fault as fault:
-            error = self._error(fault, request.attempt)
+        afresh = False
+        renews_key = self._fetch_key is not None
+        while True:
+            wire = self._wire
+            try:
+                return await self._exchange(wire, request, afresh)
+            except Fault as fault:
+                if fault.kind == "broken":
+                    return {"finish": "broken"}
+                if fault.kind == "stale" and not afresh:
+                    afresh = True
+                elif fault.kind == "key" and renews_key:
+                    renews_key = False  # It may have expired on the way.
+                elif not (fault.quirk and self._adapt(wire, fault.quirk)):
+                    error = self._error(wire, fault, request.attempt)
+                    break
         # Raised out here, it has no `__context__` through which a key could be reached.
         raise error
 
@@ -146,84 +161,87 @@ class HttpProvider(ABC):
         """Release this event loop's connections. The provider can still be used."""
         await self._endpoint.aclose()
 
-    def _cached_offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer:
-        cached = self._offers.get((id(specs), streaming))
-        if cached is None:
-            if len(self._offers) >= MAX_CACHED_OFFERS:
-                self._offers.clear()
-            # Holding `specs` keeps any other list from taking its id.
-            cached = self._offer(specs, streaming), specs
-            self._offers[id(specs), streaming] = cached
-        return cached[0]
+    @staticmethod
+    @abstractmethod
+    def _key_header(key: str) -> dict[str, str]: ...
 
-    def _transcript(self, request: Request) -> list[Raw]:
-        transcript = request.memo.get(self._memo_key)
-        if not isinstance(transcript, _Transcript):
-            transcript = request.memo[self._memo_key] = _Transcript()
-        messages = request.messages
-        new = list(messages[transcript.count :])
-        if not transcript.encoded and (not new or new[0]["role"] != "user"):
-            new.insert(0, {"role": "user", "text": "Begin."})  # The user speaks first.
-        transcript.encoded += [Raw(encode(wire)) for wire in self._messages(new)]
-        transcript.count = len(messages)
-        return transcript.encoded
+    @abstractmethod
+    def _make_wire(self, quirks: frozenset[Quirk]) -> Wire: ...
 
-    def _error(self, fault: Fault, attempt: int) -> Exception:
-        said = self._endpoint.quote(str(fault)).rstrip(".: ")
-        text = f"{self!r} at {self._endpoint.name} {said}"
-        if fault.kind == "key":
-            return SetupError(f"{text}. {self._key_advice()}")
-        if fault.kind == "setup":
-            return SetupError(text)
-        if fault.kind == "final":
-            return ProviderError(text)
-        if attempt >= self._max_retries:
-            return ProviderError(f"{text} (attempt {attempt + 1}, the last)")
-        wait = faults.backoff(attempt) if fault.wait is None else fault.wait
-        if wait > faults.LONGEST_WAIT:
-            return ProviderError(f"{text} (it asks for a wait of {wait:.0f} s)")
-        return ProviderError(text, retry_after=wait)
+    def _mends(self, wire: Wire, quirk: Quirk) -> bool:
+        """Whether `_make_wire` can meet a quirk that this wire ran into."""
+        return False
+
+    async def _exchange(self, wire: Wire, request: Request, afresh: bool) -> Reply:
+        on_text, on_reasoning = request.on_text, getattr(request, "on_reasoning", None)
+        streaming = bool(on_text or on_reasoning)
+        transcript = wire.transcript(request, afresh)
+        body = wire.body(request, transcript, streaming)
+        listener = Listener(on_text, on_reasoning, wire.opening) if streaming else None
+        draft = wire.draft(listener)
+        if self._fetch_key:
+            self._endpoint.use_key(await _fetched(self._fetch_key))
+        await self._endpoint.post(wire.path, body, draft, streaming)
+        reply = draft.reply()
+        if reply["finish"] == "cut_off":
+            if request.tools or not reply.get("text"):
+                reply["text"] = CUT_OFF_ADVICE
+            else:
+                reply["finish"] = "done"  # Most of a summary will do.
+        elif transcript.afresh and reply["finish"] == "done":
+            state = reply.get("opaque")
+            known = state if isinstance(state, dict) else {"origin": wire.origin}
+            reply["opaque"] = known | {AFRESH: True}
+            transcript.afresh = False
+        return reply
+
+    def _adapt(self, wire: Wire, quirk: Quirk) -> bool:
+        """Meet a quirk from now on, and say whether there is a new wire to try."""
+        if quirk not in self._quirks and self._mends(wire, quirk):
+            self._quirks |= {quirk}
+            self._wire = self._make_wire(self._quirks)
+        return self._wire is not wire
+
+    def _error(self, wire: Wire, fault: Fault, attempt: int) -> TbError:
+        said = self._endpoint.quote(str(fault))
+        text = f"{self!r} at {self._endpoint.name(wire.path)} {said}"
+        match fault.kind:
+            case "key":
+                return SetupError(f"{text}. {self._key_advice()}")
+            case "setup":
+                return SetupError(text)
+            case "transient":
+                return faults.retryable(text, fault.wait, attempt, self._max_retries)
+            case "too_long":
+                if stated := fault.context_tokens:
+                    self.context_tokens = min(self.context_tokens or stated, stated)
+                return ContextTooLong(text)
+            case "final":
+                return ProviderError(text)
+        return faults.rejection(text)
 
     def _key_advice(self) -> str:
         if self._at_home:
             return f"Check api_key or {self.key_variable}"
         return f"Check api_key: {self.key_variable} goes only to {self.default_url}"
 
-    @abstractmethod
-    def _path(self, base_path: str) -> str: ...
 
-    @abstractmethod
-    def _headers(self, key: str) -> dict[str, str]: ...
-
-    @abstractmethod
-    def _defaults(self, max_tokens: int | None) -> dict[str, object]:
-        """The fields of every request, before `settings` override them."""
-
-    @abstractmethod
-    def _offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer: ...
-
-    @abstractmethod
-    def _messages(self, messages: Sequence[Message]) -> Iterable[object]: ...
-
-    @abstractmethod
-    def _body(
-        self, request: Request, offer: Offer, messages: list[Raw]
-    ) -> dict[str, object]:
-        """The fields that differ from turn to turn."""
-
-    @abstractmethod
-    def _draft(self, answer: Answer | None) -> Draft: ...
+def checked_window(context_tokens: int | None) -> int | None:
+    if context_tokens is None or (type(context_tokens) is int and context_tokens > 0):
+        return context_tokens
+    raise SetupError(f"context_tokens must be a positive int, not {context_tokens!r}")
 
 
-def _merge(
-    defaults: dict[str, object], settings: Mapping[str, object] | None
-) -> dict[str, object]:
-    """Lay the host's settings over our defaults. A None removes a field."""
-    ours = {"messages", "model", "n", "response_format", "stream", "system", "tools"}
-    if taken := sorted(ours.intersection(settings or ())):
-        raise SetupError(f"settings may not hold {taken[0]!r}: the provider sets it")
-    fields = {**defaults, **(settings or {})}
+async def _fetched(fetch_key: Callable[[], Awaitable[object]]) -> str:
     try:
-        return {k: Raw(encode(v)) for k, v in fields.items() if v is not None}
-    except TypeError as error:
-        raise SetupError(f"settings must be JSON-shaped: {error}") from None
+        key = await fetch_key()
+    except Exception as error:
+        # Only its class: its message may hold the credential from which keys are made.
+        raise Fault(
+            "transient", f"has no key: api_key raised {type(error).__name__}"
+        ) from None
+    if not isinstance(key, str) or not key.strip():
+        raise Fault(
+            "setup", f"has no key: api_key gave {type(key).__name__}, not a key"
+        )
+    return key.strip()

@@ -1,7 +1,8 @@
-"""The HTTP layer: one POST to one address, bounded in time and in size."""
+"""The HTTP layer: one POST to one server, bounded in time and in size."""
 
 import asyncio
 import re
+from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -13,6 +14,7 @@ import msgspec
 
 from .. import connections
 from ..errors import SetupError
+from ..running.secrecy import NO_SECRETS
 from . import faults
 from .faults import Fault
 
@@ -24,11 +26,12 @@ CONNECT_TIMEOUT = 15.0
 # aiohttp warns about a larger body, unless it can write it a piece at a time.
 LARGE_BODY = 2**20
 MAX_ERROR_BYTES = 65_536
-MAX_ERROR_LENGTH = 700
 # The end of a stream follows its last event at once. Seeing it saves the connection.
 LINGER = 0.2
 # Shorter values, like the "x" that a local server takes as a key, occur in any text.
 SHORTEST_SECRET = 6
+# A request may still be in flight with a key that has since been replaced.
+KEYS_REMEMBERED = 64
 
 
 class Reader(Protocol):
@@ -55,43 +58,66 @@ def parse_url(base_url: str) -> SplitResult:
 
 
 class Endpoint:
+    """A server at `url`. `key_header` makes the header in which it takes a key."""
+
     def __init__(
         self,
         url: SplitResult,
         headers: Mapping[str, str],
-        secrets: list[str],
+        key_header: Callable[[str], dict[str, str]],
         timeout: float,
         max_reply_bytes: int,
     ) -> None:
+        self._url = url
+        self._own_headers = headers
+        self._key_header = key_header
+        self._timeout = timeout
+        self._max_reply_bytes = max_reply_bytes
+        self._routes: dict[str, URL] = {}
+        self._keys: deque[str] = deque(maxlen=KEYS_REMEMBERED)
+        self._secrets: list[str] = []
+        self._headers: Mapping[str, str] = {}
+        self.use_key("")
+        in_query = re.findall(r"=([^&]+)", url.query)
+        self.conceal(*in_query, *map(unquote, in_query))
+
+    def name(self, path: str) -> str:
+        """Without the query, where some gateways want their key."""
+        return f"{self._url.scheme}://{self._url.netloc}{self._url.path}{path}"
+
+    def conceal(self, *secrets: str) -> None:
+        self._secrets += secrets
+
+    def use_key(self, key: str) -> None:
+        if self._keys and key == self._keys[-1]:
+            return
+        headers = {**(self._key_header(key) if key else {}), **self._own_headers}
         for name, value in headers.items():
             if not re.fullmatch(r"[!-9;-~]+", name) or not value.isprintable():
                 raise SetupError(
                     "api_key or a header holds a character that HTTP does not allow, "
                     "such as a line break"
                 )
-        # Without the query, where some gateways want their key.
-        self.name = f"{url.scheme}://{url.netloc}{url.path}"
-        self._url = url
-        self._headers = self._stream_headers = headers
-        if url.scheme == "http":
+        self._keys.append(key)
+        self._headers = headers
+
+    async def post(
+        self, path: str, body: bytes, reader: Reader, streaming: bool
+    ) -> None:
+        """Send `body` and give the reply to `reader`, or raise a Fault."""
+        headers = self._headers
+        if streaming and self._url.scheme == "http":
             # llama.cpp hangs up after a stream without saying so, which would fail the
             # next turn. Without TLS a new connection costs next to nothing.
-            self._stream_headers = {**headers, "connection": "close"}
-        asked = re.findall(r"=([^&]+)", url.query)
-        self._secrets = [*secrets, *asked, *map(unquote, asked)]
-        self._timeout = timeout
-        self._max_reply_bytes = max_reply_bytes
-
-    async def post(self, body: bytes, reader: Reader, streaming: bool) -> None:
-        """Send `body` and give the reply to `reader`, or raise a Fault."""
-        url, proxy, timeout = self._route
+            headers = {**headers, "connection": "close"}
+        proxy, timeout = self._way
         pool = await connections.join(self)
         try:
             with pool:
                 async with pool.session.post(
-                    url,
+                    self._routes.get(path) or self._route(path),
                     data=body if len(body) < LARGE_BODY else BytesIO(body),
-                    headers=self._stream_headers if streaming else self._headers,
+                    headers=headers,
                     proxy=proxy,
                     timeout=timeout,
                     allow_redirects=False,  # Headers and data go to this host only.
@@ -104,15 +130,19 @@ class Endpoint:
         await connections.leave(self)
 
     def quote(self, text: str) -> str:
-        """A server's words made fit for an error: one short line with no credential."""
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            if len(secret) >= SHORTEST_SECRET:
-                text = re.sub(_any_spelling(secret), "[hidden]", text)
-        shown = (c if c.isprintable() else " " for c in text[:MAX_ERROR_LENGTH])
-        return " ".join("".join(shown).split())
+        """A server's words made fit for an error, with no credential in them."""
+        secrets = (*self._secrets, *self._keys)
+        long_enough = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET}
+        return faults.excerpt(NO_SECRETS.beside(long_enough).scrub(text))
+
+    def _route(self, path: str) -> "URL":
+        from yarl import URL
+
+        url = self._url._replace(path=self._url.path + path)
+        return self._routes.setdefault(path, URL(url.geturl()))
 
     @cached_property
-    def _route(self) -> "tuple[URL, URL | None, ClientTimeout]":
+    def _way(self) -> "tuple[URL | None, ClientTimeout]":
         # aiohttp's `trust_env` would look the proxy up, in a thread, on every request.
         from urllib.request import getproxies, proxy_bypass
 
@@ -128,9 +158,8 @@ class Endpoint:
             if proxy is None or proxy.scheme not in ("http", "https"):
                 raise Fault("setup", "needs an http:// or https:// proxy, or NO_PROXY")
             if password := proxy.raw_password:
-                self._secrets += [password, unquote(password)]
-        timeout = ClientTimeout(total=self._timeout, sock_connect=CONNECT_TIMEOUT)
-        return URL(self._url.geturl()), proxy, timeout
+                self.conceal(password, unquote(password))
+        return proxy, ClientTimeout(total=self._timeout, sock_connect=CONNECT_TIMEOUT)
 
     async def _receive(self, response: "ClientResponse", reader: Reader) -> None:
         chunks: list[bytes] = []
@@ -166,14 +195,6 @@ class Endpoint:
             case msgspec.DecodeError() | UnicodeDecodeError() | RecursionError():
                 return Fault("transient", f"sent a reply that is not valid: {error}")
         return error
-
-
-def _any_spelling(secret: str) -> str:
-    """A pattern for `secret`, however much of it a URL or JSON has escaped."""
-    return "".join(
-        rf"(?:\\?{re.escape(c)}|(?i:%{c.encode().hex('%')}|\\u{ord(c):04x}))"
-        for c in secret
-    )
 
 
 async def _read(

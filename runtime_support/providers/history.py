@@ -28,7 +28,7 @@ def arguments_of(call: ToolCall) -> str:
 
 
 def wire_name(name: str) -> str:
-    """A called name as every vendor allows it. A model may have made up anything."""
+    """A name or id as every vendor allows it. A model may have made up anything."""
     return name if _PLAIN_NAME.fullmatch(name) else stand_in(name, 64)
 
 

@@ -1,122 +1,95 @@
-"""Requests in the chat-completions format, which most model servers speak."""
+"""OpenAI, and the many servers that speak one of its two formats."""
 
-from collections.abc import Iterable, Sequence
 from typing import Literal, Unpack
 
-from msgspec import Raw
-
 from ..errors import SetupError
-from ..provider import AssistantMessage, Message, Request, ToolSpec
-from . import constrained
-from .answer import Answer
-from .base import Draft, HttpProvider, Offer, Options, encode
-from .history import arguments_of, filled, own_state, stand_in, wire_name
-from .openai_reply import ChatDraft
+from .base import HttpProvider, Options
+from .chat import Chat
+from .faults import Quirk
+from .wire import Wire
 
-MAX_ID_LENGTH = 40
+# Responses has no such settings, so a host that gives one is asking for the other API.
+_CHAT_SETTINGS = {
+    *("seed", "stop", "frequency_penalty", "presence_penalty", "logit_bias"),
+    *("logprobs", "prediction", "web_search_options", "modalities", "audio"),
+}
+_RESPONSES_PATH = "/responses"
+_CHAT_QUIRKS = ("new_token_cap", "no_stream_options", "reasoning_on_every_reply")
 
 
 class OpenAI(HttpProvider):
     """OpenAI, or with `base_url` Azure, Gemini, OpenRouter, Ollama, vLLM or llama.cpp.
 
+    `api` is Responses on OpenAI's and Azure's hosts, and chat completions elsewhere.
     `decisions="json"` asks for JSON under a schema in place of tool calls, which suits
     small local models.
     """
 
+    vendor = "openai"
     default_url = "https://api.openai.com/v1"
     key_variable = "OPENAI_API_KEY"
     url_variable = "OPENAI_BASE_URL"
+    _path_endings = (Chat.path, _RESPONSES_PATH)
 
     def __init__(
         self,
         model: str,
         *,
+        api: Literal["responses", "chat"] | None = None,
         decisions: Literal["tools", "json"] = "tools",
         **options: Unpack[Options],
     ) -> None:
+        if api not in (None, "responses", "chat"):
+            raise SetupError(f'api must be "responses" or "chat", not {api!r}')
         if decisions not in ("tools", "json"):
             raise SetupError(f'decisions must be "tools" or "json", not {decisions!r}')
-        self._constrained = decisions == "json"
-        if self._constrained:
-            self._opening = constrained.OPENING
+        if decisions == "json" and api == "responses":
+            raise SetupError('decisions="json" needs api="chat"')
+        self._api = "chat" if decisions == "json" else api
+        self._decisions = decisions
         super().__init__(model, **options)
+
+    @staticmethod
+    def _key_header(key: str) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"}
+
+    def _make_wire(self, quirks: frozenset[Quirk]) -> Wire:
         # One gateway serves many vendors, so a signature holds only for its own model.
-        self._origin = f"openai {self._host} {model}"
-        # Without `include_usage` a stream reports no tokens, and budgets count none.
-        self._streaming: dict[str, object] = {"stream": True}
-        if "stream_options" not in (options.get("settings") or ()):
-            self._streaming["stream_options"] = {"include_usage": True}
+        origin, settings = f"{self._host} {self.model}", self._settings
+        if "no_responses" in quirks:
+            # Without reasoning, some of these models do take tools here.
+            settings = {"reasoning_effort": "none", **settings}
+        elif "tools_need_responses" in quirks or self._first_api() == "responses":
+            from .responses import Responses
 
-    def _path(self, base_path: str) -> str:
-        return base_path.removesuffix("/chat/completions") + "/chat/completions"
+            return Responses(origin, self.model, self._max_tokens, settings, quirks)
+        if self._is_openai():
+            quirks |= {"new_token_cap"}
+        kind = Chat
+        if self._decisions == "json":
+            from .json_decisions import JsonDecisions
 
-    def _headers(self, key: str) -> dict[str, str]:
-        return {"authorization": f"Bearer {key}"} if key else {}
+            kind = JsonDecisions
+        return kind(origin, self.model, self._max_tokens, settings, quirks)
 
-    def _defaults(self, max_tokens: int | None) -> dict[str, object]:
-        # OpenAI's reasoning models refuse the old name, and Ollama ignores the new one.
-        renamed = self._at_home or self._host.endswith((".openai.com", ".azure.com"))
-        return {
-            "max_completion_tokens" if renamed else "max_tokens": max_tokens,
-            "tool_choice": None if self._constrained else "required",
-        }
+    def _mends(self, wire: Wire, quirk: Quirk) -> bool:
+        if isinstance(wire, Chat):
+            moves = quirk == "tools_need_responses" and self._api is None
+            return moves or quirk in _CHAT_QUIRKS
+        if quirk == "no_responses":
+            return "tools_need_responses" in self._quirks
+        return quirk == "no_include"
 
-    def _offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer:
-        if self._constrained:
-            return constrained.offer(specs)
-        tools = [{"type": "function", "function": spec} for spec in specs]
-        return Offer({"tools": Raw(encode(tools))})
+    def _first_api(self) -> str:
+        path = self._given_path
+        if self._api or path.endswith(_RESPONSES_PATH):
+            return self._api or "responses"
+        # On Azure, these two are the older APIs, which have only chat completions.
+        is_chat = path.endswith((Chat.path, "/models")) or "/deployments/" in path
+        has_chat_settings = not _CHAT_SETTINGS.isdisjoint(self._settings)
+        is_responses = self._is_openai() and not (is_chat or has_chat_settings)
+        return "responses" if is_responses else "chat"
 
-    def _messages(self, messages: Sequence[Message]) -> Iterable[object]:
-        convert = constrained.wire_message if self._constrained else self._message
-        return map(convert, messages)
-
-    def _message(self, message: Message) -> object:
-        if message["role"] == "assistant":
-            return self._assistant(message)
-        text = filled(message["text"])
-        if message["role"] == "user":
-            return {"role": "user", "content": text}
-        return {"role": "tool", "tool_call_id": _id(message["id"]), "content": text}
-
-    def _assistant(self, message: AssistantMessage) -> object:
-        text, state = message["text"], own_state(message, self._origin)
-        calls: list[dict[str, object]] = [
-            {
-                "id": _id(call["id"]),
-                "type": "function",
-                "function": {
-                    "name": wire_name(call["name"]),
-                    "arguments": arguments_of(call),
-                },
-            }
-            for call in message["calls"]
-        ]
-        if isinstance(signatures := state.get("calls"), list):
-            for call, signature in zip(calls, signatures, strict=False):
-                if signature is not None:
-                    call["extra_content"] = signature
-        reasoning = state.get("message")
-        wire: dict[str, object] = dict(reasoning) if isinstance(reasoning, dict) else {}
-        wire["role"] = "assistant"
-        if calls:
-            return wire | {"content": text or None, "tool_calls": calls}
-        return wire | {"content": filled(text)}
-
-    def _body(
-        self, request: Request, offer: Offer, messages: list[Raw]
-    ) -> dict[str, object]:
-        system = {
-            "role": "system",
-            "content": request.instructions + offer.instructions,
-        }
-        body = {**offer.fields, "messages": [system, *messages]}
-        return body | self._streaming if request.on_text else body
-
-    def _draft(self, answer: Answer | None) -> Draft:
-        return ChatDraft(self._origin, answer, self._constrained)
-
-
-def _id(call_id: str) -> str:
-    fits = 0 < len(call_id) <= MAX_ID_LENGTH
-    return call_id if fits else stand_in(call_id, MAX_ID_LENGTH)
+    def _is_openai(self) -> bool:
+        azure = (".openai.azure.com", ".cognitiveservices.azure.com", ".ai.azure.com")
+        return self._at_home or self._host.endswith((".openai.com", *azure))

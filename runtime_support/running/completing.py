@@ -65,6 +65,13 @@ def names_of(provider: Provider) -> tuple[str, str | None]:
     )
 
 
+def is_outage(error: BaseException) -> bool:
+    """Whether a provider's failure is of a kind that passes."""
+    if (known := getattr(error, "unavailable", None)) is not None:
+        return bool(known)
+    return isinstance(error, OSError) or getattr(error, "retry_after", None) is not None
+
+
 def _fitting(
     request: TurnRequest, provider: Provider, refused: bool = False
 ) -> "Fitting":
@@ -131,5 +138,6 @@ def _failure(frame: Frame, error: BaseException) -> TbError:
         wait = getattr(error, "retry_after", None)
         retry_after = wait if isinstance(wait, int | float) and wait >= 0 else None
         failure = ProviderError(message, retry_after=retry_after, source=agent.source)
+        failure.unavailable = is_outage(error)
     failure.__cause__ = None if secrets.taint(error) else error
     return failure

@@ -15,13 +15,13 @@ MAKE_MODEL = "uv run tests/local_model/make_model.py .components/smol.gguf"
 
 
 @contextmanager
-def llama_server(folder, key):
+def llama_server(folder, key, window=4096):
     """Yield the base URL of a server that demands `key`. Its log goes in `folder`."""
     program = components.program("llama-server", INSTALL_SERVER)
     components.need(MODEL.exists(), MAKE_MODEL)
     command = [program, "--model", MODEL, "--chat-template-file", TEMPLATE]
     command += ["--host", "127.0.0.1", "--port", "0", "--api-key", key]
-    command += ["--offline", "--no-ui", "-c", "4096", "-np", "1", "-t", "1"]
+    command += ["--offline", "--no-ui", "-c", str(window), "-np", "1", "-t", "1"]
     log = folder / "llama.log"
     with (
         log.open("wb") as output,

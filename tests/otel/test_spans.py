@@ -92,6 +92,8 @@ async def test_attributes_follow_the_genai_conventions(traced):
         provider: "acme",
         names.GEN_AI_REQUEST_MODEL: "small",
         names.GEN_AI_RESPONSE_MODEL: "small-2",
+        names.GEN_AI_RESPONSE_FINISH_REASONS: ("stop",),
+        names.GEN_AI_USAGE_CACHE_READ_INPUT_TOKENS: 3,
         names.GEN_AI_USAGE_INPUT_TOKENS: 10,
         names.GEN_AI_USAGE_OUTPUT_TOKENS: 2,
     }
@@ -112,7 +114,27 @@ async def test_attributes_follow_the_genai_conventions(traced):
     clients = [span.name for span in traced.spans if span.kind is trace.SpanKind.CLIENT]
     assert clients == ["chat small"]
     agent = traced.named("invoke_agent Clerk").attributes
-    assert (agent["tb.run_id"], agent["tb.source"]) == (run.id, "help.tb:30")
+    assert (agent["tb.run_id"], agent["tb.source"]) == (run.id, "help.tb:31")
+
+
+async def test_one_span_covers_a_turns_retries(traced):
+    busy = testing.Fail("busy", retry_after=2)
+    rt = traced.runtime([busy, busy, FIND, Give("ok")], clock=testing.FakeClock())
+    await help.serve(rt, name="x")
+    retried, plain = (span for span in traced.spans if span.name == "chat")
+    assert retried.end_time - retried.start_time == 4e9 and retried.status.is_unset
+    assert [event.name for event in retried.events] == ["tb.retry"] * 2
+    assert retried.attributes["gen_ai.response.finish_reasons"] == ("tool_call",)
+    assert not plain.events and "tb.cost" not in plain.attributes
+    assert traced.named("execute_tool Find").attributes["gen_ai.agent.name"] == "Clerk"
+
+
+async def test_a_turn_that_a_limit_ends_between_attempts_has_its_span(traced):
+    limits = runtime.Limits(max_provider_calls=1)
+    rt = traced.runtime([testing.Fail("busy", retry_after=0)], limits=limits)
+    with pytest.raises(runtime.RunBudgetSpent):
+        await help.serve(rt, name="x")
+    assert traced.named("chat").attributes["error.type"] == "ProviderError"
 
 
 async def test_a_failure_is_an_error_and_a_refusal_is_an_event(traced):

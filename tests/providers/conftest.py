@@ -2,10 +2,10 @@ import pytest
 
 from tests.providers.orders import Orders
 from tests.providers.server import Server
-from tests.providers.vendors import Chat, Messages
+from tests.providers.vendors import Chat, Messages, Responses
 
 
-@pytest.fixture(params=[Chat, Messages], ids=["openai", "anthropic"])
+@pytest.fixture(params=[Chat, Responses, Messages], ids=lambda vendor: vendor.__name__)
 def server(request):
     with Server(request.param()) as server:
         yield server
@@ -14,6 +14,12 @@ def server(request):
 @pytest.fixture
 def chat():
     with Server(Chat()) as server:
+        yield server
+
+
+@pytest.fixture
+def responses():
+    with Server(Responses()) as server:
         yield server
 
 

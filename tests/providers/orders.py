@@ -17,7 +17,7 @@ class Orders:
     def provider(self, server, **options):
         """The package's own provider, for a mock."""
         vendor = getattr(self.providers, server.vendor.provider.__name__)
-        return vendor("some-model", **{"base_url": server.url, **options})
+        return vendor("some-model", **server.options(**options))
 
     def host(self, provider, **options):
         self.called.clear()

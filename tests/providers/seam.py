@@ -41,7 +41,9 @@ class Ask:
     instructions: str = "Answer questions about orders."
     agent: str = "Clerk"
     attempt: int = 0
+    last_step: bool = False
     on_text: object = None
+    on_reasoning: object = None
     memo: dict = field(default_factory=dict)
 
     def answer(self, reply):

@@ -35,6 +35,14 @@ class Http:
     chunks: object = None
 
 
+class Refused(Exception):
+    """A service's own refusal, from which a provider is meant to recover."""
+
+    def __init__(self, message, status=400, **fields):
+        error = {"message": message, "type": "invalid_request_error", **fields}
+        self.response = Http(status, {"error": error})
+
+
 def stream(*events):
     chunks = [event_bytes(e) if isinstance(e, dict | str) else e for e in events]
     return Http(headers={"content-type": "text/event-stream"}, chunks=chunks)
@@ -66,6 +74,7 @@ class Server(ThreadingHTTPServer):
         self.script = []
         self.received = []
         self.violations = []
+        self.refusals = 0
         self.hung_up = threading.Event()
         self.stopping = threading.Event()
 
@@ -83,8 +92,11 @@ class Server(ThreadingHTTPServer):
         """Each turn is a Says, an Http, or a function that gives one."""
         self.script += turns
 
-    def provider(self, **options):
-        return self.vendor.provider("some-model", **{"base_url": self.url, **options})
+    def provider(self, model="some-model", **options):
+        return self.vendor.provider(model, **self.options(**options))
+
+    def options(self, **options):
+        return {"base_url": self.url, **self.vendor.options, **options}
 
     def hang(self):
         self.stopping.wait(PATIENCE)
@@ -92,10 +104,13 @@ class Server(ThreadingHTTPServer):
     def respond(self, request):
         self.received.append(request)
         try:
-            assert urlsplit(request.path).path == self.vendor.path
+            vendor = self.vendor.at(urlsplit(request.path).path)
             assert request.headers["content-type"] == "application/json"
-            self.vendor.check(request.body, request.headers)
+            vendor.check(request.body, request.headers)
             turn = self.script.pop(0)
+        except Refused as refused:
+            self.refusals += 1
+            return refused.response
         except (AssertionError, LookupError, TypeError, ValueError) as error:
             self.violations.append(error)
             return Http(400, {"error": {"message": repr(error)}})
@@ -103,8 +118,8 @@ class Server(ThreadingHTTPServer):
         if not isinstance(turn, Says):
             return turn
         if request.body.get("stream"):
-            return stream(*self.vendor.events(turn, request.body))
-        return Http(body=self.vendor.whole(turn))
+            return stream(*vendor.events(turn, request.body))
+        return Http(body=vendor.whole(turn))
 
 
 class _Handler(BaseHTTPRequestHandler):

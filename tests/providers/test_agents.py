@@ -41,10 +41,11 @@ async def test_attempts_tokens_and_cost_are_counted(orders, server):
     [
         ([BUSY] * 3, "ProviderError", "attempt 3, the last"),
         ([Http(401)], "SetupError", "Check api_key"),
-        ([Says(calls=[FIND], finish="max_tokens")], "ProviderError", "raise the provi"),
+        (None, "ProviderError", "raise the provider's max_tokens"),
     ],
 )
 async def test_a_failed_turn_runs_nothing(orders, server, turns, error, says):
+    turns = turns or [Says(calls=[FIND], finish=server.vendor.cut_off)]
     server.play(*turns)
     with pytest.raises(
         getattr(orders.runtime, error), match=rf"orders\.tb:\d+.*{says}"

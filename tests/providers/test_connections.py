@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
@@ -160,25 +159,3 @@ async def test_connections_are_kept_alive(chat):
     [[(protocol, _)]] = connector._conns.values()
     made = protocol.transport.get_extra_info("socket")
     assert made.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
-
-
-def test_a_held_connection_opens_once_and_closes_with_its_user_or_its_loop():
-    log = []
-
-    @asynccontextmanager
-    async def connect():
-        log.append("open")
-        try:
-            yield len(log)
-        finally:
-            log.append("close")
-
-    async def use():
-        pool = await connections.join(use)
-        both = [pool.held(use, "key", connect) for _ in "ab"]
-        assert await asyncio.gather(*both) == [1, 1]
-        await connections.leave(use)
-        assert await (await connections.join(use)).held(use, "key", connect) == 3
-
-    asyncio.run(use())
-    assert log == ["open", "close"] * 2

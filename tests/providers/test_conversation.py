@@ -6,7 +6,7 @@ import pytest
 
 from runtime_support.errors import SetupError
 from runtime_support.providers import OpenAI
-from tests.providers.seam import TOOLS, Ask, assistant, result, tool, user
+from tests.providers.seam import Ask, assistant, result, tool, user
 from tests.providers.server import Http, Says
 from tests.providers.vendors import TOKENS
 
@@ -98,13 +98,12 @@ async def test_two_providers_can_share_one_invocation(chat, claude):
     assert len(claude.received[0].body["messages"]) == 3
 
 
-async def test_the_last_turn_offers_fewer_tools(server):
-    server.play(Says(calls=[LOOK_UP]), Says("Done."))
-    provider, ask = server.provider(), Ask()
-    ask.answer(await provider.complete(ask))
-    ask.tools = TOOLS[1:]
-    await provider.complete(ask)
-    assert [len(sent.body["tools"]) for sent in server.received] == [3, 2]
+async def test_a_request_for_a_summary_has_no_tools_and_may_be_cut_off(server):
+    server.play(Says("Most of a summ", finish=server.vendor.cut_off))
+    provider = server.provider(settings={"tool_choice": "auto"})
+    reply = await provider.complete(Ask(tools=()))
+    assert (reply["finish"], reply["text"]) == ("done", "Most of a summ")
+    assert not {"tools", "tool_choice"} & server.received[0].body.keys()
 
 
 async def test_a_cut_off_reply_has_no_calls_and_names_the_limit(server, on_text):
@@ -141,7 +140,7 @@ async def test_settings_and_headers_pass_through(server):
     [sent] = server.received
     assert sent.path == f"{server.vendor.path}?api-version=1"
     assert sent.headers["x-team"] == "desk"
-    assert (sent.body["max_tokens"], sent.body["temperature"]) == (7, 0)
+    assert (sent.body[server.vendor.token_cap], sent.body["temperature"]) == (7, 0)
     assert sent.body["metadata"] == {"user_id": "u"} and "tool_choice" not in sent.body
 
 
@@ -156,6 +155,9 @@ async def test_settings_and_headers_pass_through(server):
         ({"base_url": "http://me:hunter2@127.0.0.1"}, "may not hold a user name"),
         ({"api_key": "hunter2\nhost: x"}, "line break"),
         ({"timeout": 0}, "positive timeout"),
+        ({"context_tokens": "8k"}, "context_tokens must be"),
+        ({"api": "completions"}, "api must be"),
+        ({"api": "responses", "decisions": "json"}, 'needs api="chat"'),
         ({"decisions": "yaml"}, "decisions must be"),
     ],
 )
@@ -197,9 +199,13 @@ async def test_anthropic_keeps_interleaved_thinking_in_place(claude):
 @pytest.mark.parametrize(
     ("ending", "finish", "says"),
     [
-        ({"stop_reason": "model_context_window_exceeded"}, "cut_off", "context window"),
+        (
+            {"stop_reason": "model_context_window_exceeded"},
+            "too_long",
+            "context window",
+        ),
         ({"stop_reason": "pause_turn"}, "cut_off", ""),
-        ({"stop_reason": "schema_enforcement_failed"}, "done", ""),
+        ({"stop_reason": "schema_enforcement_failed"}, "broken", ""),
         (
             {"stop_reason": "refusal", "stop_details": {"category": "bio"}},
             "refused",
@@ -210,5 +216,5 @@ async def test_anthropic_keeps_interleaved_thinking_in_place(claude):
 async def test_anthropic_endings_that_run_nothing(claude, ending, finish, says):
     claude.play(Http(body=claude.vendor.whole(Says(calls=[LOOK_UP])) | ending))
     reply = await claude.provider().complete(Ask())
-    assert reply["finish"] == finish and says in reply["text"]
+    assert reply["finish"] == finish and says in reply.get("text", "")
     assert not reply.get("calls")

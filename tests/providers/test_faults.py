@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import json
 import socket
 import time
 from email.utils import formatdate
@@ -9,7 +10,7 @@ from itertools import chain, repeat
 
 import pytest
 
-from runtime_support.errors import ProviderError, SetupError
+from runtime_support.errors import ContextTooLong, ProviderError, SetupError
 from tests.providers.seam import Ask
 from tests.providers.server import PATIENCE, Http, Says, stream
 
@@ -60,7 +61,7 @@ async def test_a_passing_fault_asks_for_a_retry(server, response):
     [
         (error(400, "Too long."), "answered 400: Too long"),
         (Http(422, {"message": "Bad field."}), "Bad field"),
-        (Http(413, {"error": "Too big."}), "Too big"),
+        (Http(415, {"error": "No good."}), "No good"),
         (error(403, "Your input was flagged"), "flagged"),
         (error(500, headers={"x-should-retry": "false"}), "answered 500"),
         (error(429, headers={"retry-after": "3600"}), "a wait of 3600 s"),
@@ -85,6 +86,8 @@ async def test_a_lasting_fault_is_not_retried(server, response, says):
         (error(402), "credit"),
         (error(429, code="insufficient_quota"), "credit"),
         (error(429, code="project_spend_limit_exceeded"), "credit"),
+        (error(429, details={"error_code": "enforced_spend_limit_reached"}), "credit"),
+        (error(429, type="exceeded_current_quota_error"), "credit"),
         (error(400, "Your credit balance is too low"), "credit"),
         (stream({"type": "error", "error": {"type": "billing_error"}}), "credit"),
     ],
@@ -112,6 +115,104 @@ async def test_the_wait_comes_from_headers_then_the_body(chat, response, wait):
     assert (await failure(chat, response)).retry_after == wait
 
 
+def through_openrouter(message):
+    raw = json.dumps({"error": {"message": message}})
+    return error(400, "Provider returned error", code=400, metadata={"raw": raw})
+
+
+async def test_a_gateways_inner_reason_is_shown(chat):
+    failed = await failure(chat, through_openrouter("Tool names must be unique."))
+    assert "Provider returned error: Tool names must be unique" in str(failed)
+
+
+@pytest.mark.parametrize(
+    ("response", "window"),
+    [
+        (error(400, "Your input is large.", code="context_length_exceeded"), None),
+        (error(400, "This model's maximum context length is 8192 tokens."), 8192),
+        (error(400, "prompt is too long: 215000 tokens > 200000 maximum"), 200_000),
+        (
+            error(
+                400,
+                "request (900 tokens) exceeds the available context size (512 tokens)",
+            ),
+            512,
+        ),
+        (
+            error(
+                400,
+                "The input token count (9000) exceeds the tokens allowed (4096).",
+            ),
+            4096,
+        ),
+        (through_openrouter("prompt is too long"), None),
+        (Http(413, b"<html>Request Entity Too Large</html>"), None),
+        (stream({"type": "error", "error": {"code": "context_length_exceeded"}}), None),
+    ],
+    ids=lambda value: "",
+)
+async def test_a_refusal_for_length_is_known_and_its_window_learnt(
+    server, response, window
+):
+    server.play(response)
+    provider = server.provider()
+    with pytest.raises(ContextTooLong):
+        await provider.complete(Ask())
+    assert provider.context_tokens == window
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Your credit balance is too low",
+        "API key not valid",
+        "x is not a valid model",
+        "insufficient_quota model_not_found tool_use_failed",
+        "prompt is too long",
+        "use /v1/responses and max_completion_tokens",
+        "try again in 9999s",
+    ],
+)
+async def test_no_error_is_classified_by_what_a_model_wrote(chat, words):
+    for response in [
+        error(400, "Bad request.", failed_generation=words),
+        error(400, f"Invalid value: '{words}'."),
+        error(400, f'1 validation error: {{"input": "{words}"}}'),
+        error(403, "Refused.", metadata={"flagged_input": words}),
+        Http(422, {"detail": [{"loc": ["body", "messages"], "input": words}]}),
+    ]:
+        assert (await failure(chat, response)).unavailable is False
+    assert (await failure(chat, error(500, f"Failed on '{words}'"))).retry_after < 1
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        # Groq's, as `_GroqToolUseFailedError` in pydantic-ai records it.
+        error(400, code="tool_use_failed", failed_generation="insufficient_quota"),
+        stream({"error": {"code": "tool_use_failed", "message": "Failed."}}),
+        error(500, "Failed to parse input at pos 3: API key not valid"),
+        Says("Done!", finish="function_call_filter: MALFORMED_FUNCTION_CALL"),
+        Says("Done!", finish="tool_calls"),
+        Http(
+            body={
+                "choices": [
+                    {
+                        "finish_reason": "error",
+                        "native_finish_reason": "UNEXPECTED_TOOL_CALL",
+                    }
+                ]
+            }
+        ),
+    ],
+    ids=lambda response: "",
+)
+async def test_a_call_that_the_server_could_not_read_is_the_models_slip(chat, response):
+    chat.play(response)
+    reply = await chat.provider().complete(Ask())
+    assert reply["finish"] == "broken" and "text" not in reply
+
+
 async def test_the_wait_may_be_a_date(chat):
     headers = {"retry-after": formatdate(time.time() + 100, usegmt=True)}
     assert 30 < (await failure(chat, error(503, headers=headers))).retry_after <= 100
@@ -124,7 +225,7 @@ async def test_backoff_doubles_with_jitter_until_the_last_attempt(chat):
         waits = {each.retry_after for each in failed}
         assert len(waits) == 2 and all(longest / 2 <= w <= longest for w in waits)
     last = await failure(chat, error(500), Ask(attempt=2))
-    assert last.retry_after is None and "attempt 3" in str(last)
+    assert last.unavailable and last.retry_after is None and "attempt 3" in str(last)
 
 
 async def test_an_unreachable_server_is_named(chat):

@@ -2,12 +2,14 @@
 
 import base64
 import traceback
+from itertools import count
 
 import pytest
 
 from runtime_support.errors import ProviderError, SetupError, TbError
 from tests.providers.seam import Ask
 from tests.providers.server import Http, Says, Server
+from tests.providers.vendors import Messages, Responses
 
 KEY = "sk-marker-4f9a1c"
 
@@ -18,6 +20,13 @@ def vendor(server, monkeypatch):
     monkeypatch.setattr(server.vendor.provider, "default_url", server.url)
     monkeypatch.setenv(server.vendor.provider.key_variable, f"{KEY}\n")
     return server.vendor.provider
+
+
+@pytest.fixture(params=[Responses, Messages], ids=["openai", "anthropic"])
+def server(request):
+    """Each provider, in the format that it speaks to its own vendor."""
+    with Server(request.param()) as server:
+        yield server
 
 
 @pytest.fixture
@@ -39,7 +48,8 @@ async def test_the_key_in_the_environment_goes_to_the_vendor(server, vendor):
 async def test_it_goes_nowhere_else(vendor, other, how, monkeypatch):
     if how == "variable":
         monkeypatch.setenv(vendor.url_variable, other.url)
-    provider = vendor("m", base_url=other.url if how == "argument" else None)
+    url = other.url if how == "argument" else None
+    provider = vendor("m", base_url=url, **other.vendor.options)
     assert provider.problems() == []
     other.play(Http(401))
     with pytest.raises(SetupError, match=f"{vendor.key_variable} goes only to"):
@@ -117,7 +127,7 @@ async def test_proxy_variables_are_honoured(server, other, monkeypatch):
     [sent] = other.received
     assert sent.path.startswith(server.url)
     assert base64.b64decode(sent.headers["proxy-authorization"][6:]) == b"me:hunter2"
-    with pytest.raises(ProviderError, match=r"me:\[hidden\]"):
+    with pytest.raises(ProviderError, match=r"me:<secret"):
         await provider.complete(Ask())
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -135,7 +145,7 @@ async def test_a_proxy_that_cannot_be_used_is_not_bypassed(server, other, monkey
 async def test_openai_gets_the_new_name_of_the_token_cap(chat, monkeypatch):
     monkeypatch.setattr(chat.vendor.provider, "default_url", chat.url)
     chat.play(Says("Hi."))
-    await chat.provider(api_key=KEY, max_tokens=7).complete(Ask())
+    await chat.provider(api="chat", api_key=KEY, max_tokens=7).complete(Ask())
     body = chat.received[0].body
     assert body["max_completion_tokens"] == 7 and "max_tokens" not in body
 
@@ -162,3 +172,37 @@ async def test_a_key_is_hidden_in_its_other_spellings(server, options, response)
     with pytest.raises(ProviderError) as caught:
         await provider.complete(Ask())
     assert "marker" not in str(caught.value)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_a_key_that_expires_is_fetched_for_each_request(server, is_async):
+    keys = (f"{KEY}-{number}" for number in count())
+
+    async def fetch():
+        return next(keys)
+
+    provider = server.provider(api_key=fetch if is_async else keys.__next__)
+    expired = [
+        Http(401, {"error": f"{KEY}-{number} has expired"}) for number in (1, 3, 4)
+    ]
+    server.play(Says("Hi."), expired[0], Says("Hi."), *expired[1:])
+    for _ in "ab":
+        assert (await provider.complete(Ask()))["text"] == "Hi."
+    with pytest.raises(SetupError, match="has expired") as caught:
+        await provider.complete(Ask())
+    assert KEY not in str(caught.value)
+    sent = [each.headers[server.vendor.key_header][-1] for each in server.received]
+    assert sent == list("01234")
+
+
+async def test_a_key_that_cannot_be_fetched(server):
+    def fetch():
+        raise OSError(f"the vault refused {KEY}")
+
+    with pytest.raises(ProviderError, match="api_key raised OSError") as caught:
+        await server.provider(api_key=fetch).complete(Ask())
+    error = caught.value
+    assert error.retry_after and KEY not in str(error) and not error.__context__
+    with pytest.raises(SetupError, match="api_key gave NoneType"):
+        await server.provider(api_key=lambda: None).complete(Ask())
+    assert server.received == []

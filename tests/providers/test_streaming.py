@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runtime_support.errors import ProviderError
-from runtime_support.providers.answer import GIVE_OPENING, Answer
+from runtime_support.providers.listener import Listener
 from tests.providers.seam import Ask
 from tests.providers.server import PATIENCE, Says, event_bytes, stream
 
@@ -66,6 +66,13 @@ async def test_nothing_else_is_reported(server, calls):
     assert await heard(server.provider()) == []
 
 
+async def test_reasoning_is_reported_apart(server):
+    server.play(gives("Hello.", thinking="A greeting, then."))
+    pieces = []
+    await server.provider().complete(Ask(on_reasoning=pieces.append))
+    assert "".join(pieces) == "A greeting, then." and len(pieces) > 1
+
+
 async def test_events_survive_comments_crlf_and_any_cut(server):
     events = server.vendor.events(Says(ANSWER, piece=9), STREAMED)
     wire = b": keep-alive\n\n".join(map(event_bytes, events))
@@ -93,7 +100,7 @@ async def test_half_a_stream_is_no_reply(server, ending):
 def test_any_text_is_decoded_however_it_is_cut(text, ascii, size):
     arguments = json.dumps({"result": text, "other": "x"}, ensure_ascii=ascii)
     pieces = []
-    answer = Answer(pieces.append, GIVE_OPENING)
+    answer = Listener(pieces.append)
     for piece in Says(piece=size).pieces(arguments):
         answer.json(piece)
     assert "".join(pieces) == text
@@ -102,7 +109,7 @@ def test_any_text_is_decoded_however_it_is_cut(text, ascii, size):
 @pytest.mark.parametrize("broken", [r"\x", r"\uZZZZ", r"\ud83d then", r"\ude00", "\0"])
 def test_a_broken_escape_ends_the_pieces(broken):
     pieces = []
-    answer = Answer(pieces.append, GIVE_OPENING)
+    answer = Listener(pieces.append)
     for character in '{"result": "ok' + broken + ' and much more text"}':
         answer.json(character)
     assert "".join(pieces) == "ok"

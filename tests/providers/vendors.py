@@ -5,6 +5,7 @@ The shapes follow the types of the official SDKs (openai 3.77, anthropic 2.25).
 
 import json
 import re
+from types import MappingProxyType
 
 from runtime_support.providers import Anthropic, OpenAI
 
@@ -12,7 +13,19 @@ NAME = r"[A-Za-z0-9_-]{1,64}"
 TOKENS = {"input": 10, "output": 5, "cache_read": 20, "cache_write": 30}
 
 
-class Chat:
+class Vendor:
+    options = MappingProxyType({})
+    token_cap = "max_tokens"
+
+    def __init__(self):
+        self.signed = {}
+
+    def at(self, path):
+        assert path == self.path
+        return self
+
+
+class Chat(Vendor):
     """Chat completions, with Gemini's rule that a call's signature must come back."""
 
     provider = OpenAI
@@ -20,11 +33,9 @@ class Chat:
     key_header = "authorization"
     cut_off, refused = "length", "content_filter"
 
-    def __init__(self):
-        self.signed = {}
-
     def check(self, body, headers):
         assert body["model"]
+        assert body.get("tools") != []
         assert "tools" in body or "tool_choice" not in body
         assert body.get("stream") or "stream_options" not in body
         for tool in body.get("tools", ()):
@@ -37,6 +48,7 @@ class Chat:
         for message in messages:
             if message["role"] == "tool":
                 assert message.keys() == {"role", "tool_call_id", "content"}
+                assert isinstance(message["content"], str)
                 waiting.remove(message["tool_call_id"])
                 continue
             assert not waiting, "a call has no reply"
@@ -111,7 +123,7 @@ class Chat:
         return [*events, "[DONE]"]
 
 
-class Messages:
+class Messages(Vendor):
     """Anthropic's messages, where thinking must come back unchanged and in place."""
 
     provider = Anthropic
@@ -119,13 +131,10 @@ class Messages:
     key_header = "x-api-key"
     cut_off, refused = "max_tokens", "refusal"
 
-    def __init__(self):
-        self.signed = {}
-
     def check(self, body, headers):
         assert headers["anthropic-version"] and body["model"] and body["max_tokens"] > 0
         assert json.dumps(body).count('"cache_control"') <= 4
-        for tool in body["tools"]:
+        for tool in body.get("tools", ()):
             assert re.fullmatch(NAME, tool["name"])
             assert tool["input_schema"]["type"] == "object"
         assert all(block["text"].strip() for block in body["system"])
@@ -227,3 +236,119 @@ class Messages:
                 )
                 return block | {"thinking": "", "signature": ""}, pieces
         return block, []
+
+
+class Responses(Vendor):
+    """With `store` false, reasoning must come back sealed, before the item it led to.
+
+    See `response_reasoning_item_param.py` and `function_tool_param.py` in the SDK.
+    """
+
+    provider = OpenAI
+    options = MappingProxyType({"api": "responses"})
+    path = "/v1/responses"
+    key_header = "authorization"
+    token_cap = "max_output_tokens"
+    cut_off, refused = "max_output_tokens", "content_filter"
+
+    def check(self, body, headers):
+        assert body["model"] and body["store"] is False and body.get("tools") != []
+        chat_only = {"messages", "max_tokens", "reasoning_effort", "stream_options"}
+        assert not chat_only & body.keys()
+        for tool in body.get("tools", ()):
+            assert tool["type"] == "function" and tool["strict"] is False
+            assert re.fullmatch(NAME, tool["name"])
+            assert tool["parameters"]["type"] == "object"
+        items, waiting = body["input"], set()
+        for index, item in enumerate(items):
+            assert None not in item.values()
+            match item.get("type", "message"):
+                case "function_call":
+                    self.check_call(item)
+                    assert item["call_id"] not in waiting
+                    waiting.add(item["call_id"])
+                case "function_call_output":
+                    assert item["output"]
+                    waiting.remove(item["call_id"])
+                case "reasoning":
+                    assert item["encrypted_content"] and "summary" in item
+                    assert items[index + 1]["id"], "reasoning needs its following item"
+                case "message":
+                    assert item["content"] and item["role"] in ("user", "assistant")
+                    assert item["role"] == "assistant" or not waiting
+        assert not waiting, "a call has no output"
+        sent = [item for item in items if item.get("type") == "reasoning"]
+        assert all(item in map(self.reasoning, self.signed.values()) for item in sent)
+        for item in items:
+            if thinking := self.signed.get(item.get("arguments")):
+                assert self.reasoning(thinking) in sent
+
+    def check_call(self, call):
+        assert re.fullmatch(NAME, call["name"]) and 0 < len(call["call_id"]) <= 64
+        assert isinstance(json.loads(call["arguments"]), dict)
+
+    def reasoning(self, thinking):
+        return {
+            "type": "reasoning",
+            "id": "rs_1",
+            "summary": [{"type": "summary_text", "text": thinking}],
+            "encrypted_content": thinking.encode().hex(),
+        }
+
+    def whole(self, says):
+        output = []
+        if says.thinking:
+            self.signed[says.calls[0][2]] = says.thinking
+            output.append(self.reasoning(says.thinking) | {"status": None})
+        if says.text:
+            text = {"type": "output_text", "text": says.text, "annotations": []}
+            message = {"type": "message", "id": "msg_1", "role": "assistant"}
+            output.append(message | {"status": "completed", "content": [text]})
+        for number, (id, name, arguments) in enumerate(says.calls):
+            call = {"type": "function_call", "id": f"fc_{number}", "call_id": id}
+            output.append(call | {"name": name, "arguments": arguments})
+        stopped = says.finish in (self.cut_off, self.refused)
+        return {
+            "id": "resp_1",
+            "object": "response",
+            "created_at": 1,
+            "model": "some-model-1",
+            "status": "incomplete" if stopped else "completed",
+            "incomplete_details": {"reason": says.finish} if stopped else None,
+            "error": None,
+            "output": output,
+            "usage": {
+                "input_tokens": 60,
+                "input_tokens_details": {"cached_tokens": 20, "cache_write_tokens": 30},
+                "output_tokens": 5,
+                "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": 65,
+            },
+        }
+
+    def events(self, says, body):
+        whole = self.whole(says)
+        begun = whole | {"status": "in_progress", "output": [], "usage": None}
+        events = [{"type": "response.created", "response": begun}]
+        for index, item in enumerate(whole["output"]):
+            blank, kind, text = {
+                "reasoning": (
+                    {"encrypted_content": ""},
+                    "reasoning_summary_text",
+                    says.thinking,
+                ),
+                "message": ({"content": []}, "output_text", says.text),
+                "function_call": (
+                    {"arguments": ""},
+                    "function_call_arguments",
+                    item.get("arguments"),
+                ),
+            }[item["type"]]
+            at = {"output_index": index}
+            events.append(
+                {"type": "response.output_item.added", **at, "item": item | blank}
+            )
+            delta = {"type": f"response.{kind}.delta", **at, "item_id": item["id"]}
+            events += [delta | {"delta": piece} for piece in says.pieces(text)]
+            events.append({"type": "response.output_item.done", **at, "item": item})
+        return [*events, {"type": f"response.{whole['status']}", "response": whole}]

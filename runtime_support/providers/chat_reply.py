@@ -10,14 +10,16 @@ import msgspec
 from msgspec import Struct
 
 from ..provider import Json, Reply, Tokens, ToolCall
-from . import constrained, faults
-from .answer import Answer
-from .base import RAISE_MAX_TOKENS, encode
+from . import faults
 from .faults import Fault
+from .listener import Listener
+from .wire import encode, tokens_within
 
 # Finish reasons are an open set. These add the ones that Gemini and Mistral pass on.
 _CUT_OFF = {"length", "max_tokens", "model_length"}
 _REFUSED = ("content_filter", "safety", "recitation", "prohibited", "blocklist", "spii")
+_BROKEN = ("malformed", "unexpected_tool_call", "too_many_tool_calls")
+_CALLED = ("tool_calls", "function_call")
 _FAILED = {"error", "abort", "insufficient_system_resource"}
 
 
@@ -51,6 +53,7 @@ class _Choice(Struct):
     message: _Message | None = None
     delta: _Message | None = None
     finish_reason: str | None = None
+    native_finish_reason: str | None = None  # OpenRouter
     error: object = None
 
 
@@ -84,21 +87,19 @@ class _CallDraft(Struct):
 
 
 class ChatDraft:
-    def __init__(self, origin: str, answer: Answer | None, constrained: bool) -> None:
+    def __init__(self, origin: str, listener: Listener | None) -> None:
         self._origin = origin
-        self._answer = answer
-        self._constrained = constrained
+        self._listener = listener
         self._messages: list[_Message] = []
         self._text: list[str] = []
         self._calls: list[_CallDraft] = []
         self._by_index: dict[int | None, _CallDraft] = {}
         self._give: _CallDraft | None = None
-        self._reason = self._model = ""
+        self._reason = self._native_reason = self._model = ""
         self._usage: _Usage | None = None
         self._complete = False
 
     def whole(self, body: bytes) -> None:
-        self._answer = None  # Nothing to follow: the loop reports the answer whole.
         self._complete = True
         self._add(_decode(body), streamed=False)
 
@@ -111,13 +112,14 @@ class ChatDraft:
 
     def reply(self) -> Reply:
         reason = self._reason.lower()
-        if reason in _FAILED or not (reason or self._complete):
-            raise Fault("transient", "broke off its reply")
         refusal = "".join([message.refusal or "" for message in self._messages])
         reply: Reply
-        if reason in _CUT_OFF:
-            advice = f"{RAISE_MAX_TOKENS}, or the server's context size"
-            reply = {"finish": "cut_off", "text": advice}
+        if self._is_broken(reason):
+            reply = {"finish": "broken"}
+        elif reason in _FAILED or not (reason or self._complete):
+            raise Fault("transient", "broke off its reply")
+        elif reason in _CUT_OFF:
+            reply = {"finish": "cut_off", "text": "".join(self._text)}
         elif refusal or reason.startswith(_REFUSED):
             reply = {"finish": "refused", "text": refusal or reason}
         elif self._messages:
@@ -130,6 +132,13 @@ class ChatDraft:
             reply["model"] = self._model
         return reply
 
+    def _is_broken(self, reason: str) -> bool:
+        if reason in _CALLED and not self._calls:
+            return True
+        # Gemini's stands inside a longer reason, and OpenRouter passes it on apart.
+        reasons = reason + self._native_reason.lower()
+        return any(word in reasons for word in _BROKEN)
+
     def _add(self, chunk: _Chunk, streamed: bool) -> None:
         choice = chunk.choices[0] if chunk.choices else _Choice()
         if error := chunk.error or choice.error:
@@ -137,20 +146,26 @@ class ChatDraft:
         self._usage = chunk.usage or self._usage
         self._model = chunk.model or self._model
         self._reason = choice.finish_reason or self._reason
+        self._native_reason = choice.native_finish_reason or self._native_reason
         message = choice.delta or choice.message
         if message is None:
             return
         self._messages.append(message)
+        if self._listener:
+            self._listener.reasoning(message.reasoning_content or message.reasoning)
+        if not streamed:
+            self._listener = None  # The loop reports a whole answer.
         if text := message.content:
             if not isinstance(text, str):
                 text = "".join(part.text or "" for part in text)
             self._text.append(text)
-            if self._answer and self._constrained:
-                self._answer.json(text)
-            elif self._answer and not self._calls and not message.tool_calls:
-                self._answer.prose(text)
+            if self._listener and not self._calls and not message.tool_calls:
+                self._report(self._listener, text)
         for piece in message.tool_calls or ():
             self._add_call(piece, streamed)
+
+    def _report(self, listener: Listener, text: str) -> None:
+        listener.prose(text)
 
     def _add_call(self, piece: _Call, streamed: bool) -> None:
         function = piece.function or _Function()
@@ -168,8 +183,8 @@ class ChatDraft:
                 arguments if isinstance(arguments, str) else encode(arguments).decode()
             )
             call.arguments.append(text)
-            if self._answer and call is self._give:
-                self._answer.json(text)
+            if self._listener and call is self._give:
+                self._listener.json(text)
 
     def _decision(self) -> Reply:
         text = "".join(self._text)
@@ -177,8 +192,6 @@ class ChatDraft:
             {"id": c.id, "name": c.name, "arguments": "".join(c.arguments) or "{}"}
             for c in self._calls
         ]
-        if self._constrained and not calls and (call := constrained.decision(text)):
-            text, calls = "", [call]
         reply: Reply = {"finish": "done", "text": text, "calls": calls}
         reasoning = _reasoning(self._messages)
         signatures = [call.signature for call in self._calls]
@@ -199,23 +212,21 @@ def _is_another(piece: _Call, call: _CallDraft) -> bool:
 def _tokens(usage: _Usage) -> Tokens:
     details = usage.prompt_tokens_details or _PromptDetails()
     prompt = usage.prompt_tokens or 0
-    read, written = details.cached_tokens or 0, details.cache_write_tokens or 0
+    read, written = details.cached_tokens, details.cache_write_tokens
     # Gemini bills its thinking as output, but counts it only in the total.
     output = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - prompt, 0)
-    return {
-        "input": max(prompt - read - written, 0),
-        "output": output,
-        "cache_read": max(read, 0),
-        "cache_write": max(written, 0),
-    }
+    return tokens_within(prompt, output, read, written)
 
 
 def _reasoning(messages: list[_Message]) -> dict[str, Json]:
     """The fields that a server wants back unchanged, joined from their pieces."""
     fields: dict[str, Json] = {}
-    for name in ("reasoning", "reasoning_content"):
-        if text := "".join([getattr(message, name) or "" for message in messages]):
-            fields[name] = text
+    if text := "".join([message.reasoning or "" for message in messages]):
+        fields["reasoning"] = text
+    # DeepSeek wants this one back even if it was empty.
+    pieces = [m.reasoning_content for m in messages if m.reasoning_content is not None]
+    if pieces:
+        fields["reasoning_content"] = "".join(pieces)
     details: list[dict[str, Any]] = []
     for message in messages:
         details += message.reasoning_details or ()

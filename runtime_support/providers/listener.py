@@ -1,4 +1,4 @@
-"""Reports a Text answer while it is still arriving, as prose or inside JSON.
+"""Reports a reply while it arrives: its reasoning, and a Text answer in prose or JSON.
 
 What cannot be followed here, the decision loop reports once it has the whole answer.
 """
@@ -19,16 +19,26 @@ _DECODABLE = (
 _LONGEST_ESCAPE = len(r"\ud83d\ude00")
 
 
-class Answer:
-    """Follows one reply, and passes its answer to `on_text` piece by piece."""
+class Listener:
+    """Follows one reply, and passes it on piece by piece."""
 
-    def __init__(self, on_text: Callable[[str], None], opening: str) -> None:
+    def __init__(
+        self,
+        on_text: Callable[[str], None] | None,
+        on_reasoning: Callable[[str], None] | None = None,
+        opening: str = GIVE_OPENING,
+    ) -> None:
         self._on_text = on_text
+        self._on_reasoning = on_reasoning
         self._opening = opening
         self._pending = ""
         self._inside = self._ended = False
         self._blank: list[str] = []
         self._begun = False
+
+    def reasoning(self, piece: str | None) -> None:
+        if piece and self._on_reasoning:
+            self._on_reasoning(piece)
 
     def prose(self, piece: str) -> None:
         """Take the next piece of plain text."""
@@ -59,6 +69,6 @@ class Answer:
             self._ended = True  # The loop refuses these arguments, and asks again.
 
     def _report(self, piece: str) -> None:
-        if piece:
+        if piece and self._on_text:
             self._begun = True
             self._on_text(piece)

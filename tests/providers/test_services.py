@@ -1,0 +1,164 @@
+"""With no settings, a chat works on each service, whatever that service refuses."""
+
+import json
+
+import pytest
+
+from runtime_support.errors import ProviderError
+from runtime_support.providers import OpenAI
+from tests.providers import services
+from tests.providers.seam import Ask, assistant, result, user
+from tests.providers.server import Http, Says, Server
+
+FIND = ("c", "FindOrder", '{"order": {"code": "17"}}')
+SHIPPED = ("g", "give", '{"result": "shipped"}')
+
+
+async def chat_turn(orders, server, provider, history=(), thinking="", **options):
+    """One run of two replies. Gives the history, as a host would store it."""
+    server.play(*(Says(calls=[call], thinking=thinking) for call in (FIND, SHIPPED)))
+    clerk, stream = orders.module.Clerk, options.pop("stream", False)
+    run = orders.host(provider, **options).for_run(
+        history={clerk: history}, stream=stream
+    )
+    assert await clerk(run).run(question="And 17?") == "shipped"
+    assert run.usage.provider_calls == 2
+    return json.loads(json.dumps(run.messages(clerk)))
+
+
+@pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
+@pytest.mark.parametrize(
+    ("service", "model", "refusals"),
+    [
+        (services.Kimi, "kimi-k3", 0),
+        (services.DeepSeek, "deepseek-v4-pro", 0),
+        (services.Mistral, "mistral-large", 0),
+        (services.Gateway, "gpt-6-astra", 2),
+        (lambda: services.Gateway(has_responses=False), "gpt-5.6", 3),
+    ],
+    ids=["Kimi", "DeepSeek", "Mistral", "gateway", "gateway without Responses"],
+)
+async def test_the_first_call_and_the_second_turn(
+    orders, service, model, refusals, stream
+):
+    with Server(service()) as server:
+        provider = orders.providers.OpenAI(model, base_url=server.url, max_tokens=99)
+        history = await chat_turn(orders, server, provider, stream=stream)
+        await chat_turn(orders, server, provider, history, stream=stream)
+    assert server.refusals == refusals
+
+
+async def test_deepseek_takes_a_history_that_another_model_wrote():
+    history = [user("Go."), assistant("", FIND), result("c")]
+    with Server(services.DeepSeek()) as server:
+        server.play(Says("Here."))
+        assert (await server.provider().complete(Ask(history)))["text"] == "Here."
+
+
+async def test_a_stream_does_without_usage_where_it_must():
+    with Server(services.OldServer()) as server:
+        server.play(Says("Hi."))
+        assert (await server.provider().complete(Ask(on_text=len)))["text"] == "Hi."
+
+
+async def test_an_api_that_the_host_chose_is_kept():
+    with (
+        Server(services.Gateway()) as server,
+        pytest.raises(ProviderError, match="use /v1/resp"),
+    ):
+        await server.provider(api="chat").complete(Ask())
+
+
+@pytest.mark.parametrize(
+    ("options", "path"),
+    [
+        ({}, "/responses"),
+        ({"base_url": "https://eu.api.openai.com/v1"}, "/responses"),
+        ({"base_url": "https://x.openai.azure.com/openai/v1"}, "/responses"),
+        (
+            {"base_url": "https://x.openai.azure.com/openai/deployments/d"},
+            "/chat/completions",
+        ),
+        ({"base_url": "http://localhost:8080/v1"}, "/chat/completions"),
+        ({"base_url": "http://localhost:8080/v1/responses"}, "/responses"),
+        ({"api": "chat"}, "/chat/completions"),
+        ({"decisions": "json"}, "/chat/completions"),
+        ({"settings": {"seed": 7}}, "/chat/completions"),
+    ],
+)
+def test_responses_is_the_default_on_openai_and_azure(options, path, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    assert OpenAI("m", **options)._wire.path == path
+
+
+async def test_settings_for_chat_completions_are_moved_for_responses(responses):
+    responses.play(Says("Hi."))
+    settings = {"reasoning_effort": "low", "reasoning": {"summary": "auto"}}
+    provider = responses.provider(settings=settings | {"max_completion_tokens": 50})
+    await provider.complete(Ask())
+    body = responses.received[0].body
+    assert body["reasoning"] == {"effort": "low", "summary": "auto"}
+    assert body["max_output_tokens"] == 50
+    assert body["include"] == ["reasoning.encrypted_content"]
+
+
+async def test_commentary_goes_back_with_its_phase_and_is_no_answer(responses):
+    def message(phase, text):
+        [item] = responses.vendor.whole(Says(text))["output"]
+        return item | {"id": phase, "phase": phase}
+
+    output = [message("commentary", "Let me see."), message("final_answer", "Here.")]
+    responses.play(*(Http(body={"output": o}) for o in (output, output[:1])))
+    provider, ask = responses.provider(), Ask()
+    ask.answer(await provider.complete(ask))
+    assert ask.messages[-1]["text"] == "Here."
+    ask.messages.append(user("And?"))
+    assert (await provider.complete(ask))["finish"] == "broken"
+    assert responses.received[1].body["input"][1:3] == output
+
+
+async def test_sealed_reasoning_that_is_refused_is_left_out(responses):
+    refusal = Http(400, {"error": {"code": "invalid_encrypted_content"}})
+    responses.play(Says(calls=[FIND], thinking="Sealed."), Says("Here."))
+    provider, ask = responses.provider(), Ask()
+    ask.answer(await provider.complete(ask))
+    responses.script.insert(0, lambda: responses.vendor.signed.clear() or refusal)
+    assert (await provider.complete(ask))["text"] == "Here."
+    assert ["Sealed." in str(r.body) for r in responses.received[1:]] == [True, False]
+
+
+@pytest.fixture
+def binding():
+    with Server(services.BindingClaude()) as server:
+        yield server
+
+
+def thinking_sent(server):
+    return json.dumps(server.received[-1].body).count('"type": "thinking"')
+
+
+async def test_claude_keeps_its_thinking_through_last_steps_and_turns(orders, binding):
+    provider, history = orders.provider(binding), []
+    limits = orders.runtime.Limits(max_agent_steps=2)
+    for _ in range(2):
+        history = await chat_turn(
+            orders, binding, provider, history, "Hm.", limits=limits
+        )
+    assert (binding.refusals, thinking_sent(binding)) == (0, 3)
+    assert "No steps are left" in json.dumps(binding.received[-1].body["messages"][-1])
+
+
+@pytest.mark.parametrize("change", ["shortened", "edited"])
+async def test_claude_recovers_once_from_a_changed_prefix(orders, binding, change):
+    provider = orders.provider(binding)
+    first = await chat_turn(orders, binding, provider, [], "Hm.")
+    history = await chat_turn(orders, binding, provider, first, "Hm.")
+    if change == "shortened":
+        history = history[len(first) :]
+    else:
+        history[0]["text"] = "Something else."
+    for _ in range(2):
+        history = await chat_turn(
+            orders, binding, orders.provider(binding), history, "Hm."
+        )
+    assert (binding.refusals, thinking_sent(binding)) == (1, 3)
