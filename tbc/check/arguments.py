@@ -6,7 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
-from tbc.check.expressions import Argument
+from msgspec.structs import replace
+
+from tbc.check.constraints import broken_by
+from tbc.check.expressions import Argument, Expression
 from tbc.check.phrases import MOST_LISTED, listing
 from tbc.check.report import Report, label
 from tbc.check.scope import Scope, Shape, Slot
@@ -26,13 +29,63 @@ _NO_SLOT = Slot(UNKNOWN)
 def check_arguments(
     values: Values, given: Sequence[Given], shape: Shape | None, whole_at: Span | None
 ) -> tuple[Argument, ...]:
-    """Each value of `given`, with the type of its slot. The rest is as for `pair`."""
-    return tuple(
-        Argument(
-            each.name.text, values.expect(each.value, slot.type, slot.span), each.span
-        )
+    """Each value of `given`, with the type of its slot. The rest is as for `pair`.
+
+    A call also gets the default of each parameter that it leaves out.
+    """
+    arguments = [
+        Argument(each.name.text, for_slot(values, each.value, slot), each.span)
         for each, slot in pair(values.scope, given, shape, whole_at)
-    )
+    ]
+    if shape and whole_at and shape.form != "record":
+        arguments += defaults(shape, arguments, whole_at)
+    return tuple(arguments)
+
+
+def for_slot(values: Values, node: nodes.Expression, slot: Slot) -> Expression:
+    value = values.expect(node, slot.type, slot.span)
+    if slot.field and (broken := broken_by(value, slot.field)):
+        message = f"This breaks `{broken}`, so the run will fail here"
+        cause = label(slot.span, "declared here")
+        values.report.add(Code.BROKEN_CONSTRAINT, value.span, message, cause)
+    return value
+
+
+def defaults(shape: Shape, given: Sequence[Argument], span: Span) -> list[Argument]:
+    if len(shape.required) == len(shape.slots):
+        return []
+    names = {each.name for each in given}
+    return [
+        Argument(field.name, replace(field.default, span=span), span)
+        for field in shape.fields
+        if field.default and field.name not in names
+    ]
+
+
+def named(
+    values: Values,
+    written: Sequence[nodes.Expression | nodes.FieldValue],
+    shape: Shape | None,
+) -> tuple[list[nodes.FieldValue], bool]:
+    """The arguments of a short call, each with its name, and whether all have one."""
+    given: list[nodes.FieldValue] = []
+    names, first_named, is_sound = iter(shape.slots if shape else ()), None, True
+    for each in written:
+        if isinstance(each, nodes.FieldValue):
+            given.append(each)
+            first_named = first_named or each
+        elif not first_named and (name := next(names, None)):
+            given.append(nodes.FieldValue(each.span, nodes.Name(each.span, name), each))
+        else:
+            values.infer(each, UNKNOWN)
+            if shape and is_sound:
+                message = f"`{shape.owner}` has no parameter left for this value"
+                if first_named:
+                    message = "After an argument with a name, each needs its name"
+                hint = what_it_has(shape)
+                values.report.add(Code.ARGUMENT_COUNT, each.span, message, hint=hint)
+            is_sound = False
+    return given, is_sound
 
 
 def pair(
@@ -49,8 +102,14 @@ def pair(
         name = each.name
         slot = shape.slots.get(name.text) if shape else None
         is_first = report.is_first(seen, name.text, name.span, f"`{name.text}`")
-        if shape and slot:
-            report.refer(name.span, slot.span, shape.noun, slot.type)
+        if isinstance(each, nodes.With) and len(each.path.names) > 1:
+            message = "Only a pin, under an agent's `uses`, sets one field"
+            hint = f"Give all of `{name.text}`; `copy` changes a field of a record."
+            report.add(Code.MISPLACED_CLAUSE, each.path.span, message, hint=hint)
+            slot = None
+        elif shape and slot:
+            if name.span != each.span:  # Or it was given by position.
+                report.refer(name.span, slot.span, shape.noun, slot.type)
         elif is_first:
             strangers.append(name)
         yield each, slot or _NO_SLOT
@@ -72,7 +131,7 @@ def pair(
 
 
 def what_it_has(shape: Shape) -> str:
-    verb = "has" if shape.is_record else "takes"
+    verb = "has" if shape.form == "record" else "takes"
     return f"It {verb} {listing(shape.slots) if shape.slots else 'none'}."
 
 
@@ -92,7 +151,7 @@ def _refuse_unwrapped(
     """The fields of a record were given in place of the record."""
     type, first = shape.slots[slot].type, names[0]
     fields = ", ".join(f"{name.text} as …" for name in names[:MOST_LISTED])
-    opening = "" if shape.is_record else "with "
+    opening = "with " * (shape.form == "long")
     report.add(
         Code.UNKNOWN_ARGUMENT,
         first.span,
@@ -113,7 +172,7 @@ def _refuse_missing(
     report: Report, missing: list[str], shape: Shape, span: Span
 ) -> None:
     first = shape.slots[missing[0]]
-    opening = "" if shape.is_record else "with "
+    opening = "with " * (shape.form == "long")
     lines = (f"{opening}{name} as …" for name in missing)
     report.add(
         Code.MISSING_ARGUMENT,

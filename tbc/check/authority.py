@@ -1,4 +1,4 @@
-"""The rules that hold between declarations: who may call an agent, and memory."""
+"""The rules that hold between declarations: who may call what, and memory."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from tbc.check.report import Report
 from tbc.check.types import Ref
 from tbc.diagnostics import Label, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
+from tbc.syntax import nodes
 
 
 def check_authority(report: Report, headers: Mapping[Ref, Header]) -> None:
@@ -22,18 +23,18 @@ def check_authority(report: Report, headers: Mapping[Ref, Header]) -> None:
         listed = {target: use.span for target, use in caller.uses.items()}
         for ref, span in (caller.runs | listed).items():
             target = headers[ref]
-            if target.kind == "agent":
+            if target.kind == "agent" or target.clauses.all(nodes.CallableBy):
                 _check_caller(caller, target, span)
-            if caller.kind == "agent" and ref not in described:
+            if caller.kind == "agent" and ref in listed and ref not in described:
                 described.add(ref)
                 _check_description(caller, target, span)
     _MemoryRule(report, headers).check()
 
 
-def _check_caller(caller: Header, agent: Header, span: Span) -> None:
-    name = agent.ref.name
-    if caller.kind == "skill":
-        if not agent.may_have_meant(caller.ref.name):
+def _check_caller(caller: Header, callee: Header, span: Span) -> None:
+    name = callee.ref.name
+    if caller.kind == "skill" and callee.kind == "agent":
+        if not callee.may_have_meant(caller.ref.name):
             caller.report.add(
                 Code.CALLER_KIND,
                 span,
@@ -42,19 +43,19 @@ def _check_caller(caller: Header, agent: Header, span: Span) -> None:
                 f"and name it in the `callable_by` of `{name}`.",
             )
         return
-    is_local = caller.ref.module == agent.ref.module
-    if caller.ref in agent.callers or agent.may_have_meant(caller.ref.name):
+    is_local = caller.ref.module == callee.ref.module
+    if caller.ref in callee.callers or callee.may_have_meant(caller.ref.name):
         return
     if not is_local and caller.scope.namespace.is_misnamed:
-        return  # The name that the agent would have to write is not known.
+        return  # The name that the callee would have to write is not known.
     line = f"callable_by {caller.kind} {caller.ref.name if is_local else caller.ref}"
     caller.report.add(
         Code.NOT_A_CALLER,
         span,
-        f"The {agent.title} does not name the {caller.title} as a caller",
-        Label(agent.node.name.span, "its `callable_by` decides who may call it"),
-        hint=f"Add `{line}` to the {agent.title}.",
-        edit=agent.add_clause(line),
+        f"The {callee.title} does not name the {caller.title} as a caller",
+        Label(callee.node.name.span, "its `callable_by` decides who may call it"),
+        hint=f"Add `{line}` to the {callee.title}.",
+        edit=callee.add_clause(line),
     )
 
 

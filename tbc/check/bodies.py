@@ -2,40 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from itertools import islice, pairwise
-from typing import assert_never
+from collections.abc import Mapping, Sequence
+from itertools import chain, pairwise
+from typing import TypeAlias, assert_never
+
+from msgspec.structs import replace
 
 from tbc.check import expressions as e
+from tbc.check import humans, matches
 from tbc.check import statements as s
 from tbc.check.arguments import check_arguments
 from tbc.check.calls import Calls
 from tbc.check.clauses import Clauses
 from tbc.check.conversions import is_unknown
-from tbc.check.flow import ends, open_end
 from tbc.check.headers import Header
-from tbc.check.humans import step_gate
-from tbc.check.phrases import MOST_LISTED, listing
+from tbc.check.paths import ends, open_end
 from tbc.check.report import label, opening
 from tbc.check.scope import Shape, Slot
-from tbc.check.types import (
-    APPROVAL,
-    BOOLEAN,
-    TEXT,
-    UNKNOWN,
-    EnumType,
-    OptionalOf,
-    Ref,
-    Type,
-)
-from tbc.check.values import Values
-from tbc.diagnostics import Label, Span
+from tbc.check.terms import check_statement
+from tbc.check.types import APPROVAL, BOOLEAN, TEXT, UNKNOWN, Ref, Type
+from tbc.diagnostics import Label
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
 _SHOW = Shape("show", {"message": Slot(TEXT)}, ("message",))
-_ASK = Shape("ask", {"prompt": Slot(TEXT)}, ("prompt",))
 _HUMAN = ("with", "into", "on rejected", "on expired")
+
+# What one written statement becomes. After an error, a part may be missing.
+_Lowered: TypeAlias = Sequence[s.Statement | None]
 
 
 class Body:
@@ -43,32 +37,40 @@ class Body:
         self._header = header
         self._scope = header.scope
         self._report = header.report
-        self._values = Values(header.scope)
-        self.calls = Calls(header, headers, self._values)
+        self.calls = Calls(header, headers)
+        self._values = self.calls.values
 
-    def check(self) -> s.Block:
+    def check(self) -> tuple[s.Block, int]:
+        """The body, and how many of its statements come from its opening `bind`s."""
         header = self._header
         clause = header.clauses.required(nodes.Do, "")
         if clause is None:
-            return ()
-        block = self._block(clause.body)
+            return (), 0
+        lowered = self._lowered(clause.body)
         if header.gives_span and not any(map(ends, clause.body)):
             last = open_end(clause.body)
+            ending = "`fail`" if header.kind == "function" else "`fail` or `stop`"
             self._report.add(
                 Code.MISSING_GIVE,
                 header.gives_span,
                 f"The {header.title} can end without giving a value",
                 Label(last.span, "a path goes on past this"),
-                hint=(
-                    "End every path in `give` with a value"
-                    + ("." if header.kind == "function" else ", or in `stop`.")
-                ),
+                hint=f"End every path in `give` with a value, or in {ending}.",
             )
-        return block
+        count = 0
+        for node, parts in zip(clause.body, lowered, strict=True):
+            acts = any(isinstance(x, s.Call) and x.kind != "function" for x in parts)
+            if acts or not isinstance(node, nodes.Bind):
+                break
+            count += len(parts)
+        return tuple(chain(*lowered)), count
 
     def _block(self, body: nodes.Block) -> s.Block:
+        return tuple(chain(*self._lowered(body)))
+
+    def _lowered(self, body: nodes.Block) -> list[list[s.Statement]]:
         mark = self._scope.enter()
-        block = tuple(filter(None, map(self._statement, body)))
+        lowered = [[*filter(None, self._statement(node))] for node in body]
         self._scope.leave(mark)
         for before, after in pairwise(body):
             if ends(before):
@@ -79,48 +81,51 @@ class Body:
                     Label(before.span, "every path ends here"),
                 )
                 break
-        return block
+        return lowered
 
-    def _statement(self, node: nodes.Statement) -> s.Statement | None:
-        scope, values = self._scope, self._values
+    def _statement(self, node: nodes.Statement) -> _Lowered:
+        calls, values = self.calls, self._values
         match node:
             case nodes.Call():
-                return self.calls.call(node)
+                return [calls.long_call(node)]
+            case nodes.CallStatement():
+                return [
+                    calls.undone(calls.short_call(node.call, node.span), node.clauses)
+                ]
             case nodes.Give():
                 return self._give(node)
             case nodes.Bind():
-                type = scope.type(node.type)
-                value = values.expect(node.value, type, node.type.span)
-                return s.Bind(node.span, scope.bind(node.name, type), value)
+                return self._bind(node)
+            case nodes.Fail():
+                return [s.Fail(node.span, values.expect(node.message, TEXT))]
+            case nodes.Check():
+                return [check_statement(values, node)]
             case nodes.If():
                 branches = tuple(map(self._branch, node.branches))
-                return s.If(node.span, branches, self._block(node.otherwise or ()))
+                return [s.If(node.span, branches, self._block(node.otherwise or ()))]
             case nodes.Match():
-                return self._match(node)
+                return [matches.match(values, node, self._block)]
             case nodes.For():
                 source, item = values.items_of(node.source)
                 local, body = self._block_with(node.variable, item, node.body)
-                return s.For(node.span, local, source, body)
+                return [s.For(node.span, local, source, body)]
             case nodes.While():
-                return self._while(node)
+                return [self._while(node)]
             case nodes.Stop():
                 self._effect(node, "stop")
-                return s.Stop(node.span)
+                return [s.Stop(node.span)]
             case nodes.Parallel():
                 self._effect(node, "parallel")
-                return self.calls.parallel(node)
+                return [calls.parallel(node)]
             case nodes.Show():
-                message = self._only_argument(
-                    self._step(node, "show", ("with",)), _SHOW
-                )
-                return s.Show(node.span, message)
+                clauses = self._step(node, "show", ("with",))
+                given = clauses.all(nodes.With)
+                shown = check_arguments(values, given, _SHOW, clauses.span)
+                return [s.Show(node.span, each.value) for each in shown[:1]]
             case nodes.Ask():
-                clauses = self._step(node, "ask", ("with", "into"))
-                prompt = self._only_argument(clauses, _ASK)
-                answer = self._into(clauses, "answer", TEXT)
-                return s.Ask(node.span, prompt, answer) if answer else None
+                return [self._ask(node)]
             case nodes.Human():
-                return self._human(node)
+                return [self._human(node)]
             case _:
                 assert_never(node)
 
@@ -132,8 +137,39 @@ class Body:
         self._scope.leave(mark)
         return local, block
 
-    def _give(self, node: nodes.Give) -> s.Give:
-        header = self._header
+    def _bind(self, node: nodes.Bind) -> _Lowered:
+        scope, values = self._scope, self._values
+        wanted, cause = (
+            (scope.type(node.type), node.type.span) if node.type else (None, None)
+        )
+        if not isinstance(node.value, nodes.ShortCall):
+            self._refuse_undo(node)
+            value = (
+                values.expect(node.value, wanted, cause)
+                if wanted
+                else values.infer(node.value)
+            )
+            return [
+                s.Bind(node.span, scope.bind(node.name, wanted or value.type), value)
+            ]
+        call, result = self._called(node, node.value, "bind")
+        if wanted in (None, result.type):
+            local = scope.bind(node.name, result.type)
+            return [self.calls.undone(call and replace(call, into=local), node.clauses)]
+        # The `undo` is owed before the result is converted, so it reads it as it came.
+        with scope.seeing({node.name.text: result.local}):
+            call = self.calls.undone(call, node.clauses)
+        assert wanted
+        value = values.convert(result, wanted, cause)
+        return [call, s.Bind(node.span, scope.bind(node.name, wanted), value)]
+
+    def _give(self, node: nodes.Give) -> _Lowered:
+        header, values, call = self._header, self._values, None
+        if isinstance(node.value, nodes.ShortCall):
+            call, result = self._called(node, node.value, "give")
+            call = self.calls.undone(call, node.clauses)
+        else:
+            self._refuse_undo(node)
         if node.value is None:
             if header.gives_span:
                 self._report.add(
@@ -142,11 +178,18 @@ class Body:
                     "This `give` needs a value",
                     label(header.gives_span, "promised here"),
                 )
-            return s.Give(node.span, None)
-        if header.gives:
-            value = self._values.expect(node.value, header.gives, header.gives_span)
-            return s.Give(node.span, value)
-        value = self._values.infer(node.value)
+            return [s.Give(node.span, None)]
+        is_call, wanted = isinstance(node.value, nodes.ShortCall), header.gives
+        if wanted and is_call:
+            return [
+                call,
+                s.Give(node.span, values.convert(result, wanted, header.gives_span)),
+            ]
+        if wanted:
+            return [
+                s.Give(node.span, values.expect(node.value, wanted, header.gives_span))
+            ]
+        value = result if is_call else values.infer(node.value)
         if not is_unknown(value.type):
             self._report.add(
                 Code.DROPPED_VALUE,
@@ -154,47 +197,32 @@ class Body:
                 f"This value is dropped, as the {header.title} has no `gives`",
                 hint=f"To return it, add `gives {value.type}`.",
             )
-        return s.Give(node.span, value, dropped=True)
+        return [call, s.Give(node.span, value, dropped=True)]
+
+    def _called(
+        self, statement: nodes.Bind | nodes.Give, node: nodes.ShortCall, word: str
+    ) -> tuple[s.Call | None, e.LocalValue]:
+        """A call that is the whole value of a statement, and its unnamed result."""
+        call = self.calls.short_call(node, statement.span)
+        type = self.calls.result_of(call, node.span, word)
+        local = e.Local("result", type, node.span, is_read=True, is_implicit=True)
+        return call and replace(call, into=local), e.LocalValue(type, node.span, local)
+
+    def _refuse_undo(self, node: nodes.Bind | nodes.Give) -> None:
+        if node.clauses:
+            span, message = (
+                opening(node.clauses[0], "undo"),
+                "`undo` stands under a call",
+            )
+            self._report.add(Code.UNDO, span, message)
 
     def _branch(self, node: nodes.Branch) -> s.Branch:
         if node.binding is None:
             condition = self._values.expect(node.condition, BOOLEAN)
             return s.Branch(node.span, condition, None, self._block(node.body))
-        optional = self._values.infer(node.condition)
-        if isinstance(optional.type, OptionalOf):
-            held = optional.type.item
-        else:
-            held = self._values.refuse(optional, "an Optional").type
+        optional, held = self._values.opened(node.condition)
         local, body = self._block_with(node.binding, held, node.body)
         return s.Branch(node.span, optional, local, body)
-
-    def _match(self, node: nodes.Match) -> s.Match:
-        subject = self._values.infer(node.subject)
-        if not isinstance(subject.type, EnumType):
-            subject = self._values.refuse(subject, "an enum", "Test it with `if`.")
-        seen: dict[str, Span] = {}
-        cases, are_sound = [], True
-        for case in node.cases:
-            pattern = self._values.expect(case.pattern, subject.type, subject.span)
-            member = case.pattern.member.text
-            if isinstance(pattern, e.EnumMember):
-                self._report.is_first(
-                    seen, member, pattern.span, f"The case `{member}`"
-                )
-            else:
-                are_sound = False
-            cases.append(s.Case(case.span, member, self._block(case.body)))
-        if are_sound and isinstance(subject.type, EnumType):
-            members = self._scope.definitions.members[subject.type.ref]
-            absent = (f"{subject.type}.{name}" for name in members if name not in seen)
-            if missing := list(islice(absent, MOST_LISTED + 1)):
-                self._report.add(
-                    Code.MISSING_CASE,
-                    opening(node, "match").to(subject.span),
-                    f"This `match` leaves out {listing(missing)}",
-                    hint=f"Add {listing(f'case {name}' for name in missing)}.",
-                )
-        return s.Match(node.span, subject, tuple(cases))
 
     def _while(self, node: nodes.While) -> s.While:
         condition = self._values.expect(node.condition, BOOLEAN)
@@ -207,9 +235,30 @@ class Body:
             )
         return s.While(node.span, condition, self._block(node.body))
 
+    def _ask(self, node: nodes.Ask) -> s.Ask | None:
+        clauses = self._step(node, "ask", ("with", "gives", "into"))
+        lines = humans.Lines(self._values, clauses, humans.ASK)
+        prompt, role, person = map(lines.text, ("prompt", "role", "person"))
+        gives = clauses.optional(nodes.Gives)
+        answer = self._into(
+            clauses, "answer", self._scope.type(gives.type) if gives else TEXT
+        )
+        return (
+            s.Ask(node.span, prompt, answer, role, person)
+            if prompt and answer
+            else None
+        )
+
     def _human(self, node: nodes.Human) -> s.Human | None:
         clauses = self._step(node, f"human.{node.kind}", _HUMAN)
-        gate, context = step_gate(self._values, node, clauses)
+        if node.when:
+            message = "`when` is for a gate among a declaration's clauses"
+            hint = "In a body, put the step under an `if`."
+            self._report.add(Code.MISPLACED_CLAUSE, node.when.span, message, hint=hint)
+        shape = replace(humans.GATE, owner=f"human.{node.kind}", required=("context",))
+        lines = humans.Lines(self._values, clauses, shape)
+        context = lines.context() or e.Invalid(UNKNOWN, node.span)
+        gate = lines.gate(node.span)
         into = self._into(clauses, "approval", APPROVAL)
         rejected = self._outcome(clauses, "on rejected")
         expired = self._outcome(clauses, "on expired")
@@ -225,7 +274,7 @@ class Body:
             self._report.add(
                 Code.OPEN_OUTCOME,
                 opening(clause, words),
-                f"`{words}` must end in `give` or `stop`",
+                f"`{words}` must end in `give`, `fail` or `stop`",
                 Label(open_end(clause.body).span, "a path goes on past this"),
                 hint="Otherwise the run would go on as if it had been approved.",
             )
@@ -244,11 +293,6 @@ class Body:
         self._effect(node, word)
         span = opening(node, word)
         return Clauses(self._report, f"`{word}`", span, node.clauses, allowed)
-
-    def _only_argument(self, clauses: Clauses, shape: Shape) -> e.Expression:
-        given = clauses.all(nodes.With)
-        arguments = check_arguments(self._values, given, shape, clauses.span)
-        return arguments[0].value if arguments else e.Invalid(UNKNOWN, clauses.span)
 
     def _into(self, clauses: Clauses, example: str, type: Type) -> e.Local | None:
         into = clauses.required(nodes.Into, example)

@@ -1,37 +1,62 @@
-"""The built-in functions: `text`, `date`, `some`, and those on lists."""
+"""The built-in functions: what each takes and gives."""
 
 from __future__ import annotations
 
-import datetime
-import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 from tbc.check import expressions as e
-from tbc.check.conversions import has_text_form, inside
+from tbc.check import run_values
+from tbc.check.conversions import has_text_form
+from tbc.check.literals import CONVERTERS, UNIT_SECONDS, BadLiteral, spelling
+from tbc.check.operators import SIGNED
 from tbc.check.types import (
+    BOOLEAN,
     DATE,
+    DECIMAL,
+    DURATION,
+    FILE,
+    FLOAT,
     INT,
     NUMBERS,
     TEXT,
+    TIMESTAMP,
     UNKNOWN,
     ListOf,
+    MapOf,
     OptionalOf,
+    Scalar,
     Type,
 )
-from tbc.diagnostics import Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
 if TYPE_CHECKING:
     from tbc.check.values import Values
 
-PASS_CONTEXT = ("some", "sum", "sort", "concat")
-_FAMILIAR = {"len": "size", "length": "size", "count": "size", "str": "text"}
+PASS_CONTEXT = ("some", "sum", "sort", "concat", "unique")
+MAX_PLACES = 100
 
-_Arguments: TypeAlias = Sequence[nodes.Expression]
-_Rule: TypeAlias = "Callable[[Values, _Arguments, Type | None, Span], e.Expression]"
+_ORDERED = tuple(scalar for scalar in Scalar if scalar.is_ordered)
+_FAMILIAR = {
+    **dict.fromkeys(("len", "length", "count"), "size"),
+    "str": "text",
+    "sorted": "sort",
+    "set": "unique",
+    "strip": "trim",
+    "startswith": "starts_with",
+    "endswith": "ends_with",
+}
+_COUNTS = ("no argument", "one argument", "two arguments")
+
+_Rule: TypeAlias = "Callable[[Values, nodes.BuiltinCall, Type | None], e.Expression]"
+
+
+class BuiltIn(NamedTuple):
+    """`rule` gets a call with as many arguments as there are `parameters`."""
+
+    rule: _Rule
+    parameters: tuple[str, ...]
 
 
 def call(values: Values, node: nodes.BuiltinCall, context: Type | None) -> e.Expression:
@@ -40,104 +65,204 @@ def call(values: Values, node: nodes.BuiltinCall, context: Type | None) -> e.Exp
     if values.report.is_one_of(node.function, BUILT_INS, "a built-in function", meant):
         rule, parameters = BUILT_INS[name]
         if len(node.arguments) == len(parameters):
-            return rule(values, node.arguments, context, node.span)
-        count = "one argument" if len(parameters) == 1 else "two arguments"
+            return rule(values, node, context)
+        hint = f"Write `{name}({', '.join(parameters)})`."
+        if name in ("min", "max") and len(node.arguments) == 1:
+            hint += f" For a list, write `sort(items)[{-(name == 'max')}]`."
         values.report.add(
             Code.ARGUMENT_COUNT,
             node.span,
-            f"`{name}` takes {count}, but has {len(node.arguments)}",
-            hint=f"Write `{name}({', '.join(parameters)})`.",
+            f"`{name}` takes {_COUNTS[len(parameters)]}, but has {len(node.arguments)}",
+            hint=hint,
         )
     for argument in node.arguments:
-        values.infer(argument, UNKNOWN)
+        if not isinstance(argument, nodes.Constant):  # It may be that of `calls`.
+            values.infer(argument, UNKNOWN)
     return e.Invalid(UNKNOWN, node.span)
 
 
-def _text(
-    values: Values, given: _Arguments, _: Type | None, span: Span
+def _made(node: nodes.BuiltinCall, type: Type, *arguments: e.Expression) -> e.BuiltIn:
+    return e.BuiltIn(
+        type, node.span, cast(e.BuiltInName, node.function.text), arguments
+    )
+
+
+def _among(
+    values: Values, value: e.Expression, types: Collection[Type], expected: str
 ) -> e.Expression:
-    value = values.infer(given[0])
+    return value if value.type in types else values.refuse(value, expected)
+
+
+def _plain(gives: Type, **takes: Type) -> BuiltIn:
+    """One whose types are always the same."""
+
+    def rule(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
+        return _made(node, gives, *map(values.expect, node.arguments, takes.values()))
+
+    return BuiltIn(rule, tuple(takes))
+
+
+def _converter(gives: Type, takes: Collection[Type], expected: str) -> BuiltIn:
+    """One that makes a scalar from another, and from a literal when compiling."""
+
+    def rule(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
+        value = _among(values, values.infer(node.arguments[0]), takes, expected)
+        if not isinstance(value, e.Literal) or value.type is TIMESTAMP:
+            return _made(node, gives, value)
+        try:
+            converted = CONVERTERS[node.function.text](spelling(value))
+        except BadLiteral as problem:
+            values.report.add(Code.BAD_LITERAL, value.span, str(problem))
+            return e.Invalid(gives, node.span)
+        return e.Literal(gives, node.span, converted)
+
+    return BuiltIn(rule, ("value",))
+
+
+def _text(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
+    value = values.infer(node.arguments[0])
     if not has_text_form(value.type):
-        value = values.refuse(value, "Text, a number, a Boolean, a Date or an enum")
-    return e.BuiltIn(TEXT, span, "text", (value,))
+        value = values.refuse(
+            value, "Text, a number, a Boolean, a time, Json or an enum"
+        )
+    return _made(node, TEXT, value)
 
 
-def _date(
-    values: Values, given: _Arguments, _: Type | None, span: Span
-) -> e.Expression:
-    text = given[0]
-    if not isinstance(text, nodes.TextLiteral):
-        return e.BuiltIn(DATE, span, "date", (values.expect(text, TEXT),))
-    message = "A date is written as `YYYY-MM-DD`"
-    # `fromisoformat` alone also takes `20240131` and `2024-W05-3`.
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", text.value, re.ASCII):
-        message = f"The calendar has no day {text.value}"
-        with suppress(ValueError):
-            return e.Literal(DATE, span, datetime.date.fromisoformat(text.value))
-    values.report.add(Code.DATE, text.span, message)
-    return e.Invalid(DATE, span)
+def _round(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
+    number = _among(values, values.infer(node.arguments[0]), NUMBERS, "a number")
+    number = values.conversions.convert(number, DECIMAL) or number
+    places = values.expect(node.arguments[1], INT)
+    if isinstance(places, e.Literal) and places.value not in range(MAX_PLACES + 1):
+        message = f"A number is rounded to between 0 and {MAX_PLACES} places"
+        values.report.add(Code.OUT_OF_RANGE, places.span, message)
+    return _made(node, DECIMAL, number, places)
+
+
+def _abs(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
+    value = values.infer(node.arguments[0])
+    value = _among(values, value, SIGNED, "a number or a Duration")
+    return _made(node, value.type, value)
+
+
+def _extreme(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
+    expected = "a number, a Date, a Timestamp or a Duration"
+    given = [
+        _among(values, values.infer(n), _ORDERED, expected) for n in node.arguments
+    ]
+    both, type = values.unite(given, None)
+    return _made(node, type, *both)
 
 
 def _some(
-    values: Values, given: _Arguments, context: Type | None, span: Span
+    values: Values, node: nodes.BuiltinCall, context: Type | None
 ) -> e.Expression:
-    value = values.infer(given[0], inside(OptionalOf, context))
-    return e.BuiltIn(values.nest(OptionalOf, value.type, span), span, "some", (value,))
+    held = values.conversions.inside(OptionalOf, context)
+    value = values.infer(node.arguments[0], held)
+    return _made(node, values.nest(OptionalOf, value.type, node.span), value)
+
+
+def _or_else(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
+    optional, held = values.opened(node.arguments[0])
+    other = values.infer(node.arguments[1], held)
+    convert = values.conversions.convert
+    if not convert(other, held) and (
+        wider := convert(optional, OptionalOf(other.type))
+    ):
+        return _made(node, other.type, wider, other)
+    return _made(node, held, optional, values.convert(other, held, optional.span))
 
 
 def _concat(
-    values: Values, given: _Arguments, context: Type | None, span: Span
+    values: Values, node: nodes.BuiltinCall, context: Type | None
 ) -> e.Expression:
-    lists, type = values.alike(
-        [
-            each if isinstance(each.type, ListOf) else values.refuse(each, "a List")
-            for each in values.side_by_side(given, context)
-        ]
-    )
-    return e.BuiltIn(type, span, "concat", lists)
+    item = values.conversions.inside(ListOf, context)
+    given = [
+        each if isinstance(each.type, ListOf) else values.refuse(each, "a List")
+        for each in values.side_by_side(node.arguments, context)
+    ]
+    lists, type = values.unite(given, item and ListOf(item))
+    return _made(node, type, *lists)
 
 
-def _join(
-    values: Values, given: _Arguments, _: Type | None, span: Span
-) -> e.Expression:
-    arguments = values.expect(given[0], ListOf(TEXT)), values.expect(given[1], TEXT)
-    return e.BuiltIn(TEXT, span, "join", arguments)
-
-
-def _sum(
-    values: Values, given: _Arguments, context: Type | None, span: Span
-) -> e.Expression:
-    numbers = values.infer(given[0], context and ListOf(context))
+def _sum(values: Values, node: nodes.BuiltinCall, context: Type | None) -> e.Expression:
+    item = context if context in (*NUMBERS, UNKNOWN, None) else INT
+    numbers = values.infer(node.arguments[0], item and ListOf(item))
     if isinstance(numbers.type, ListOf) and numbers.type.item in NUMBERS:
-        return e.BuiltIn(numbers.type.item, span, "sum", (numbers,))
-    return values.refuse(numbers, "a List of Int or of Float")
+        return _made(node, numbers.type.item, numbers)
+    return values.refuse(numbers, "a List of numbers")
 
 
 def _sort(
-    values: Values, given: _Arguments, context: Type | None, span: Span
+    values: Values, node: nodes.BuiltinCall, context: Type | None
 ) -> e.Expression:
-    items = values.infer(given[0], context)
-    if isinstance(items.type, ListOf) and items.type.item in (*NUMBERS, DATE, TEXT):
-        return e.BuiltIn(items.type, span, "sort", (items,))
-    return values.refuse(items, "a List of numbers, Dates or Text")
+    items = values.infer(node.arguments[0], context)
+    if isinstance(items.type, ListOf) and items.type.item in (*_ORDERED, TEXT):
+        return _made(node, items.type, items)
+    return values.refuse(items, "a List of numbers, times or Text")
 
 
-def _size(
-    values: Values, given: _Arguments, _: Type | None, span: Span
+def _unique(
+    values: Values, node: nodes.BuiltinCall, context: Type | None
 ) -> e.Expression:
-    value = values.infer(given[0])
-    if value.type is not TEXT and not isinstance(value.type, ListOf):
-        value = values.refuse(value, "a List or Text")
-    return e.BuiltIn(INT, span, "size", (value,))
+    items = values.infer(node.arguments[0], context)
+    if isinstance(items.type, ListOf):
+        return _made(node, items.type, items)
+    return values.refuse(items, "a List")
 
 
-BUILT_INS: dict[str, tuple[_Rule, tuple[str, ...]]] = {
-    "text": (_text, ("value",)),
-    "date": (_date, ("text",)),
-    "some": (_some, ("value",)),
-    "concat": (_concat, ("first", "second")),
-    "join": (_join, ("texts", "separator")),
-    "sum": (_sum, ("numbers",)),
-    "sort": (_sort, ("items",)),
-    "size": (_size, ("items",)),
+def _part_of_map(
+    values: Values, node: nodes.BuiltinCall, _: Type | None
+) -> e.Expression:
+    map = values.infer(node.arguments[0])
+    if not isinstance(map.type, MapOf):
+        return values.refuse(map, "a Map")
+    return _made(
+        node, ListOf(TEXT if node.function.text == "keys" else map.type.item), map
+    )
+
+
+def _size(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
+    value = values.infer(node.arguments[0])
+    if not isinstance(value.type, ListOf | MapOf):
+        value = _among(values, value, (TEXT, FILE), "a List, a Map, Text or a File")
+    return _made(node, INT, value)
+
+
+_TEXT_OR_NUMBER = (TEXT, *NUMBERS), "Text or a number"
+
+BUILT_INS: dict[str, BuiltIn] = {
+    "text": BuiltIn(_text, ("value",)),
+    "int": _converter(INT, *_TEXT_OR_NUMBER),
+    "float": _converter(FLOAT, *_TEXT_OR_NUMBER),
+    "decimal": _converter(DECIMAL, *_TEXT_OR_NUMBER),
+    "date": _converter(DATE, (TEXT, TIMESTAMP), "Text or a Timestamp"),
+    "timestamp": _converter(TIMESTAMP, (TEXT,), "Text"),
+    **{unit: _converter(DURATION, NUMBERS, "a number") for unit in UNIT_SECONDS},
+    "round": BuiltIn(_round, ("number", "places")),
+    "abs": BuiltIn(_abs, ("number",)),
+    "min": BuiltIn(_extreme, ("first", "second")),
+    "max": BuiltIn(_extreme, ("first", "second")),
+    "some": BuiltIn(_some, ("value",)),
+    "or_else": BuiltIn(_or_else, ("optional", "otherwise")),
+    "size": BuiltIn(_size, ("items",)),
+    "concat": BuiltIn(_concat, ("first", "second")),
+    "sum": BuiltIn(_sum, ("numbers",)),
+    "sort": BuiltIn(_sort, ("items",)),
+    "unique": BuiltIn(_unique, ("items",)),
+    "any": _plain(BOOLEAN, tests=ListOf(BOOLEAN)),
+    "all": _plain(BOOLEAN, tests=ListOf(BOOLEAN)),
+    "keys": BuiltIn(_part_of_map, ("map",)),
+    "values": BuiltIn(_part_of_map, ("map",)),
+    "join": _plain(TEXT, texts=ListOf(TEXT), separator=TEXT),
+    "split": _plain(ListOf(TEXT), text=TEXT, separator=TEXT),
+    "lower": _plain(TEXT, text=TEXT),
+    "upper": _plain(TEXT, text=TEXT),
+    "trim": _plain(TEXT, text=TEXT),
+    "starts_with": _plain(BOOLEAN, text=TEXT, start=TEXT),
+    "ends_with": _plain(BOOLEAN, text=TEXT, end=TEXT),
+    "now": BuiltIn(run_values.now, ()),
+    "initiator": BuiltIn(run_values.initiator, ()),
+    "label": BuiltIn(run_values.label, ('"name"',)),
+    "calls": BuiltIn(run_values.past_calls, ("Name",)),
+    "completed": BuiltIn(run_values.past_calls, ("Name",)),
 }

@@ -1,21 +1,18 @@
-"""Running another declaration: a call, `parallel`, and a skill's fallback."""
+"""Running another declaration: a call in either form, its `undo`, and `parallel`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from itertools import takewhile
-from typing import cast, get_args
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from tbc.check import expressions as e
-from tbc.check import program as p
 from tbc.check import statements as s
-from tbc.check.arguments import check_arguments
+from tbc.check.arguments import check_arguments, named
 from tbc.check.clauses import Clauses
-from tbc.check.conversions import fits, widen
 from tbc.check.headers import Header
-from tbc.check.phrases import told_apart
-from tbc.check.report import label, opening
-from tbc.check.types import FAILURE, UNKNOWN, ListOf, Ref, Type
+from tbc.check.report import opening
+from tbc.check.types import UNKNOWN, ListOf, Ref, Type
 from tbc.check.values import Values
 from tbc.diagnostics import Label, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
@@ -28,42 +25,99 @@ class Calls:
     """The calls that `caller` makes. One whose target is unknown gives None."""
 
     def __init__(
-        self, caller: Header, headers: Mapping[Ref, Header], values: Values
+        self, caller: Header, headers: Mapping[Ref, Header], *, in_terms: bool = False
     ) -> None:
-        self._caller = caller
-        self._headers = headers
-        self._values = values
+        self.caller = caller
+        self.headers = headers
+        self.in_terms = in_terms
+        self.values = Values(caller.scope, self)
         self._scope = caller.scope
         self._report = caller.report
 
-    def call(self, node: nodes.Call) -> s.Call | None:
-        name, allowed = node.target, ("with", "into")
+    def long_call(self, node: nodes.Call) -> s.Call | None:
+        name, allowed = node.target, ("with", "into", "undo")
         clauses = Clauses(self._report, "A call", name.span, node.clauses, allowed)
-        target = self._target(name)
-        arguments = self._arguments(clauses, target, name.span)
-        lent = tuple(self._lent(target, node.span)) if target else ()
-        local = None
+        target = self.target(name)
+        call = self._call(node.span, target, self._withs(clauses, target, name.span))
         if into := clauses.optional(nodes.Into):
             local = self._scope.bind(into.name, self._result(target, into.span, "into"))
-        if target is None:
-            return None
-        return s.Call(node.span, target.ref, target.kind, arguments, local, lent)
+            call = call and replace(call, into=local)
+        return self.undone(call, clauses.all(nodes.Undo))
+
+    def short_call(self, node: nodes.ShortCall, span: Span) -> s.Call | None:
+        """The long form of `node`, with no `into` yet."""
+        target = self.target(node.target)
+        return self._call(span, target, self._listed(node, target))
+
+    def result_of(self, call: s.Call | None, span: Span, word: str) -> Type:
+        return self._result(self.headers[call.target] if call else None, span, word)
+
+    def in_expression(self, node: nodes.ShortCall) -> e.Expression:
+        name = node.target
+        symbol = self.caller.find_callable(name)
+        target = self.headers[symbol.ref] if symbol else None
+        arguments = self._listed(node, target)
+        if not (symbol and target):
+            return e.Invalid(UNKNOWN, node.span)
+        if target.kind == "function":
+            self.caller.runs.setdefault(target.ref, name.span)
+            return e.FunctionCall(
+                target.gives or UNKNOWN, node.span, target.ref, arguments
+            )
+        in_body = self.caller.kind in ("skill", "strategy") and not self.in_terms
+        self._report.add(
+            Code.IMPURE if self.caller.kind == "function" else Code.MISPLACED_VALUE,
+            name.span,
+            f"An expression calls only functions, and this is {symbol.noun}",
+            symbol.label,
+            hint=f"Call it first: `bind result = {name.text}(…)`." if in_body else None,
+        )
+        return e.Invalid(UNKNOWN, node.span)
+
+    def undone(self, call: s.Call | None, lines: Sequence[nodes.Undo]) -> s.Call | None:
+        """`call` with the `undo` that stands under it, if one does."""
+        if not lines:
+            return call
+        for repeat in lines[1:]:
+            self._report.repeated(repeat.span, lines[0].span, "`undo`")
+        node, name = lines[0], lines[0].call.target
+        tool = self.target(name)
+        arguments = self._listed(node.call, tool)
+        if not (call and tool):
+            return call
+        gates = tool.clauses.all(nodes.Human, "human.approve")
+        if call.kind == "function":
+            message = "A function changes nothing, so there is nothing to undo"
+            self._report.add(Code.UNDO, opening(node, "undo"), message)
+        elif tool.kind != "tool":
+            message = f"An `undo` calls a tool, and this is the {tool.title}"
+            self._report.add(Code.UNDO, name.span, message)
+        elif gates:
+            self._report.add(
+                Code.UNDO,
+                name.span,
+                f"An `undo` cannot wait for a person, and `{name.text}` does",
+                Label(opening(gates[0], "human.approve"), "its gate"),
+                hint="Declare a tool with no gate for this, and keep it private "
+                "with `callable_by`.",
+            )
+        return replace(call, undo=s.Undo(node.span, tool.ref, arguments))
 
     def parallel(self, node: nodes.Parallel) -> s.Parallel | None:
         scope, name, span = self._scope, node.target, opening(node, "parallel")
         clauses = Clauses(self._report, "`parallel`", span, node.clauses, _PARALLEL)
-        target = self._target(name)
+        target = self.target(name)
         bounds = self._bounds(clauses)
         arguments: tuple[e.Argument, ...] = ()
         # Without `each`, the arguments would read a name that nothing binds.
         if each := clauses.required(nodes.Each, "item in items"):
-            source, item = self._values.items_of(each.source)
+            source, item = self.values.items_of(each.source)
             mark = scope.enter()
             local = scope.bind(each.variable, item)
-            arguments = self._arguments(clauses, target, name.span)
+            arguments = self._withs(clauses, target, name.span)
             scope.leave(mark)
         result = self._result(target, name.span, "parallel")
-        results = self._values.nest(ListOf, result, name.span)
+        results = self.values.nest(ListOf, result, name.span)
         into = clauses.required(nodes.Into, "results")
         bound = scope.bind(into.name, results) if into else None
         if not (target and each and bounds and bound):
@@ -72,25 +126,12 @@ class Calls:
             node.span, target.ref, target.kind, local, source, arguments, *bounds, bound
         )
 
-    def recoveries(self, body: s.Block) -> Iterator[p.Recovery]:
-        """The caller's `on failure` blocks."""
-        seen: dict[str, Span] = {}
-        for node in self._caller.clauses.all(nodes.OnFailure):
-            family, fallback = node.family, None
-            if isinstance(node.action, nodes.Fallback):
-                fallback = self._fallback(node.action, body)
-            what = f"`on failure {family.text}`"
-            if self._report.is_one_of(
-                family, get_args(p.Family), "a family of failures"
-            ) and self._report.is_first(seen, family.text, family.span, what):
-                yield p.Recovery(cast(p.Family, family.text), fallback, node.span)
-
-    def _target(self, name: nodes.Name, *, is_fallback: bool = False) -> Header | None:
-        caller = self._caller
+    def target(self, name: nodes.Name, *, is_fallback: bool = False) -> Header | None:
+        caller = self.caller
         symbol = caller.find_callable(name)
         if symbol is None:
             return None
-        target = self._headers[symbol.ref]
+        target = self.headers[symbol.ref]
         is_first = target.ref not in caller.runs
         if caller.kind == "function" and target.kind != "function":
             self._report.add(
@@ -115,11 +156,36 @@ class Calls:
             )
         return target
 
-    def _arguments(
+    def passed(
+        self, local: e.Local, parameter: e.Local, span: Span
+    ) -> e.Argument | None:
+        """A local that goes to the parameter of its name, if it fits."""
+        value = e.LocalValue(local.type, span, local)
+        converted = self.values.conversions.convert(value, parameter.type)
+        local.is_read |= converted is not None
+        return e.Argument(parameter.name, converted, span) if converted else None
+
+    def _call(
+        self, span: Span, target: Header | None, arguments: tuple[e.Argument, ...]
+    ) -> s.Call | None:
+        if target is None:
+            return None
+        lent = tuple(self._lent(target, span))
+        return s.Call(span, target.ref, target.kind, arguments, None, lent)
+
+    def _withs(
         self, clauses: Clauses, target: Header | None, span: Span
     ) -> tuple[e.Argument, ...]:
         shape = target.shape if target else None
-        return check_arguments(self._values, clauses.all(nodes.With), shape, span)
+        return check_arguments(self.values, clauses.all(nodes.With), shape, span)
+
+    def _listed(
+        self, node: nodes.ShortCall, target: Header | None
+    ) -> tuple[e.Argument, ...]:
+        shape = replace(target.shape, form="short") if target else None
+        given, is_sound = named(self.values, node.arguments, shape)
+        whole_at = node.target.span if is_sound else None
+        return check_arguments(self.values, given, shape, whole_at)
 
     def _result(self, target: Header | None, span: Span, word: str) -> Type:
         if target and target.gives is None:
@@ -154,66 +220,7 @@ class Calls:
         if agent.kind != "agent" or agent.gives or len(agent.uses) != 1:
             return
         (capability,) = agent.uses
-        for parameter in self._headers[capability].parameters:
+        for parameter in self.headers[capability].parameters:
             local = self._scope.locals.get(parameter.name)
-            if local and not local.is_parameter and fits(local.type, parameter.type):
-                yield _passed(local, parameter, span)
-
-    def _fallback(self, node: nodes.Fallback, body: s.Block) -> p.Fallback | None:
-        skill, name = self._caller, node.target
-        target = self._target(name, is_fallback=True)
-        if target is None:
-            return None
-        if skill.gives and not (target.gives and fits(target.gives, skill.gives)):
-            found, wanted = "nothing", str(skill.gives)
-            if target.gives:
-                found, wanted = told_apart(target.gives, skill.gives)
-            self._report.add(
-                Code.FALLBACK,
-                name.span,
-                f"`{name.text}` gives {found}, but must give the skill's {wanted}",
-                label(skill.gives_span, "the skill's result"),
-            )
-        opening_binds = takewhile(lambda statement: isinstance(statement, s.Bind), body)
-        sources = (*skill.parameters, *(cast(s.Bind, b).local for b in opening_binds))
-        by_name = {local.name: local for local in sources}
-        arguments, failure_parameters = [], []
-        for parameter in target.parameters:
-            local = by_name.get(parameter.name)
-            if parameter.type == FAILURE:
-                failure_parameters.append(parameter.name)
-            elif local and fits(local.type, parameter.type):
-                arguments.append(_passed(local, parameter, node.span))
-            elif local or parameter.type != UNKNOWN:
-                self._refuse_fallback_parameter(name, parameter, local)
-        return p.Fallback(
-            target.ref,
-            target.kind,
-            tuple(arguments),
-            tuple(failure_parameters),
-            node.span,
-        )
-
-    def _refuse_fallback_parameter(
-        self, name: nodes.Name, parameter: e.Local, local: e.Local | None
-    ) -> None:
-        wanted, problem = str(parameter.type), "has no such value"
-        if local:
-            found, wanted = told_apart(local.type, parameter.type)
-            problem = f"has it as {found}"
-        self._report.add(
-            Code.FALLBACK,
-            name.span,
-            f"`{name.text}` takes `{parameter.name}` as {wanted}, "
-            f"but the skill {problem}",
-            Label(parameter.span, "the fallback's parameter"),
-            label(local.span if local else None, "the skill's value"),
-            hint="A fallback draws its arguments by name from the skill's parameters\n"
-            "and from the `bind`s that open its body.",
-        )
-
-
-def _passed(local: e.Local, parameter: e.Local, span: Span) -> e.Argument:
-    local.is_read = True
-    value = widen(e.LocalValue(local.type, span, local), parameter.type)
-    return e.Argument(parameter.name, value, span)
+            if local and not local.is_parameter:
+                yield from filter(None, [self.passed(local, parameter, span)])

@@ -38,6 +38,12 @@ _KEYWORDS: dict[type[nodes.Node], str] = {
     nodes.Length: "length",
     nodes.Min: "min",
     nodes.Max: "max",
+    nodes.Pattern: "pattern",
+    nodes.Places: "places",
+    nodes.Hidden: "hidden",
+    nodes.Check: "check",
+    nodes.Editable: "editable",
+    nodes.Undo: "undo",
 }
 
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TypedDict
 
+from msgspec.structs import replace
+
 from tbc.check import program as p
 from tbc.check.bodies import Body
 from tbc.check.expressions import Local
+from tbc.check.fallbacks import recoveries
 from tbc.check.headers import Header
-from tbc.check.humans import tool_gate
-from tbc.check.report import delete_lines
-from tbc.check.statements import Bind
-from tbc.check.types import APPROVAL, Ref, Type
-from tbc.check.values import Values
+from tbc.check.report import remove_names
+from tbc.check.terms import answer_checks, own_terms, terms_under
+from tbc.check.types import Ref, Type
 from tbc.diagnostics import Label, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
@@ -34,60 +35,40 @@ def executable(header: Header, headers: Mapping[Ref, Header]) -> p.Executable:
         span=header.node.span,
         description=header.description,
         parameters=header.parameters,
-        takes=tuple(
-            p.Field(name=x.name, type=x.type, span=x.span) for x in header.parameters
-        ),
+        takes=header.shape.fields,
         gives=header.gives,
     )
     uses, memory = tuple(header.uses.values()), tuple(header.memory.values())
+    callers = tuple(header.callers.values())
     if header.kind == "tool":
         requires, secrets = header.requires_and_secrets()
-        human = header.clauses.optional(nodes.Human, "human.approve")
-        terms = p.Terms()
-        if human:
-            gate = p.GateTerm(
-                gate=tool_gate(Values(header.scope), human),
-                when=None,
-                context=None,
-                editable=(),
-                approval=Local("approval", APPROVAL, human.span),
-                on_rejected=None,
-                on_expired=None,
-                span=human.span,
-            )
-            terms = p.Terms(gates=(gate,))
-        read_only = header.clauses.optional(nodes.ReadOnly)
-        written = [each for each in memory if each.access == "write"]
-        if read_only and written:
-            header.report.add(
-                Code.READ_ONLY,
-                written[0].span,
-                "A `read_only` tool cannot write a memory",
-                Label(read_only.span, "it changes nothing"),
-                hint="Remove `read_only`, as such calls are repeated freely.",
-            )
         return p.Tool(
             **signed,
             requires=requires,
             secrets=secrets,
             memory=memory,
-            terms=terms,
-            read_only=bool(read_only),
+            read_only=_is_read_only(header),
+            callable_by=callers,
+            terms=own_terms(header, headers),
         )
     if header.kind == "agent":
+        result, checks = answer_checks(header, headers)
         return p.Agent(
             **signed,
             responsibility=header.responsibility(),
-            uses=uses,
-            callable_by=tuple(header.callers.values()),
+            uses=tuple(replace(u, terms=terms_under(header, u, headers)) for u in uses),
+            callable_by=callers,
             memory=memory,
+            result=result,
+            checks=checks,
         )
     errors = header.report.errors
+    terms = own_terms(header, headers)
     checker = Body(header, headers)
-    body = checker.check()
+    body, opening = checker.check()
     if header.kind == "function":
         return p.Function(**signed, body=body)
-    on_failure = tuple(checker.calls.recoveries(body))
+    on_failure = tuple(recoveries(checker.calls, body[:opening]))
     # After an error, the call that an entry was meant for may be the faulty one.
     if header.report.errors == errors and not header.clauses.misplaced:
         _warn_of_unused(header)
@@ -98,20 +79,39 @@ def executable(header: Header, headers: Mapping[Ref, Header]) -> p.Executable:
         uses=uses,
         memory=memory,
         body=body,
+        opening=opening,
         on_failure=on_failure,
-        opening=next(
-            (i for i, x in enumerate(body) if not isinstance(x, Bind)), len(body)
-        ),
+        callable_by=callers,
+        terms=terms,
     )
 
 
-def _warn_of_unused(header: Header) -> None:
-    for target, use in header.uses.items():
-        if target not in header.runs:
-            header.report.add(
-                Code.UNUSED_USES,
-                use.span,
-                f"The {header.title} never runs `{target.name}`",
-                hint="Remove this line: it grants authority that is not needed.",
-                edit=delete_lines(use.span),
+def _is_read_only(tool: Header) -> bool:
+    clause = tool.clauses.optional(nodes.ReadOnly)
+    for scope in tool.memory.values():
+        if clause and scope.access == "write":
+            tool.report.add(
+                Code.READ_ONLY,
+                scope.span,
+                "A `read_only` tool cannot write a memory",
+                Label(clause.span, "it changes nothing"),
+                hint="Remove `read_only`, as such calls are repeated freely.",
             )
+    return clause is not None
+
+
+def _warn_of_unused(header: Header) -> None:
+    unused = {
+        ref.name: use for ref, use in header.uses.items() if ref not in header.runs
+    }
+    for line in header.clauses.all(nodes.Uses) if unused else ():
+        edit = remove_names(line.span, line.targets, unused)
+        for name in line.targets:
+            if use := unused.get(name.text):
+                header.report.add(
+                    Code.UNUSED_USES,
+                    use.span,
+                    f"The {header.title} never runs `{name.text}`",
+                    hint="Remove it: it grants authority that is not needed.",
+                    edit=edit,
+                )

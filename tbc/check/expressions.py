@@ -42,10 +42,11 @@ class Literal(Typed, frozen=True):
     """A scalar, whose Python class matches its type.
 
     `-3`, `days(3)` and `date("2024-01-31")` are literals, as is `2` where a Float is
-    wanted (2.0). A Timestamp is in UTC.
+    wanted (2.0). A Timestamp is in UTC. `digits` is a Float as it was written.
     """
 
     value: ScalarValue
+    digits: str | None = None
 
 
 class Interpolation(Typed, frozen=True):
@@ -177,10 +178,6 @@ class Loop(Struct, frozen=True):
 class Comprehension(Typed, frozen=True):
     element: Expression
     loops: tuple[Loop, ...]
-
-    local = property(lambda self: self.loops[0].local)
-    source = property(lambda self: self.loops[0].source)
-    condition = property(lambda self: self.loops[0].condition)
 
 
 class MapComprehension(Typed, frozen=True):

@@ -6,15 +6,17 @@ All headers are read before any body, so that declarations may come in any order
 from __future__ import annotations
 
 import re
-from typing import Literal, cast
+from collections.abc import Sequence
+from typing import cast
 
 from tbc.check import program as p
+from tbc.check.callers import find_caller
 from tbc.check.clauses import Clauses
-from tbc.check.expressions import Local
+from tbc.check.data import fixed_text, read_shape
+from tbc.check.expressions import Local, RunLabel
 from tbc.check.modules import Symbol
-from tbc.check.phrases import a
-from tbc.check.report import insert_line
-from tbc.check.scope import Scope, Shape, Slot
+from tbc.check.report import insert_line, opening
+from tbc.check.scope import Scope, Shape
 from tbc.check.statements import CallableKind
 from tbc.check.types import UNKNOWN, Ref, Type
 from tbc.diagnostics import Edit, Span
@@ -35,21 +37,14 @@ LABELS = (
 )
 
 _SIGNATURE = ("description", "takes", "gives")
+_TERMS = ("callable_by", "check", "human.approve")
 ALLOWED_CLAUSES = {
     "function": (*_SIGNATURE, "do"),
-    "tool": (
-        *_SIGNATURE,
-        "requires",
-        "secrets",
-        "uses memory",
-        "read_only",
-        "human.approve",
-    ),
-    "skill": (*_SIGNATURE, "uses", "memory", "do", "on failure"),
+    "tool": (*_SIGNATURE, "read_only", "requires", "secrets", "uses memory", *_TERMS),
+    "skill": (*_SIGNATURE, "uses", "memory", *_TERMS, "do", "on failure"),
     "strategy": (*_SIGNATURE, "uses", "memory", "do"),
-    "agent": (*_SIGNATURE, "responsibility", "uses", "callable_by", "memory"),
+    "agent": (*_SIGNATURE, "responsibility", "uses", "callable_by", "memory", "check"),
 }
-_CALLER_KINDS = ("strategy", "agent")
 
 
 class Header:
@@ -80,11 +75,13 @@ class Header:
         self.shape = self._parameters()
         self.parameters = tuple(scope.locals.values())
         self.gives, self.gives_span = self._result()
+        self.terms: dict[Ref, Sequence[nodes.Node]] = {}  # Those under each `uses`.
         self.uses = self._uses()
         self.memory = self._memory()
         self.callers = self._callers()
         # What it runs, each with the first place that does. A body adds to this.
         self.runs: dict[Ref, Span] = {}
+        self.labels: list[RunLabel] = []  # Its code adds to this too.
         if self.kind == "agent":
             self.runs = {target: use.span for target, use in self.uses.items()}
 
@@ -106,14 +103,14 @@ class Header:
         )
 
     def responsibility(self) -> str:
-        clause = self.clauses.required(
-            nodes.Responsibility, '"What it is there to do."'
-        )
-        if clause and not clause.text.value.strip():
+        example = '"What it is there to do."'
+        clause = self.clauses.required(nodes.Responsibility, example)
+        text = fixed_text(self.scope, clause.text) if clause else None
+        if clause and text is not None and not text.strip():
             message = "A responsibility cannot be blank"
             hint = "Say what the agent is there to do: these are the model's orders."
             self.report.add(Code.BLANK, clause.text.span, message, hint=hint)
-        return clause.text.value if clause else ""
+        return text or ""
 
     def requires_and_secrets(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         report = self.report
@@ -148,23 +145,18 @@ class Header:
         return tuple(labels), tuple(secrets)
 
     def _parameters(self) -> Shape:
-        scope = self.scope
-        seen: dict[str, Span] = {}
-        for takes in self.clauses.all(nodes.Takes):
-            for parameter in takes.parameters:
-                name, type = parameter.name, scope.type(parameter.type)
-                self.report.refer(name.span, name.span, "parameter", type)
-                if self.kind not in ("tool", "agent"):  # They have no body to read it.
-                    scope.refuse_literal(name)
-                if self.report.is_first(seen, name.text, name.span, f"`{name.text}`"):
-                    local = Local(name.text, type, name.span, is_parameter=True)
-                    scope.locals[name.text] = local
-                elif scope.locals[name.text].type != type:
-                    scope.locals[name.text].type = UNKNOWN
-        slots = {
-            name: Slot(each.type, each.span) for name, each in scope.locals.items()
-        }
-        return Shape(self.ref.name, slots, tuple(slots))
+        lines = self.clauses.all(nodes.Takes)
+        written = [each for line in lines for each in line.parameters]
+        if self.kind not in ("tool", "agent"):  # They have no body to read it.
+            for each in written:
+                self.scope.refuse_literal(each.name)
+        shape = read_shape(self.scope, self.ref, written, "long")
+        for name, slot in shape.slots.items():
+            assert slot.span
+            self.scope.locals[name] = Local(
+                name, slot.type, slot.span, is_parameter=True
+            )
+        return shape
 
     def _result(self) -> tuple[Type | None, Span | None]:
         if self.kind == "function" or (self.kind == "agent" and self.parameters):
@@ -177,17 +169,27 @@ class Header:
 
     def _uses(self) -> dict[Ref, p.Use]:
         uses: dict[Ref, p.Use] = {}
-        for clause in self.clauses.all(nodes.Uses):
-            name = clause.target
-            symbol = self.find_callable(name)
-            if symbol is None:
-                self._doubts.append(name.text)
-            elif symbol.ref in uses:
-                first = uses[symbol.ref].span
-                self.report.repeated(clause.span, first, f"`uses {name.text}`")
-            else:
-                kind = cast(CallableKind, symbol.kind)
-                uses[symbol.ref] = p.Use(symbol.ref, kind, clause.span)
+        for line in self.clauses.all(nodes.Uses):
+            if line.terms and self.kind != "agent":
+                self.report.add(
+                    Code.MISPLACED_CLAUSE,
+                    line.terms[0].span,
+                    "Only an agent's `uses` has terms under it",
+                    hint="A body chooses its own arguments. Put a `check` or a gate "
+                    "there,\nor on what it calls.",
+                )
+            for name in line.targets:
+                symbol = self.find_callable(name)
+                is_alone = len(line.targets) == 1
+                span = opening(line, "uses").to(name.span) if is_alone else name.span
+                if symbol is None:
+                    self._doubts.append(name.text)
+                elif first := uses.get(symbol.ref):
+                    self.report.repeated(span, first.span, f"`uses {name.text}`")
+                else:
+                    kind = cast(CallableKind, symbol.kind)
+                    uses[symbol.ref] = p.Use(symbol.ref, kind, span)
+                    self.terms[symbol.ref] = line.terms
         return uses
 
     def _memory(self) -> dict[tuple[Ref, p.Access], p.Scope]:
@@ -209,66 +211,18 @@ class Header:
 
     def _callers(self) -> dict[Ref, p.Caller]:
         callers: dict[Ref, p.Caller] = {}
-        for clause in self.clauses.all(nodes.CallableBy):
-            ref = self._caller(clause)
-            if ref is None:
-                self._doubts.append(clause.name.text)
-            elif ref in callers:
-                what = f"The caller `{clause.name.text}`"
-                self.report.repeated(clause.span, callers[ref].span, what)
-            else:
-                kind = cast(Literal["strategy", "agent"], clause.kind.text)
-                callers[ref] = p.Caller(ref, kind, clause.span)
+        for line in self.clauses.all(nodes.CallableBy):
+            kind = None
+            for each in line.callers:
+                kind = each.kind or kind
+                assert kind
+                ref = find_caller(self.scope, self.kind, kind, each)
+                span = line.span if len(line.callers) == 1 else each.span
+                if ref is None:
+                    self._doubts.append(each.name.text)
+                elif first := callers.get(ref):
+                    what = f"The caller `{each.name.text}`"
+                    self.report.repeated(span, first.span, what)
+                else:
+                    callers[ref] = p.Caller(ref, cast(p.CallerKind, kind.text), span)
         return callers
-
-    def _caller(self, clause: nodes.CallableBy) -> Ref | None:
-        report, modules = self.report, self.scope.definitions.modules
-        kind, module, name = clause.kind, clause.module, clause.name
-        if kind.text not in _CALLER_KINDS:
-            report.misspelt(
-                Code.CALLER_KIND,
-                kind,
-                f"Only a strategy or an agent can call an agent, not `{kind.text}`",
-                report.closest(kind.text, _CALLER_KINDS),
-                otherwise="Write `callable_by strategy S` or `callable_by agent A`.",
-            )
-            return None
-        if module is None:
-            symbol = self._nearby_caller(name)
-        elif module.text in modules.by_name:
-            symbol = modules.member(module, name)
-        elif modules.has_nameless:
-            return None
-        else:
-            report.misspelt(
-                Code.OUTSIDE_CALLER,
-                module,
-                f"The module `{module.text}` is not in the build, "
-                "so this caller cannot be checked",
-                modules.meant_module(module, name),
-            )
-            return Ref(module.text, name.text)
-        if symbol and symbol.kind != kind.text:
-            can_call = symbol.kind in _CALLER_KINDS
-            report.add(
-                Code.WRONG_KIND,
-                name.span,
-                f"`{name.text}` is {symbol.noun}, not {a(kind.text)}",
-                symbol.label,
-                hint=f"Write `callable_by {symbol.kind}`." if can_call else None,
-                edit=Edit(kind.span, symbol.kind) if can_call else None,
-            )
-            return None
-        return symbol.ref if symbol else None
-
-    def _nearby_caller(self, name: nodes.Name) -> Symbol | None:
-        scope = self.scope
-        is_visible = name.text in scope.namespace.visible
-        namesake = None if is_visible else scope.elsewhere(name, _CALLER_KINDS)
-        if namesake is None:
-            return scope.find(name, _CALLER_KINDS, "a strategy or an agent")
-        # The usual fix, an import, would close a circle: the caller imports this agent.
-        message = f"`{name.text}` is neither declared nor imported"
-        meant = str(namesake.ref)
-        self.report.misspelt(Code.UNKNOWN_NAME, name, message, meant, namesake.label)
-        return None

@@ -1,4 +1,4 @@
-"""The arguments of a human step, and of a tool's `human.approve`."""
+"""The `with` lines of `ask`, of a human step and of a gate."""
 
 from __future__ import annotations
 
@@ -7,85 +7,102 @@ from typing import cast, get_args
 from tbc.check import expressions as e
 from tbc.check.arguments import pair
 from tbc.check.clauses import Clauses
-from tbc.check.data import is_literal
+from tbc.check.literals import is_literal
 from tbc.check.phrases import listing
-from tbc.check.report import opening
 from tbc.check.scope import Shape, Slot
 from tbc.check.statements import DistinctFrom, Gate
 from tbc.check.types import INT, TEXT, UNKNOWN
 from tbc.check.values import Values
+from tbc.diagnostics import Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
 MAX_TIMEOUT_MS = 30 * 24 * 60 * 60 * 1000
+MAX_APPROVERS = 100
 
-_GATE = {"role": Slot(TEXT), "timeout_ms": Slot(INT), "distinct_from": Slot(TEXT)}
-
-
-def tool_gate(values: Values, node: nodes.Human) -> Gate:
-    owner, span = "A tool's `human.approve`", opening(node, "human.approve")
-    clauses = Clauses(values.report, owner, span, node.clauses, ("with",))
-    return _gate(values, node, clauses, Shape("human.approve", _GATE, ()))[0]
-
-
-def step_gate(
-    values: Values, node: nodes.Human, clauses: Clauses
-) -> tuple[Gate, e.Expression]:
-    """Who may decide and by when, and the context that they are shown."""
-    slots = {"context": Slot(UNKNOWN), **_GATE}
-    shape = Shape(f"human.{node.kind}", slots, ("context",))
-    return _gate(values, node, clauses, shape)
+_WHO = {"role": Slot(TEXT), "person": Slot(TEXT)}
+ASK = Shape("ask", {"prompt": Slot(TEXT), **_WHO}, ("prompt",))
+GATE = Shape(
+    "human.approve",
+    {
+        "context": Slot(UNKNOWN),
+        **_WHO,
+        "approvers": Slot(INT),
+        "timeout_ms": Slot(INT),
+        "distinct_from": Slot(TEXT),
+    },
+    (),
+)
 
 
-def _gate(
-    values: Values, node: nodes.Human, clauses: Clauses, shape: Shape
-) -> tuple[Gate, e.Expression]:
-    context: e.Expression = e.Invalid(UNKNOWN, node.span)
-    role = timeout_ms = distinct_from = None
-    for given, _ in pair(values.scope, clauses.all(nodes.With), shape, clauses.span):
-        match given.name.text:
-            case "context":
-                context = values.infer(given.value)
-            case "role":
-                role = _role(values, given.value)
-            case "timeout_ms":
-                timeout_ms = _timeout(values, given.value)
-            case "distinct_from":
-                distinct_from = _distinct_from(values, given.value)
-            case _:
-                values.infer(given.value, UNKNOWN)
-    return Gate(node.span, role, timeout_ms, distinct_from), context
+class Lines:
+    """The lines among `clauses` that `shape` knows. Each is checked when asked for."""
 
+    def __init__(self, values: Values, clauses: Clauses, shape: Shape) -> None:
+        self._values = values
+        self._report = values.report
+        self._given: dict[str, nodes.Expression] = {}
+        for line, _ in pair(values.scope, clauses.all(nodes.With), shape, clauses.span):
+            name = line.name.text
+            if name in shape.slots and name not in self._given:
+                self._given[name] = line.value
+            else:
+                values.infer(line.value, UNKNOWN)
 
-def _role(values: Values, node: nodes.Expression) -> e.Expression:
-    if isinstance(node, nodes.TextLiteral) and not node.value.strip():
-        hint = "Name a role, or remove the line to let anyone decide."
-        values.report.add(Code.BLANK, node.span, "A role cannot be blank", hint=hint)
-    return values.expect(node, TEXT)
+    def context(self) -> e.Expression | None:
+        node = self._given.get("context")
+        return self._values.infer(node) if node else None
 
+    def text(self, name: str) -> e.Expression | None:
+        node = self._given.get(name)
+        if (
+            name in _WHO
+            and isinstance(node, nodes.TextLiteral)
+            and not node.value.strip()
+        ):
+            message = f"A {name} cannot be blank"
+            hint = f"Name a {name}, or remove the line to let anyone decide."
+            self._report.add(Code.BLANK, node.span, message, hint=hint)
+        return self._values.expect(node, TEXT) if node else None
 
-def _timeout(values: Values, node: nodes.Expression) -> int | None:
-    if not is_literal(node) and not isinstance(node, nodes.Constant):
-        message = "`timeout_ms` is an Int literal or a constant"
-        values.report.add(Code.NOT_CONSTANT, node.span, message)
+    def gate(self, span: Span) -> Gate:
+        role, person = self.text("role"), self.text("person")
+        timeout_ms = self._count("timeout_ms", MAX_TIMEOUT_MS, ", which is 30 days")
+        approvers = self._count("approvers", MAX_APPROVERS) or 1
+        barred = self._distinct_from()
+        if person and approvers > 1:
+            message = f"One person cannot be {approvers} approvers"
+            self._report.add(Code.UNDECIDABLE, person.span, message)
+        elif isinstance(person, e.Initiator) and "initiator" in (barred or ""):
+            message = "Only the initiator may decide, and `distinct_from` bars them"
+            self._report.add(Code.UNDECIDABLE, person.span, message)
+        return Gate(span, role, timeout_ms, barred, person, approvers)
+
+    def _count(self, name: str, most: int, why: str = "") -> int | None:
+        if (node := self._given.get(name)) is None:
+            return None
+        if not is_literal(node) and not isinstance(node, nodes.Constant):
+            message = f"`{name}` is an Int literal or a constant"
+            self._report.add(Code.NOT_CONSTANT, node.span, message)
+            return None
+        value = self._values.expect(node, INT)
+        if isinstance(value, e.ConstantValue):
+            value = self._values.scope.definitions.constants[value.ref].value
+        if not isinstance(value, e.Literal) or not isinstance(value.value, int):
+            return None
+        if not 0 < value.value <= most:
+            message = f"`{name}` must be from 1 to {most}{why}"
+            self._report.add(Code.OUT_OF_RANGE, node.span, message)
+        return value.value
+
+    def _distinct_from(self) -> DistinctFrom | None:
+        if (node := self._given.get("distinct_from")) is None:
+            return None
+        choices = get_args(DistinctFrom)
+        is_text = isinstance(node, nodes.TextLiteral)
+        if isinstance(node, nodes.TextLiteral) and node.value in choices:
+            return cast(DistinctFrom, node.value)
+        quoted = listing((f'"{choice}"' for choice in choices), "or")
+        code = Code.UNKNOWN_WORD if is_text else Code.NOT_CONSTANT
+        self._report.add(code, node.span, f"`distinct_from` is written as {quoted}")
         return None
-    value = values.expect(node, INT)
-    if isinstance(value, e.ConstantValue):
-        value = values.scope.definitions.constants[value.ref].value
-    if not isinstance(value, e.Literal) or not isinstance(value.value, int):
-        return None
-    if not 0 < value.value <= MAX_TIMEOUT_MS:
-        message = f"`timeout_ms` must be from 1 to {MAX_TIMEOUT_MS}, which is 30 days"
-        values.report.add(Code.OUT_OF_RANGE, node.span, message)
-    return value.value
-
-
-def _distinct_from(values: Values, node: nodes.Expression) -> DistinctFrom | None:
-    choices = get_args(DistinctFrom)
-    is_text = isinstance(node, nodes.TextLiteral)
-    if isinstance(node, nodes.TextLiteral) and node.value in choices:
-        return cast(DistinctFrom, node.value)
-    quoted = listing((f'"{choice}"' for choice in choices), "or")
-    code = Code.UNKNOWN_WORD if is_text else Code.NOT_CONSTANT
-    values.report.add(code, node.span, f"`distinct_from` is written as {quoted}")
-    return None

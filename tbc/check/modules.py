@@ -10,23 +10,25 @@ from msgspec import Struct
 
 from tbc.check.graphs import cycles
 from tbc.check.phrases import MOST_LISTED, a, trail
-from tbc.check.report import Report, delete_lines, insert_line, label
-from tbc.check.types import Ref, Scalar
+from tbc.check.report import Report, insert_line, label, remove_names
+from tbc.check.types import Ref
 from tbc.diagnostics import Edit, Label, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
-SCALARS = {
-    s.value: s for s in Scalar if s.value in ("Text", "Boolean", "Int", "Float", "Date")
-}
+# Any other built-in type gives way to a declaration of its name.
+RESERVED_TYPES = ("Text", "Boolean", "Int", "Float", "Date")
 
-_KINDS: dict[type[nodes.Node], nodes.DeclarationKind] = {
-    nodes.Define: "define",
-    nodes.Record: "type",
-    nodes.Enum: "enum",
-    nodes.Memory: "memory",
-    nodes.Trigger: "trigger",
-}
+
+class Imported(Struct, frozen=True):
+    """One name of an `import` line."""
+
+    line: nodes.Import
+    name: nodes.Name
+
+    @property
+    def module(self) -> nodes.Name:
+        return self.line.module
 
 
 class Symbol(Struct, frozen=True):
@@ -36,7 +38,7 @@ class Symbol(Struct, frozen=True):
 
     @property
     def import_kind(self) -> str:
-        return "type" if self.kind == "enum" else self.kind
+        return "type" if self.kind in ("enum", "union") else self.kind
 
     @property
     def import_line(self) -> str:
@@ -64,7 +66,8 @@ class Namespace:
         self.span = node.name.span if node.name else node.span
         self.declared: dict[str, Symbol | None] = {}
         self.visible: dict[str, Symbol | None] = {}
-        self.imports = {line.name.text: line for line in reversed(node.imports)}
+        self.imported = [Imported(x, name) for x in node.imports for name in x.names]
+        self.imports = {each.name.text: each for each in reversed(self.imported)}
         self.used: set[str] = set()
 
     @property
@@ -96,8 +99,8 @@ class Modules:
             self._declare_all(self._add(node))
         self.by_name = dict(sorted(self.by_name.items()))
         for namespace in self.by_name.values():
-            for line in namespace.node.imports:
-                self._import(namespace, line)
+            for each in namespace.imported:
+                self._import(namespace, each)
         self._refuse_cycles()
 
     def member(self, module: nodes.Name, name: nodes.Name) -> Symbol | None:
@@ -126,7 +129,10 @@ class Modules:
                 Code.NOT_IN_MODULE,
                 name.span,
                 message,
-                label(passed_on.span if passed_on else None, "imported, not passed on"),
+                label(
+                    passed_on.line.span if passed_on else None,
+                    "imported, not passed on",
+                ),
                 hint=f"It is declared in `{owner}`: name that module.",
                 edit=Edit(module.span, owner),
             )
@@ -141,16 +147,21 @@ class Modules:
             declarations = namespace.node.declarations
             if not unused or any(isinstance(d, nodes.Broken) for d in declarations):
                 continue
-            for name in unused:
-                line = namespace.imports[name]
-                if namespace.visible[name]:
-                    self.report.add(
-                        Code.UNUSED_IMPORT,
-                        line.name.span,
-                        f"`{name}` is imported but never used",
-                        hint="Remove this import.",
-                        edit=delete_lines(line.span),
-                    )
+            unused = {name for name in unused if namespace.visible[name]}
+            for line in namespace.node.imports:
+                edit = remove_names(line.span, line.names, unused)
+                for name in line.names:
+                    if (
+                        name.text in unused
+                        and namespace.imports[name.text].name is name
+                    ):
+                        self.report.add(
+                            Code.UNUSED_IMPORT,
+                            name.span,
+                            f"`{name.text}` is imported but never used",
+                            hint="Remove this import.",
+                            edit=edit,
+                        )
 
     def _add(self, node: nodes.Module) -> Namespace:
         name = node.name.text if node.name else ""
@@ -178,12 +189,11 @@ class Modules:
             if isinstance(node, nodes.Broken):
                 declared[name] = None
                 continue
-            kind = node.kind if isinstance(node, nodes.Runnable) else _KINDS[type(node)]
-            symbol = Symbol(Ref(namespace.name, name), kind, span)
+            symbol = Symbol(Ref(namespace.name, name), node.kind, span)
             self.report.refer(span, span, "declaration", ref=symbol.ref)
             if name in first:
                 self._clash(node.name, first[name], "declared")
-            elif name in SCALARS and symbol.import_kind == "type":
+            elif name in RESERVED_TYPES and symbol.import_kind == "type":
                 message = f"`{name}` is a built-in type"
                 self.report.add(Code.NAME_TAKEN, span, message, hint="Rename this one.")
                 declared[name] = None
@@ -204,28 +214,28 @@ class Modules:
             hint="A name has one meaning in a module. Rename or remove one of them.",
         )
 
-    def _import(self, namespace: Namespace, line: nodes.Import) -> None:
-        name = line.name.text
-        if line.module.text == namespace.name:
+    def _import(self, namespace: Namespace, entry: Imported) -> None:
+        name = entry.name.text
+        if entry.module.text == namespace.name:
             namespace.visible.setdefault(name, None)
             namespace.used.add(name)
             return  # Reported as a cycle.
-        symbol = self._imported(line)
-        source = self.by_name.get(line.module.text)
+        symbol = self._imported(entry)
+        source = self.by_name.get(entry.module.text)
         if source and name not in source.declared:
             # The code below may spell the name correctly.
             meant = self.report.closest(name, source.declared)
             if meant and meant not in namespace.imports:
                 namespace.visible.setdefault(meant, None)
-        if namespace.imports[name] is not line:
-            self._clash(line.name, namespace.imports[name].name.span, "imported")
+        if namespace.imports[name] is not entry:
+            self._clash(entry.name, namespace.imports[name].name.span, "imported")
         elif local := namespace.declared.get(name):
-            self._clash(line.name, local.span, "declared")
+            self._clash(entry.name, local.span, "declared")
         if namespace.visible.setdefault(name, symbol) != symbol:
             namespace.visible[name] = None
 
-    def _imported(self, line: nodes.Import) -> Symbol | None:
-        module, name = line.module, line.name
+    def _imported(self, entry: Imported) -> Symbol | None:
+        module, name = entry.module, entry.name
         if module.text not in self.by_name:
             if not self.has_nameless:
                 self.report.misspelt(
@@ -237,20 +247,24 @@ class Modules:
                 )
             return None
         symbol = self.member(module, name)
-        if symbol is None or symbol.import_kind == line.kind:
+        if symbol is None or symbol.import_kind == entry.line.kind:
             return symbol
         importable = symbol.kind != "trigger"
         self.report.add(
             Code.WRONG_KIND,
             name.span,
-            f"`{name.text}` is {symbol.noun}, but is imported as `{line.kind}`",
+            f"`{name.text}` is {symbol.noun}, but is imported as `{entry.line.kind}`",
             symbol.label,
             hint=(
                 f"Write `{symbol.import_line}`."
                 if importable
                 else "A trigger cannot be imported."
             ),
-            edit=Edit(line.span, symbol.import_line) if importable else None,
+            edit=(
+                Edit(entry.line.span, symbol.import_line)
+                if importable and len(entry.line.names) == 1
+                else None
+            ),
         )
         return None
 
@@ -286,7 +300,7 @@ def _mentioned(module: nodes.Module) -> set[str]:
     """Every word in the declarations, even where an error kept the checker out."""
     return {
         node.text
-        for declaration in module.declarations
+        for declaration in (*module.declarations, *module.nevers)
         for node in nodes.walk(declaration)
         if isinstance(node, nodes.Name)
     }

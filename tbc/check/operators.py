@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
+import datetime
 from typing import TYPE_CHECKING
 
 from tbc.check import expressions as e
-from tbc.check.conversions import (
-    OPEN_IT,
-    conversion_hint,
-    fits,
-    has_text_form,
-    is_unknown,
-    widen,
-)
+from tbc.check.conversions import FLOAT_TO_DECIMAL, OPEN_IT, has_text_form, is_unknown
 from tbc.check.phrases import told_apart
 from tbc.check.types import (
     BOOLEAN,
     DATE,
+    DECIMAL,
+    DURATION,
     FLOAT,
     INT,
+    JSON,
     NUMBERS,
     TEXT,
+    TIMESTAMP,
     UNKNOWN,
     ListOf,
+    MapOf,
     OptionalOf,
+    Scalar,
     Type,
+    UnionType,
 )
 from tbc.diagnostics import Edit, Label
 from tbc.diagnostics.check_codes import CheckCode as Code
@@ -33,14 +34,26 @@ from tbc.syntax import nodes
 if TYPE_CHECKING:
     from tbc.check.values import Values
 
+SIGNED = (*NUMBERS, DURATION)
+
 _ARITHMETIC = ("+", "-", "*", "/")
 _DIVISION = ("/", "//", "%")
 _ORDER = ("<", "<=", ">", ">=")
 _EQUALITY = ("==", "!=")
+_MEMBERSHIP = ("in", "not in")
+_TIMES = (DATE, TIMESTAMP, DURATION)
+_ON_TIMES: dict[tuple[Type, str, Type], Type] = {
+    **{(time, sign, DURATION): time for time in _TIMES for sign in "+-"},
+    **{(DURATION, "+", time): time for time in _TIMES},
+    **{(time, "-", time): DURATION for time in _TIMES},
+}
 _TAKES = {
-    **dict.fromkeys(_ARITHMETIC, "two numbers"),
-    **dict.fromkeys(_ORDER, "two numbers or two Dates"),
+    "+": "two numbers, or a time and a Duration",
+    "-": "two numbers, two like times, or a time and a Duration",
+    **dict.fromkeys(("*", "/"), "two numbers"),
+    **dict.fromkeys(_ORDER, "two numbers, Dates, Timestamps or Durations"),
     **dict.fromkeys(_EQUALITY, "two values of one type, and never an Optional"),
+    **dict.fromkeys(_MEMBERSHIP, "an item and a List, a key and a Map, or two Texts"),
     **dict.fromkeys(("//", "%"), "two Ints"),
     "++": "two Texts",
 }
@@ -48,10 +61,10 @@ _TAKES = {
 
 def unary(values: Values, node: nodes.Unary, context: Type | None) -> e.Expression:
     operand = values.infer(node.operand, context)
-    if operand.type in ((BOOLEAN,) if node.operator == "not" else NUMBERS):
+    if operand.type in ((BOOLEAN,) if node.operator == "not" else SIGNED):
         return e.Unary(operand.type, node.span, node.operator, operand)
     if node.operator == "-":
-        return values.refuse(operand, "a number")
+        return values.refuse(operand, "a number or a Duration")
     if not is_unknown(operand.type):
         values.report.add(
             Code.OPERANDS,
@@ -68,65 +81,92 @@ def binary(values: Values, node: nodes.Binary, context: Type | None) -> e.Expres
         left = values.expect(node.left, BOOLEAN)
         right = values.expect(node.right, BOOLEAN)
         return e.Binary(BOOLEAN, node.span, operator, left, right)
+    if operator in _MEMBERSHIP:
+        return _membership(values, node)
 
     is_comparison = operator in _ORDER or operator in _EQUALITY
     left, right = values.side_by_side(
         (node.left, node.right), None if is_comparison else context
     )
-    if operator in _EQUALITY:
-        left, right = _as_written(left, right.type), _as_written(right, left.type)
+    if left.type != right.type:
+        left = _beside(values, left, right.type, operator)
+        right = _beside(values, right, left.type, operator)
     result = _result(operator, left.type, right.type)
     if result is None:
-        if not is_unknown(left.type) and not is_unknown(right.type):
-            _refuse(values, node, left, right)
+        _refuse(values, node, left, right)
         return e.Invalid(BOOLEAN if is_comparison else UNKNOWN, node.span)
     if operator in _DIVISION and isinstance(right, e.Literal) and right.value == 0:
         values.report.add(Code.ZERO_DIVISOR, right.span, "This divides by zero")
-    if not is_comparison and left.type != right.type:
-        left, right = widen(left, FLOAT), widen(right, FLOAT)
+    if result is DATE:
+        _refuse_part_of_a_day(values, right if left.type is DATE else left)
+    if result in NUMBERS and left.type != right.type:
+        left, right = values.convert(left, result), values.convert(right, result)
     return e.Binary(result, node.span, operator, left, right)
 
 
-def _as_written(value: e.Expression, other: Type) -> e.Expression:
-    """In `prices == [1, 2]`, the literal is a List of Float as it is anywhere else."""
-    if isinstance(value, e.ListLiteral) and fits(value.type, other):
-        return widen(value, other)
+def _beside(
+    values: Values, value: e.Expression, other: Type, operator: str
+) -> e.Expression:
+    """In `price * 1.2` and `prices == [1, 2]`, a literal takes the other's type."""
+    is_written_out = isinstance(value, e.ListLiteral | e.MapLiteral)
+    is_wider = other is JSON or isinstance(other, UnionType)
+    if (value.type is FLOAT and other is DECIMAL) or (
+        operator in _EQUALITY and (is_written_out or is_wider)
+    ):
+        return values.conversions.convert(value, other) or value
     return value
 
 
 def _result(operator: str, left: Type, right: Type) -> Type | None:
     are_numbers = left in NUMBERS and right in NUMBERS
+    are_numbers = are_numbers and (left is right or INT in (left, right))
     if operator in _ARITHMETIC and are_numbers:
-        return INT if left is right is INT and operator != "/" else FLOAT
-    if operator in _ORDER and (are_numbers or left is right is DATE):
+        widest = right if left is INT else left
+        return FLOAT if widest is INT and operator == "/" else widest
+    is_ordered = left is right and isinstance(left, Scalar) and left.is_ordered
+    if operator in _ORDER and (are_numbers or is_ordered):
         return BOOLEAN
     if operator in _EQUALITY and (are_numbers or left == right):
         return None if isinstance(left, OptionalOf) else BOOLEAN
     if operator in ("//", "%") and left is right is INT:
         return INT
-    return TEXT if operator == "++" and left is right is TEXT else None
+    if operator == "++" and left is right is TEXT:
+        return TEXT
+    return _ON_TIMES.get((left, operator, right))
+
+
+def _membership(values: Values, node: nodes.Binary) -> e.Expression:
+    convert = values.conversions.convert
+    left = values.infer(node.left)
+    right = values.infer(node.right, ListOf(left.type))
+    item: e.Expression | None = None
+    if right.type is TEXT or isinstance(right.type, MapOf):
+        item = convert(left, TEXT)
+    elif isinstance(right.type, ListOf) and not isinstance(right.type.item, OptionalOf):
+        item = convert(left, right.type.item)
+        may_widen = item is None and not isinstance(left.type, OptionalOf)
+        if may_widen and (wider := convert(right, ListOf(left.type))):
+            item, right = left, wider
+    if item is None:
+        _refuse(values, node, left, right)
+        return e.Invalid(BOOLEAN, node.span)
+    return e.Binary(BOOLEAN, node.span, node.operator, item, right)
+
+
+def _refuse_part_of_a_day(values: Values, duration: e.Expression) -> None:
+    length = duration.value if isinstance(duration, e.Literal) else None
+    if isinstance(length, datetime.timedelta) and length % datetime.timedelta(days=1):
+        message, hint = "A Date moves by whole days", "Use a Timestamp, or `days(…)`."
+        values.report.add(Code.OUT_OF_RANGE, duration.span, message, hint=hint)
 
 
 def _refuse(
     values: Values, node: nodes.Binary, left: e.Expression, right: e.Expression
 ) -> None:
     operator, types = node.operator, (left.type, right.type)
-    hint = edit = None
-    if any(isinstance(type, OptionalOf) for type in types):
-        hint = OPEN_IT
-    elif operator == "+" and types == (TEXT, TEXT):
-        hint, edit = "Join Text with `++`.", Edit(node.operator_span, "++")
-    elif operator in ("+", "++") and all(isinstance(type, ListOf) for type in types):
-        hint = "Join lists with `concat(a, b)`."
-    elif operator == "+" and TEXT in types:
-        hint = "Join Text with `++`, and convert other values with `text(…)`."
-    elif operator == "++" and all(map(has_text_form, types)):
-        hint = "Convert other values with `text(…)`."
-    elif isinstance(left, e.Binary) and {left.operator, operator} <= {*_ORDER, "=="}:
-        hint = "Comparisons do not chain. Write `a < b and b < c`."
-    elif operator in (*_ORDER, *_EQUALITY) and TEXT in types:
-        other = right.type if left.type is TEXT else left.type
-        hint = conversion_hint(TEXT, other) if other not in (TEXT, BOOLEAN) else None
+    if any(map(is_unknown, types)):
+        return
+    joins_text = operator == "+" and types == (TEXT, TEXT)
     names = told_apart(*types) if left.type != right.type else (str(left.type),) * 2
     values.report.add(
         Code.OPERANDS,
@@ -134,6 +174,39 @@ def _refuse(
         f"`{operator}` takes {_TAKES[operator]}, but has {names[0]} and {names[1]}",
         Label(left.span, names[0]),
         Label(right.span, names[1]),
-        hint=hint,
-        edit=edit,
+        hint=(
+            "Join Text with `++`."
+            if joins_text
+            else _hint(values, operator, left, right)
+        ),
+        edit=Edit(node.operator_span, "++") if joins_text else None,
     )
+
+
+def _hint(
+    values: Values, operator: str, left: e.Expression, right: e.Expression
+) -> str | None:
+    types = left.type, right.type
+    if any(isinstance(type, OptionalOf) for type in types):
+        return OPEN_IT
+    if operator in ("+", "++") and all(isinstance(type, ListOf) for type in types):
+        return "Join lists with `concat(a, b)`."
+    if operator == "+" and TEXT in types:
+        return "Join Text with `++`, and convert other values with `text(…)`."
+    if operator == "++" and all(map(has_text_form, types)):
+        return "Convert other values with `text(…)`."
+    if {*types} == {FLOAT, DECIMAL}:
+        return FLOAT_TO_DECIMAL
+    if {*types} == {DATE, TIMESTAMP}:
+        return "Take the Timestamp's day with `date(…)`."
+    if {*types} & {*_TIMES} and {*types} & {*NUMBERS}:
+        return (
+            "Make a Duration with `days(…)`, `hours(…)`, `minutes(…)` or `seconds(…)`."
+        )
+    if isinstance(left, e.Binary) and {left.operator, operator} <= {*_ORDER, "=="}:
+        return "Comparisons do not chain. Write `a < b and b < c`."
+    if operator in (*_ORDER, *_EQUALITY) and TEXT in types:
+        other = right.type if left.type is TEXT else left.type
+        if other not in (TEXT, BOOLEAN):
+            return values.conversions.hint(TEXT, other)
+    return None

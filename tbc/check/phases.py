@@ -12,7 +12,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tbc.check import data
+from tbc.check import data, places, unions
 from tbc.check import program as p
 from tbc.check.authority import check_authority
 from tbc.check.budgets import RUN_LIMITS, Limits, read_limits, warn_of_oversized_groups
@@ -20,10 +20,12 @@ from tbc.check.call_graph import call_graph, recursive
 from tbc.check.executables import executable
 from tbc.check.headers import Header
 from tbc.check.index import Occurrence
+from tbc.check.models import refuse_unwritable
 from tbc.check.modules import Modules, Namespace
 from tbc.check.report import Report
 from tbc.check.scope import Definitions, Scope
-from tbc.check.triggers import Triggers
+from tbc.check.terms import refuse_editable_pins
+from tbc.check.triggers import Triggers, refuse_labels_on_schedules
 from tbc.check.types import Ref
 from tbc.diagnostics import Diagnostic
 from tbc.syntax import nodes
@@ -61,10 +63,14 @@ def check(parsed: Iterable[nodes.Module], *, index: bool = False) -> Checked:
 
     keep(data.enum(*found) for found in each(nodes.Enum))
     keep(data.memory(*found) for found in each(nodes.Memory))
+    all_unions = [(found[0], unions.union(*found)) for found in each(nodes.Union)]
+    keep(union for _, union in all_unions)
     keep(data.constant(*found) for found in each(nodes.Define))
     records = [data.record(*found) for found in each(nodes.Record)]
-    data.refuse_endless_records(report, records)
     keep(records)
+    data.refuse_endless_records(report, records, [union for _, union in all_unions])
+    for scope, union in all_unions:
+        unions.refuse_taken_key(scope, union)
 
     all_headers = [Header(*found) for found in each(nodes.Runnable)]
     headers: dict[Ref, Header] = {}
@@ -78,13 +84,34 @@ def check(parsed: Iterable[nodes.Module], *, index: bool = False) -> Checked:
         name: read_limits(report, namespace.node.limits, RUN_LIMITS)
         for name, namespace in modules.by_name.items()
     }
-    program = _program(modules, resolved, headers, limits)
+    nevers = {
+        name: tuple(
+            filter(
+                None,
+                (
+                    places.never(Scope(namespace, definitions), node, headers)
+                    for node in namespace.node.nevers
+                ),
+            )
+        )
+        for name, namespace in modules.by_name.items()
+    }
+    program = _program(modules, resolved, headers, limits, nevers)
     check_authority(report, headers)
+    refuse_editable_pins(report, program)
+    refuse_unwritable(report, program)
+    refuse_labels_on_schedules(report, program, headers)
     warn_of_oversized_groups(report, program, limits)
     modules.warn_of_unused_imports()
+    if any(nevers.values()) and not report.errors:
+        from tbc.check.never import prove  # Most builds have nothing to prove.
+
+        prove(report, program)
+    # Terms under `uses A, B` are read once for each, and may find the same fault.
+    diagnostics = dict.fromkeys(report.diagnostics)
     return Checked(
         program,
-        tuple(sorted(report.diagnostics, key=lambda each: each.span)),
+        tuple(sorted(diagnostics, key=lambda each: each.span)),
         tuple(sorted(report.occurrences, key=lambda each: each.span)),
     )
 
@@ -94,6 +121,7 @@ def _program(
     resolved: dict[Ref, p.Declaration],
     headers: dict[Ref, Header],
     limits: dict[str, Limits],
+    nevers: dict[str, tuple[p.Never, ...]],
 ) -> p.Program:
     calls = {ref: header.runs for ref, header in headers.items()}
     graph = call_graph(calls, resolved, limits)
@@ -101,7 +129,7 @@ def _program(
         if isinstance(function := resolved[ref], p.Function):
             resolved[ref] = replace(function, recursive=True)
     by_name = {
-        name: _module(namespace, resolved, limits[name])
+        name: _module(namespace, resolved, limits[name], nevers[name])
         for name, namespace in modules.by_name.items()
     }
     ordered = (each for module in by_name.values() for each in module.declarations)
@@ -109,9 +137,12 @@ def _program(
 
 
 def _module(
-    namespace: Namespace, resolved: dict[Ref, p.Declaration], limits: Limits
+    namespace: Namespace,
+    resolved: dict[Ref, p.Declaration],
+    limits: Limits,
+    nevers: tuple[p.Never, ...],
 ) -> p.Module:
-    imported = (namespace.visible[line.name.text] for line in namespace.node.imports)
+    imported = (namespace.visible[each.name.text] for each in namespace.imported)
     refs = (Ref(namespace.name, name) for name in namespace.declared)
     return p.Module(
         name=namespace.name,
@@ -119,4 +150,5 @@ def _module(
         imports=tuple(symbol.ref for symbol in imported if symbol),
         limits={name: entry.value.value for name, entry in limits.items()},
         declarations=tuple(resolved[ref] for ref in refs if ref in resolved),
+        nevers=nevers,
     )

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from tbc.check.types import EnumType, ListOf, OptionalOf, RecordType, Type
+from tbc.check.types import Named, Type, innermost
 
 MOST_LISTED = 12
 
 
 def a(noun: str) -> str:
     """`an agent`, `a tool`"""
-    return f"an {noun}" if noun[0] in "aeiou" else f"a {noun}"
+    return f"an {noun}" if noun[0] in "aeio" else f"a {noun}"
 
 
 def listing(names: Iterable[str], conjunction: str = "and") -> str:
@@ -38,10 +38,7 @@ def told_apart(first: Type, second: Type) -> tuple[str, str]:
 
 
 def _qualified(type: Type) -> str:
-    inner = type
-    while isinstance(inner, ListOf | OptionalOf):
-        inner = inner.item
-    if isinstance(inner, RecordType | EnumType):
-        module = f"{inner.ref.module}." if inner.ref.module else "the built-in "
-        return f"{str(type).removesuffix(inner.ref.name)}{module}{inner.ref.name}"
-    return str(type)
+    inner = innermost(type)
+    module = inner.ref.module if isinstance(inner, Named) else ""
+    prefix = f"{module}." if module else "the built-in "
+    return f"{str(type).removesuffix(str(inner))}{prefix}{inner}"

@@ -24,6 +24,7 @@ from tbc.check.types import (
     Named,
     RecordType,
     Ref,
+    Scalar,
     Type,
 )
 from tbc.diagnostics import Span
@@ -191,10 +192,6 @@ class Tool(Signed, frozen=True, kw_only=True):
     callable_by: tuple[Caller, ...] = ()
     terms: Terms = Terms()
 
-    @property
-    def approval(self) -> Gate | None:
-        return self.terms.gates[0].gate if self.terms.gates else None
-
 
 class Fallback(Struct, frozen=True):
     """`arguments` read the skill's parameters and opening binds.
@@ -291,11 +288,11 @@ Declaration: TypeAlias = (
 class OfType(Struct, frozen=True):
     """Any value of a type, or of the field at `path` in one."""
 
-    type: Named
+    type: Named | Scalar
     path: Path
 
     def __str__(self) -> str:
-        return ".".join((self.type.ref.name, *self.path))
+        return ".".join((str(self.type), *self.path))
 
 
 class ResultOf(Struct, frozen=True):

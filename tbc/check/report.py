@@ -1,10 +1,11 @@
 """Collects what the checker finds: diagnostics, and on request the index of names."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Container, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from tbc.check.index import NameKind, Occurrence
 from tbc.check.phrases import MOST_LISTED, listing
+from tbc.check.program import Declared
 from tbc.check.statements import Located
 from tbc.check.types import Ref, Type
 from tbc.diagnostics import Diagnostic, Edit, Label, Span, closest
@@ -36,6 +37,7 @@ class Report:
         hint: str | None = None,
         edit: Edit | None = None,
         edits: Iterable[Edit | None] = (),
+        is_story: bool = False,
     ) -> None:
         diagnostic = code.at(
             span,
@@ -43,6 +45,7 @@ class Report:
             related=filter(None, related),
             hint=hint,
             edits=filter(None, (edit, *edits)),
+            is_story=is_story,
         )
         self.diagnostics.append(diagnostic)
         self.errors += diagnostic.severity == "error"
@@ -141,7 +144,7 @@ def label(span: Span | None, message: str) -> Label | None:
     return Label(span, message) if span else None
 
 
-def opening(node: nodes.Node | Located, word: str) -> Span:
+def opening(node: nodes.Node | Located | Declared, word: str) -> Span:
     """The span of the word that opens `node`, to mark in place of a whole block."""
     span = node.span
     return Span(span.path, span.line, span.column, span.line, span.column + len(word))
@@ -151,5 +154,8 @@ def insert_line(path: str, before: int, text: str) -> Edit:
     return Edit(Span(path, before, 1, before, 1), f"{text}\n")
 
 
-def delete_lines(span: Span) -> Edit:
-    return Edit(Span(span.path, span.line, 1, span.end_line + 1, 1), "")
+def remove_names(line: Span, names: Sequence[nodes.Name], gone: Container[str]) -> Edit:
+    """Take names out of a line's comma list, and the line itself if none is left."""
+    if kept := [name.text for name in names if name.text not in gone]:
+        return Edit(names[0].span.to(names[-1].span), ", ".join(kept))
+    return Edit(Span(line.path, line.line, 1, line.end_line + 1, 1), "")

@@ -3,29 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from tbc.check.conversions import Conversions
 from tbc.check.expressions import Local
 from tbc.check.index import NameKind
-from tbc.check.modules import SCALARS, Modules, Namespace, Symbol
+from tbc.check.modules import RESERVED_TYPES, Modules, Namespace, Symbol
 from tbc.check.program import Constant, Field
 from tbc.check.report import label
 from tbc.check.types import (
     BUILT_IN_FIELDS,
     UNKNOWN,
+    CallEntry,
+    Container,
     EnumType,
     ListOf,
+    MapOf,
+    Named,
     OptionalOf,
     RecordType,
     Ref,
+    Scalar,
     Type,
+    UnionType,
 )
 from tbc.diagnostics import Label, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
-_BUILT_IN_RECORDS = {record.ref.name: record for record in BUILT_IN_FIELDS}
+# How values are given for the slots of a shape: in braces, by `with`, or in brackets.
+Form: TypeAlias = Literal["record", "long", "short"]
+
+BUILT_IN_TYPES: dict[str, Type] = {
+    str(each): each for each in (*Scalar, *BUILT_IN_FIELDS)
+}
+CONTAINERS: dict[str, type[Container]] = {
+    "List": ListOf,
+    "Optional": OptionalOf,
+    "Map": MapOf,
+}
+_NAMED: dict[str, type[Named]] = {
+    "type": RecordType,
+    "enum": EnumType,
+    "union": UnionType,
+}
 _FAMILIAR_TYPES = {
     "String": "Text",
     "Str": "Text",
@@ -33,8 +57,18 @@ _FAMILIAR_TYPES = {
     "Integer": "Int",
     "Number": "Float",
     "Double": "Float",
+    "Money": "Decimal",
+    "DateTime": "Timestamp",
+    "Datetime": "Timestamp",
+    "Any": "Json",
+    "JSON": "Json",
+    "Bytes": "File",
 }
 _FAMILIAR_VALUES = {"True": "true", "False": "false"}
+_FAMILIAR_CALLS = {
+    n: n.lower()
+    for n in ("Some", "Decimal", "Date", "Timestamp", "Int", "Float", "Text")
+}
 _WORDS_FOR_NOTHING = ("None", "none", "null", "nil")
 _NAME_THE_ABSENT = (
     "An absent Optional is written with its type, as in `none(Int)`,\n"
@@ -56,11 +90,22 @@ class Shape(Struct, frozen=True):
     owner: str
     slots: Mapping[str, Slot]
     required: tuple[str, ...]
-    is_record: bool = False
+    form: Form = "long"
 
     @property
     def noun(self) -> NameKind:
-        return "field" if self.is_record else "parameter"
+        return "field" if self.form == "record" else "parameter"
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(slot.field for slot in self.slots.values() if slot.field)
+
+
+class Barred(Struct, frozen=True):
+    """Why a name cannot be read here."""
+
+    message: str
+    hint: str
 
 
 class Definitions:
@@ -70,15 +115,20 @@ class Definitions:
         self.modules = modules
         self.members: dict[Ref, dict[str, Span]] = {}
         self.constants: dict[Ref, Constant] = {}
+        self.unions: dict[Ref, list[Type]] = {}
+        self.conversions = Conversions(self.unions)
         self.records = {
             record.ref: Shape(
                 record.ref.name,
                 {name: Slot(type) for name, type in fields.items()},
                 tuple(fields),
-                is_record=True,
+                "record",
             )
             for record, fields in BUILT_IN_FIELDS.items()
         }
+        # These two are filled as code comes to need them.
+        self.entries: dict[CallEntry, Shape] = {}
+        self.shared_fields: dict[UnionType, Shape] = {}
 
 
 class Scope:
@@ -91,6 +141,7 @@ class Scope:
         self.locals: dict[str, Local] = {}
         self._bindings: list[tuple[str, Local | None]] = []  # With what each one hid.
         self._ended: dict[str, Local] = {}
+        self._barred: dict[str, Barred] = {}
         self._reported: set[str] = set()
 
     def find(
@@ -113,33 +164,45 @@ class Scope:
                 name.span,
                 f"`{name.text}` is {symbol.noun}, not {wanted}",
                 symbol.label,
-                hint=_how_to_get_a_value(symbol) if "define" in kinds else None,
+                hint=_how_to_get_a_value(symbol) if _is_value(kinds, symbol) else None,
             )
         return None
 
     def type(self, node: nodes.Type) -> Type:
-        match node:
-            case nodes.NamedType():
-                return self.named_type(node.name)
-            case nodes.ListType():
-                return ListOf(self.type(node.item))
-            case nodes.OptionalType():
-                return OptionalOf(self.type(node.item))
+        if isinstance(node, nodes.NamedType):
+            return self.named_type(node.name)
+        return CONTAINERS[node.container](self.type(node.item))
 
-    def named_type(self, name: nodes.Name) -> Type:
-        if name.text in SCALARS:
-            return SCALARS[name.text]
-        if name.text in _BUILT_IN_RECORDS and name.text not in self.namespace.visible:
-            return _BUILT_IN_RECORDS[name.text]
-        symbol = self.find(name, ("type", "enum"), "a type")
-        if symbol is None:
-            return UNKNOWN
-        return EnumType(symbol.ref) if symbol.kind == "enum" else RecordType(symbol.ref)
+    def named_type(self, name: nodes.Name, wanted: str = "a type") -> Type:
+        if built_in := BUILT_IN_TYPES.get(name.text):
+            namesake = self.namespace.visible.get(name.text)
+            is_shadowed = name.text in self.namespace.visible and (
+                namesake is None or namesake.kind in _NAMED
+            )
+            if name.text in RESERVED_TYPES or not is_shadowed:
+                return built_in
+        symbol = self.find(name, tuple(_NAMED), wanted)
+        return _NAMED[symbol.kind](symbol.ref) if symbol else UNKNOWN
+
+    @contextmanager
+    def seeing(
+        self, more: Mapping[str, Local], barred: Mapping[str, Barred] | None = None
+    ) -> Iterator[None]:
+        """For a while, these names mean these locals, or cannot be read."""
+        before = self.locals, self._barred
+        self._barred = self._barred | dict(barred or {})
+        visible = self.locals | dict(more)
+        self.locals = {n: x for n, x in visible.items() if n not in (barred or ())}
+        yield
+        self.locals, self._barred = before
 
     def read(self, name: nodes.Name) -> Local | None:
         local = self.locals.get(name.text)
         if local is None:
-            if self._is_news(name):
+            if barred := self._barred.get(name.text):
+                code, hint = Code.MISPLACED_VALUE, barred.hint
+                self.report.add(code, name.span, barred.message, hint=hint)
+            elif self._is_news(name):
                 self._unknown_value(name)
             return None
         local.is_read = True
@@ -231,14 +294,14 @@ class Scope:
             )
             return
         is_type = "type" in kinds
-        if is_type and name.text in ("List", "Optional"):
+        if is_type and name.text in CONTAINERS:
             message = f"`{name.text}` needs the type of what it holds"
             hint = f"For example, `{name.text} of Text`."
             report.add(Code.UNKNOWN_NAME, name.span, message, hint=hint)
             return
 
         def candidates() -> Iterator[str]:
-            yield from (*SCALARS, *_BUILT_IN_RECORDS) if is_type else ()
+            yield from BUILT_IN_TYPES if is_type else ()
             for text, symbol in namespace.visible.items():
                 if symbol and symbol.kind in kinds:
                     yield text
@@ -248,6 +311,8 @@ class Scope:
             report.add(Code.UNKNOWN_NAME, name.span, message, hint=_NAME_THE_ABSENT)
             return
         familiar = _FAMILIAR_TYPES if is_type else _FAMILIAR_VALUES if is_value else {}
+        if "function" in kinds:  # As in `Decimal("1.5")`.
+            familiar = _FAMILIAR_CALLS
         meant = familiar.get(name.text)
         among = len(namespace.visible)
         meant = meant or report.closest(name.text, candidates(), among)
@@ -264,6 +329,11 @@ class Scope:
         return next((symbol for symbol in namesakes if symbol.kind in kinds), None)
 
 
+def _is_value(kinds: tuple[str, ...], symbol: Symbol) -> bool:
+    """Whether a value was wanted, or a type was called in the hope of one."""
+    return "define" in kinds or ("function" in kinds and symbol.kind in _NAMED)
+
+
 def _how_to_get_a_value(symbol: Symbol) -> str | None:
     name = symbol.ref.name
     match symbol.kind:
@@ -271,7 +341,7 @@ def _how_to_get_a_value(symbol: Symbol) -> str | None:
             return f"Make one with `record {name} {{ field as value }}`."
         case "enum":
             return f"Choose a member, as in `{name}.member`."
-        case "memory" | "trigger":
+        case "union" | "memory" | "trigger":
             return None
         case _:
-            return "Call it on a line of its own, and name the result with `into`."
+            return f"Call it, as in `{name}(…)`."

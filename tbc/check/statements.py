@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -183,28 +182,3 @@ Statement: TypeAlias = (
     | Human
 )
 Block: TypeAlias = tuple[Statement, ...]
-
-
-def blocks_of(statement: Statement) -> tuple[Block, ...]:
-    """The blocks directly inside a statement."""
-    match statement:
-        case If():
-            return (*(each.body for each in statement.branches), statement.otherwise)
-        case Match():
-            return tuple(case.body for case in statement.cases)
-        case For() | While():
-            return (statement.body,)
-        case Human():
-            return (statement.on_rejected or (), statement.on_expired or ())
-        case _:
-            return ()
-
-
-def walk(block: Block) -> Iterator[Statement]:
-    """Every statement in a block, at any depth, in source order."""
-    pending = list(reversed(block))
-    while pending:
-        statement = pending.pop()
-        yield statement
-        for inner in reversed(blocks_of(statement)):
-            pending.extend(reversed(inner))

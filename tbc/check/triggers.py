@@ -11,10 +11,11 @@ from tbc.check import program as p
 from tbc.check.arguments import pair
 from tbc.check.budgets import read_limits
 from tbc.check.clauses import Clauses
-from tbc.check.data import fixed_value, is_literal
+from tbc.check.data import fixed_value
 from tbc.check.headers import Header
+from tbc.check.literals import is_literal
 from tbc.check.phrases import listing
-from tbc.check.report import Report
+from tbc.check.report import Report, opening
 from tbc.check.scope import Scope, Slot
 from tbc.check.types import Ref
 from tbc.diagnostics import Label, Span
@@ -139,6 +140,30 @@ class Triggers:
             lines = listing(f"{name} as N" for name in missing)
             clauses.missing(listing(missing), f"Add {lines} under `limits`.")
         return limits
+
+
+def refuse_labels_on_schedules(
+    report: Report, program: p.Program, headers: Mapping[Ref, Header]
+) -> None:
+    """Nobody starts a scheduled run, so nobody can give it a label."""
+    reached: dict[Ref, e.RunLabel] = {}
+    for component in program.graph.order:
+        own = (
+            each for ref in component if ref in headers for each in headers[ref].labels
+        )
+        below = (reached.get(t) for ref in component for t in program.graph.calls[ref])
+        if read := next(own, None) or next(filter(None, below), None):
+            reached |= dict.fromkeys(component, read)
+    for ref, read in reached.items():
+        trigger = program.declarations.get(ref)
+        if isinstance(trigger, p.Trigger) and isinstance(trigger.on, p.Schedule):
+            report.add(
+                Code.SCHEDULED_LABEL,
+                opening(trigger, f"trigger {ref.name}"),
+                f'A scheduled run has no labels, but this one can read "{read.name}"',
+                Label(read.span, "read here"),
+                hint="Pass the value as a parameter, and set it with `with` here.",
+            )
 
 
 def _payload_path(node: nodes.Expression) -> tuple[str, ...]:

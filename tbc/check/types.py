@@ -22,10 +22,14 @@ class Ref(Struct, frozen=True, order=True, gc=False):
 
 
 class Traits(Struct, frozen=True):
-    """`python` is the module and name of its class; `tb` is the support library."""
+    """`python` is the module and name of its class; `tb` is the support library.
+
+    `json_kind` is None for the one that can be any kind of JSON value.
+    """
 
     name: str
     python: tuple[str, str]
+    json_kind: str | None
     is_number: bool = False
     is_ordered: bool = False
     has_text: bool = True
@@ -34,16 +38,18 @@ class Traits(Struct, frozen=True):
 class Scalar(Enum):
     """The built-in types that hold no other type. Each one's value is its name."""
 
-    TEXT = Traits("Text", ("", "str"))
-    BOOLEAN = Traits("Boolean", ("", "bool"))
-    INT = Traits("Int", ("", "int"), is_number=True, is_ordered=True)
-    FLOAT = Traits("Float", ("", "float"), is_number=True, is_ordered=True)
-    DECIMAL = Traits("Decimal", ("decimal", "Decimal"), is_number=True, is_ordered=True)
-    DATE = Traits("Date", ("datetime", "date"), is_ordered=True)
-    TIMESTAMP = Traits("Timestamp", ("datetime", "datetime"), is_ordered=True)
-    DURATION = Traits("Duration", ("datetime", "timedelta"), is_ordered=True)
-    JSON = Traits("Json", ("tb", "Json"))
-    FILE = Traits("File", ("tb", "File"), has_text=False)
+    TEXT = Traits("Text", ("", "str"), "text")
+    BOOLEAN = Traits("Boolean", ("", "bool"), "a Boolean")
+    INT = Traits("Int", ("", "int"), "a number", is_number=True, is_ordered=True)
+    FLOAT = Traits("Float", ("", "float"), "a number", is_number=True, is_ordered=True)
+    DECIMAL = Traits(
+        "Decimal", ("decimal", "Decimal"), "text", is_number=True, is_ordered=True
+    )
+    DATE = Traits("Date", ("datetime", "date"), "text", is_ordered=True)
+    TIMESTAMP = Traits("Timestamp", ("datetime", "datetime"), "text", is_ordered=True)
+    DURATION = Traits("Duration", ("datetime", "timedelta"), "text", is_ordered=True)
+    JSON = Traits("Json", ("tb", "Json"), None)
+    FILE = Traits("File", ("tb", "File"), "an object", has_text=False)
 
     def __new__(cls, traits: Traits) -> Scalar:
         scalar = object.__new__(cls)
@@ -52,6 +58,7 @@ class Scalar(Enum):
 
     def __init__(self, traits: Traits) -> None:
         self.python = traits.python
+        self.json_kind = traits.json_kind
         self.is_number = traits.is_number
         self.is_ordered = traits.is_ordered
         self.has_text = traits.has_text
@@ -140,6 +147,7 @@ UNKNOWN: Final = Unknown()
 APPROVAL: Final = RecordType(Ref("", "Approval"))
 FAILURE: Final = RecordType(Ref("", "Failure"))
 
+FILE_FIELDS: Final[dict[str, Type]] = {"name": TEXT, "media_type": TEXT}
 BUILT_IN_FIELDS: Final[dict[RecordType, dict[str, Type]]] = {
     APPROVAL: {
         "decision": TEXT,

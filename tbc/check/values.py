@@ -1,49 +1,61 @@
 """Gives each expression its type.
 
-`infer` finds the type that an expression has by itself; its `context` only says what
-an `[]` inside holds. `expect` also makes the result fit a place, or reports why not.
+`infer` finds the type that an expression has by itself; its `context` only says what a
+literal List or Map inside holds. `expect` also makes the result fit a place, or reports
+why not.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import assert_never
+from typing import TYPE_CHECKING, assert_never
 
-from tbc.check import built_ins, operators, records
+from tbc.check import built_ins, containers, operators, records, unions
 from tbc.check import expressions as e
-from tbc.check.conversions import (
-    OPEN_IT,
-    conversion_hint,
-    fits,
-    inside,
-    is_unknown,
-    widen,
-)
+from tbc.check.conversions import MAX_DECIMAL_DIGITS, OPEN_IT, is_unknown
 from tbc.check.phrases import listing, told_apart
 from tbc.check.report import label
 from tbc.check.scope import Scope
 from tbc.check.types import (
     BOOLEAN,
+    DECIMAL,
     FLOAT,
     INT,
+    JSON,
     TEXT,
     UNKNOWN,
+    Container,
     EnumType,
     ListOf,
+    MapOf,
     OptionalOf,
     Type,
+    UnionType,
     Unknown,
+    innermost,
 )
 from tbc.diagnostics import Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 from tbc.syntax.limits import MAX_NESTING
 
+if TYPE_CHECKING:
+    from tbc.check.calls import Calls
+
 
 class Values:
-    def __init__(self, scope: Scope) -> None:
+    """Without `calls` it is for literals, which call nothing and read no run."""
+
+    def __init__(self, scope: Scope, calls: Calls | None = None) -> None:
         self.scope = scope
         self.report = scope.report
+        self.conversions = scope.definitions.conversions
+        self._calls = calls
+
+    @property
+    def calls(self) -> Calls:
+        assert self._calls
+        return self._calls
 
     def expect(
         self, node: nodes.Expression, wanted: Type, cause: Span | None = None
@@ -57,18 +69,19 @@ class Values:
     def convert(
         self, value: e.Expression, wanted: Type, cause: Span | None = None
     ) -> e.Expression:
-        if value.type == wanted:
-            return value
-        if fits(value.type, wanted):
-            return widen(value, wanted)
-        if not is_unknown(value.type) and not is_unknown(wanted):
+        if converted := self.conversions.convert(value, wanted):
+            return converted
+        if isinstance(value, e.Literal) and value.digits and wanted is DECIMAL:
+            message = f"A Decimal has at most {MAX_DECIMAL_DIGITS} digits"
+            self.report.add(Code.OUT_OF_RANGE, value.span, message)
+        elif not is_unknown(value.type) and not is_unknown(wanted):
             found, expected = told_apart(value.type, wanted)
             self.report.add(
                 Code.MISMATCH,
                 value.span,
                 f"Expected {expected}, but this is {found}",
                 label(cause, "expected because of this"),
-                hint=conversion_hint(value.type, wanted),
+                hint=self.conversions.hint(value.type, wanted),
             )
         return e.Invalid(UNKNOWN, value.span)
 
@@ -105,7 +118,7 @@ class Values:
             case nodes.BuiltinCall():
                 return built_ins.call(self, node, context)
             case nodes.FloatLiteral():
-                return e.Literal(FLOAT, span, node.value)
+                return e.Literal(FLOAT, span, float(node.digits), node.digits)
             case nodes.BooleanLiteral():
                 return e.Literal(BOOLEAN, span, node.value)
             case nodes.RecordLiteral():
@@ -130,9 +143,21 @@ class Values:
                 type = self.nest(OptionalOf, self.scope.type(node.type), span)
                 return e.Absent(type, span)
             case nodes.ListLiteral():
-                return self._list(node, context)
-            case nodes.Comprehension():
-                return self._comprehension(node, context)
+                return containers.list_literal(self, node, context)
+            case nodes.MapLiteral():
+                return containers.map_literal(self, node, context)
+            case nodes.Comprehension() | nodes.MapComprehension():
+                return containers.comprehension(self, node, context)
+            case nodes.Index():
+                return containers.index(self, node)
+            case nodes.Conditional():
+                condition = self.expect(node.condition, BOOLEAN)
+                sides, type = self.alike((node.then, node.otherwise), context)
+                return e.Conditional(type, span, condition, *sides)
+            case nodes.IsMember():
+                return unions.is_member(self, node)
+            case nodes.ShortCall():
+                return self.calls.in_expression(node)
             case _:
                 assert_never(node)
         return e.Invalid(UNKNOWN, span)
@@ -142,14 +167,24 @@ class Values:
         source = self.infer(node)
         if isinstance(source.type, ListOf):
             return source, source.type.item
-        return self.refuse(source, "a List"), UNKNOWN
+        is_map = isinstance(source.type, MapOf)
+        hint = "Go through its `keys(…)` or its `values(…)`." if is_map else None
+        return self.refuse(source, "a List", hint), UNKNOWN
+
+    def opened(self, node: nodes.Expression) -> tuple[e.Expression, Type]:
+        """An Optional, and the type of what it holds."""
+        optional = self.infer(node)
+        if isinstance(optional.type, OptionalOf):
+            return optional, optional.type.item
+        return self.refuse(optional, "an Optional"), UNKNOWN
 
     def side_by_side(
         self, siblings: Sequence[nodes.Expression], context: Type | None
     ) -> list[e.Expression]:
         """Infer expressions that share a type, so that an `[]` learns from the rest."""
         sure = [None if _needs_context(n) else self.infer(n, context) for n in siblings]
-        context = next((value.type for value in sure if value), context)
+        if not _is_mixed(context):
+            context = next((value.type for value in sure if value), context)
         values = []
         for node, value in zip(siblings, sure, strict=True):
             values.append(value or self.infer(node, context))
@@ -157,12 +192,21 @@ class Values:
         return values
 
     def alike(
-        self, values: Sequence[e.Expression]
+        self, siblings: Sequence[nodes.Expression], context: Type | None
+    ) -> tuple[tuple[e.Expression, ...], Type]:
+        """Expressions that share a type, each converted to it, and that type."""
+        return self.unite(self.side_by_side(siblings, context), context)
+
+    def unite(
+        self, values: Sequence[e.Expression], context: Type | None
     ) -> tuple[tuple[e.Expression, ...], Type]:
         """`values`, all converted to the widest of their types, and that type."""
+        convert, convert_all = self.conversions.convert, self.conversions.convert_all
+        if context and _is_mixed(context) and (mixed := convert_all(values, context)):
+            return mixed, context
         widest = values[0]
         for value in values:
-            if value.type != widest.type and fits(widest.type, value.type):
+            if value.type != widest.type and convert(widest, value.type):
                 widest = value
         type, errors = widest.type, self.report.errors
         values = tuple(self.convert(value, type, widest.span) for value in values)
@@ -170,14 +214,14 @@ class Values:
         is_sound &= not any(is_unknown(value.type) for value in values)
         return values, type if is_sound else UNKNOWN
 
-    def nest(self, outer: type[ListOf | OptionalOf], item: Type, span: Span) -> Type:
+    def nest(self, outer: type[Container], item: Type, span: Span) -> Type:
         """`outer` of `item`, held to the limit that a written type has."""
         depth, inner = 1, item
-        while isinstance(inner, ListOf | OptionalOf):
+        while isinstance(inner, Container):
             depth, inner = depth + 1, inner.item
         if depth <= MAX_NESTING:
             return UNKNOWN if isinstance(inner, Unknown) else outer(item)
-        message = f"Lists and Optionals nest more than {MAX_NESTING} deep here"
+        message = f"Lists, Maps and Optionals nest more than {MAX_NESTING} deep here"
         self.report.add(Code.TYPE_TOO_DEEP, span, message, hint="Use a record.")
         return UNKNOWN
 
@@ -199,46 +243,20 @@ class Values:
         )
         return e.Invalid(type, node.span)
 
-    def _list(self, node: nodes.ListLiteral, context: Type | None) -> e.Expression:
-        item = inside(ListOf, context)
-        if node.items:
-            items, item = self.alike(self.side_by_side(node.items, item))
-            return e.ListLiteral(self.nest(ListOf, item, node.span), node.span, items)
-        if item:
-            return e.ListLiteral(ListOf(item), node.span, ())
-        if context:
-            message = f"Expected {context}, but this is a List"
-            is_optional = isinstance(context, OptionalOf)
-            hint = "Write `some([])` or `none(…)`." if is_optional else None
-            self.report.add(Code.MISMATCH, node.span, message, hint=hint)
-        else:
-            self.report.add(
-                Code.UNTYPED_LIST,
-                node.span,
-                "Nothing here says what this is a list of",
-                hint="Name it first, as in `bind empty as List of Text = []`.",
-            )
-        return e.Invalid(UNKNOWN, node.span)
 
-    def _comprehension(
-        self, node: nodes.Comprehension, context: Type | None
-    ) -> e.Expression:
-        source, item = self.items_of(node.source)
-        mark = self.scope.enter()
-        local = self.scope.bind(node.variable, item, may_shadow=True)
-        condition = self.expect(node.condition, BOOLEAN) if node.condition else None
-        element = self.infer(node.element, inside(ListOf, context))
-        self.scope.leave(mark)
-        type = self.nest(ListOf, element.type, node.span)
-        loop = e.Loop(local, source, condition)
-        return e.Comprehension(type, node.span, element, (loop,))
+def _is_mixed(context: Type | None) -> bool:
+    """Whether values of different types may stand side by side there."""
+    held = context and innermost(context)
+    return held is JSON or isinstance(held, UnionType)
 
 
 def _needs_context(node: nodes.Expression) -> bool:
-    """Whether `node` has no type by itself, being made only of `[]`."""
+    """Whether `node` has no type by itself, being made only of `[]` and `{}`."""
     match node:
         case nodes.ListLiteral():
             return all(map(_needs_context, node.items))
+        case nodes.MapLiteral():
+            return all(_needs_context(pair.value) for pair in node.pairs)
         case nodes.BuiltinCall() if node.function.text in built_ins.PASS_CONTEXT:
             return all(map(_needs_context, node.arguments))
         case nodes.Comprehension():

@@ -48,6 +48,7 @@ class Diagnostic(Struct, frozen=True):
     related: tuple[Label, ...] = ()
     hint: str | None = None
     edits: tuple[Edit, ...] = ()  # Together they carry out the hint.
+    is_story: bool = False  # `related` are the steps of a path, to be shown in order.
 
 
 class Code(Enum):
@@ -68,8 +69,16 @@ class Code(Enum):
         related: Iterable[Label] = (),
         hint: str | None = None,
         edits: Iterable[Edit] = (),
+        is_story: bool = False,
     ) -> Diagnostic:
         severity: Severity = "warning" if self.id.startswith("W") else "error"
         return Diagnostic(
-            severity, self.id, message, span, tuple(related), hint, tuple(edits)
+            severity,
+            self.id,
+            message,
+            span,
+            tuple(related),
+            hint,
+            tuple(edits),
+            is_story,
         )

@@ -27,20 +27,23 @@ _Paint = Callable[[str, str], str]
 
 def render_json(diagnostics: Iterable[Diagnostic]) -> str:
     """A JSON list, in ASCII."""
-    return json.dumps(
-        [
-            {
-                "severity": diagnostic.severity,
-                "code": diagnostic.code,
-                "message": diagnostic.message,
-                "file": diagnostic.span.path,
-                "line": diagnostic.span.line,
-                "column": diagnostic.span.column,
-            }
-            for diagnostic in diagnostics
-        ],
-        indent=2,
-    )
+    return json.dumps(list(map(_as_json, diagnostics)), indent=2)
+
+
+def _as_json(diagnostic: Diagnostic) -> dict[str, object]:
+    def placed(message: str, span: Span) -> dict[str, object]:
+        place = {"file": span.path, "line": span.line, "column": span.column}
+        return {"message": message, **place}
+
+    entry: dict[str, object] = {
+        "severity": diagnostic.severity,
+        "code": diagnostic.code,
+    }
+    entry |= placed(diagnostic.message, diagnostic.span)
+    if diagnostic.is_story:
+        entry["related"] = [placed(x.message, x.span) for x in diagnostic.related]
+        entry["hint"] = diagnostic.hint
+    return entry
 
 
 def render_text(
@@ -92,15 +95,16 @@ def _rows(
     yield title + paint("strong", f": {printable(diagnostic.message)}")
 
     primary = Label(diagnostic.span, "")
-    labels = sorted(
-        [primary, *diagnostic.related],
-        key=lambda label: (label.span.path != primary.span.path, label.span),
-    )
+    labels = [primary, *diagnostic.related]
+    if not diagnostic.is_story:
+        labels.sort(
+            key=lambda label: (label.span.path != primary.span.path, label.span)
+        )
     margin = " " * len(str(max(label.span.line for label in labels)))
     bar = paint("frame", f"{margin} │")
     for path, group in groupby(labels, lambda label: label.span.path):
         in_file, lines = list(group), lines_of(path)
-        place = primary.span if path == primary.span.path else in_file[0].span
+        place = primary.span if primary in in_file else in_file[0].span
         location = f"{printable(path)}:{place.line}:{place.column}"
         yield f"{paint('frame', f'{margin} ┌─')} {location}"
         yield bar
@@ -110,7 +114,7 @@ def _rows(
             if not 0 < number <= len(lines):
                 continue
             shown, start, width = _excerpt(lines[number - 1], label.span, encoding)
-            if previous and number > previous[0] + 1:
+            if previous and number - previous[0] not in (0, 1):
                 yield paint("frame", f"{margin} ·")
             if previous != (number, shown):
                 gutter = paint("frame", f"{number:>{len(margin)}} │")

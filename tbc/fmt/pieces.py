@@ -26,14 +26,19 @@ class Group(Struct):
     items: list[list[Piece]]
     closing: Word
     takes_commas: bool
+    padded: bool  # Whether spaces stand inside its brackets, as in `record T { … }`.
 
 
 Piece = Word | Group
 
 
 class Line(Struct):
-    """A line of code with all that its brackets join to it, or a comment alone."""
+    """A line of code with all that its brackets join to it, or a comment alone.
+
+    If it is too long, it may go on in an indented line from the piece at `fold`.
+    """
 
     depth: int
     blank_before: bool
     pieces: list[Piece]
+    fold: int = 0

@@ -17,8 +17,12 @@ def print_lines(lines: list[Line]) -> str:
     for line in lines:
         if line.blank_before:
             printer.output.append("\n")
-        printer.write_pieces(line.pieces, line.depth)
-        printer.end_row(line.depth)
+        rows = [line.pieces]
+        if line.fold and len(_INDENT * line.depth) + _width(line.pieces) > WIDTH:
+            rows = [line.pieces[: line.fold], line.pieces[line.fold :]]
+        for depth, pieces in enumerate(rows, line.depth):
+            printer.write_pieces(pieces, depth)
+            printer.end_row(depth)
     return "".join(printer.output)
 
 
@@ -108,7 +112,7 @@ def _flat_words(piece: Piece) -> Iterator[Word]:
     if isinstance(piece, Word):
         yield piece
         return
-    padded = piece.opening.text == "{" and bool(piece.items)
+    padded = piece.padded and bool(piece.items)
     yield piece.opening
     for index, (first, *others) in enumerate(piece.items):
         if index:
@@ -142,7 +146,11 @@ def _is_rigid(group: Group) -> bool:
 def _is_small(group: Group) -> bool:
     words = [piece for item in group.items for piece in item]
     simple = len(group.items) == 1 and all(isinstance(word, Word) for word in words)
-    short = simple and group.opening.text == "(" and len(words) <= _SMALL_GROUP
+    short = (
+        simple
+        and (group.opening.text == "(" or not group.takes_commas)
+        and len(words) <= _SMALL_GROUP
+    )
     return not words or (short and not any(_first(word).looseness for word in words))
 
 

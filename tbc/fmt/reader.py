@@ -11,9 +11,10 @@ from tbc.syntax.parser import parse_item
 from tbc.syntax.tokens import CLOSERS, DEDENT, INDENT, NEWLINE, Token
 
 _OPERAND_ENDS = {"NAME", "SYMBOL", "INT", "FLOAT", "TEXT", "TRUE", "FALSE"}
-_LOOSENESS = {"for": 5, "if": 5, "or": 4, "and": 3, "++": 2, "+": 2, "-": 2}
+_CALLED = ("NAME", "SYMBOL")
+_LOOSENESS = {"for": 6, "if": 5, "else": 5, "or": 4, "and": 3, "++": 2, "+": 2, "-": 2}
 _LOOSENESS |= {"*": 1, "/": 1, "//": 1, "%": 1}
-_MAY_STAND_TOGETHER = {"import", "define", "memory"}
+_MAY_STAND_TOGETHER = {"import", "define", "memory", "never"}
 
 
 def read_lines(path: str, text: str) -> list[Line]:
@@ -73,7 +74,7 @@ class _Reader:
     def _add(self, row: int, depth: int, pieces: list[Piece], *, part: bool) -> None:
         opens_block = not self.lines or depth > self.lines[-1].depth
         blank = part or (row > self._last_row + 1 and not opens_block)
-        self.lines.append(Line(depth, blank, pieces))
+        self.lines.append(Line(depth, blank, pieces, _fold(pieces)))
         self._last_row = row
 
     def _with_whole_texts(self, tokens: list[Token]) -> Iterator[Token]:
@@ -101,7 +102,7 @@ class _Reader:
             comments = self._comments_after(token.span, following)
             yield token, Word(token.text, spaced, looseness, comments)
             after_sign = token.text == "-" and not after_operand
-            after_operand = token.type in _OPERAND_ENDS or token.text in ")]}"
+            after_operand = _ends_operand(token)
 
     def _comments_after(self, span: Span, next_row: int | None) -> tuple[Comment, ...]:
         if next_row == span.end_line:
@@ -115,23 +116,44 @@ class _Reader:
         )
 
 
+def _ends_operand(token: Token) -> bool:
+    return token.type in _OPERAND_ENDS or token.text in CLOSERS.values()
+
+
 def _spaced(left: Token, right: Token) -> bool:
     if right.text == ".":
         return left.type in ("INT", "FLOAT")  # Or it would become part of the number.
-    if right.text == "(" and left.type in ("NAME", terminals()["none"]):
+    if right.text == "(" and left.type in (*_CALLED, terminals()["none"]):
         return False
-    return left.text not in (".", "..") and right.text not in (",", "..")
+    if right.text == "[" and _ends_operand(left):
+        return False
+    if left.text == "..":
+        return right.type != "INT"
+    return left.text != "." and right.text not in (",", "..", ":")
+
+
+def _fold(pieces: list[Piece]) -> int:
+    """Where the `else` of a `check` is: the first one that no `if` is waiting for."""
+    words = [each if isinstance(each, Word) else each.opening for each in pieces]
+    if words[0].text != "check" or len(words) < 2 or words[1].text in ("is", "are"):
+        return 0
+    waiting = 0
+    for at, word in enumerate(words):
+        if word.looseness and word.text in ("if", "else"):
+            waiting += 1 if word.text == "if" else -1
+            if waiting < 0:
+                return at
+    return 0
 
 
 def _grouped(words: Iterator[tuple[Token, Word]]) -> list[Piece]:
     line: list[Piece] = []
     groups: list[Group] = []
-    previous, last = "", Word("", spaced=False)
+    previous, last = None, Word("", spaced=False)
     for token, word in words:
         pieces = groups[-1].items[-1] if groups else line
         if word.text in CLOSERS:
-            takes_commas = word.text != "(" or previous == "NAME"
-            groups.append(Group(word, [[]], word, takes_commas))
+            groups.append(_group(word, previous))
             pieces.append(groups[-1])
         elif word.text in CLOSERS.values():
             group = groups.pop()
@@ -146,5 +168,14 @@ def _grouped(words: Iterator[tuple[Token, Word]]) -> list[Piece]:
             pieces.append(word)
             if groups and token.type == terminals()["for"]:
                 groups[-1].takes_commas = False
-        previous, last = token.type, word
+        previous, last = token, word
     return line
+
+
+def _group(opening: Word, previous: Token | None) -> Group:
+    """After an operand, `[` opens an index and `{` a record's fields."""
+    after_operand = previous is not None and _ends_operand(previous)
+    is_call = previous is not None and previous.type in _CALLED
+    takes_commas = {"(": is_call, "[": not after_operand, "{": True}[opening.text]
+    padded = opening.text == "{" and after_operand
+    return Group(opening, [[]], opening, takes_commas, padded)

@@ -22,7 +22,7 @@ _KINDS = {
     "strategy": "Method",
     "agent": "Class",
     "type": "Struct",
-    "record": "Struct",
+    "union": "Struct",
     "enum": "Enum",
     "define": "Constant",
     "memory": "Variable",
@@ -119,7 +119,7 @@ class View:
 
     def outline(self, path: str) -> Iterator[lsp.DocumentSymbol]:
         for node in self.snapshot.files[path].mended.declarations:
-            kind = getattr(node, "kind", type(node).__name__.lower()) or "define"
+            kind = node.kind or "define"
             symbol = self._symbol(node.name, node.span, kind)
             if isinstance(node, nodes.Record):
                 symbol.children = [
@@ -128,7 +128,7 @@ class View:
                 ]
             elif isinstance(node, nodes.Enum):
                 symbol.children = [
-                    self._symbol(m, m.span, "member") for m in node.members
+                    self._symbol(m.name, m.span, "member") for m in node.members
                 ]
             elif isinstance(node, nodes.Runnable):
                 symbol.detail = kind

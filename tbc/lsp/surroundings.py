@@ -8,7 +8,15 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from tbc.check import program as p
-from tbc.check.types import BUILT_IN_FIELDS, RecordType, Type
+from tbc.check.types import (
+    APPROVAL,
+    FILE,
+    FILE_FIELDS,
+    CallEntry,
+    RecordType,
+    Type,
+    UnionType,
+)
 from tbc.lsp.mending import indent_of
 from tbc.lsp.snapshot import Place, Snapshot
 
@@ -54,7 +62,7 @@ class Surroundings:
         if not self._above:
             return {}
         start = Place(self.place.path, self._above[-1], 1)
-        return {
+        return self._given() | {
             self.file.text_at(name.span): name.type
             for name in self.snapshot.names_between(start, self.place)
             if name.span == name.definition
@@ -64,22 +72,57 @@ class Surroundings:
             )
         }
 
+    def _given(self) -> dict[str, Type | None]:
+        """The names that terms and checks read though no line here binds them."""
+        given: dict[str, Type | None] = {}
+        if self.used:
+            given |= {each.name: each.type for each in self.used.parameters}
+        kind, name, *_ = [*self.openers[-1].split(), ""]
+        owner = self.declarations.get(name)
+        if kind == "agent" and isinstance(owner, p.Agent) and not self.used:
+            given["result"] = owner.gives
+        if self.openers[0].startswith("on ") and "do" not in self.openers:
+            given["approval"] = APPROVAL
+        return given
+
     def _in_scope(self, line: int, column: int) -> bool:
         text = self.file.lines[line - 1]
         introduction = text[: column - 1].strip()
         if introduction == "into":  # it outlives its step
             line = next(self._enclosing(line, text), line)
-        elif re.fullmatch(r"for|(else\s+)?if\s+present\b.*\bas", introduction):
+        elif re.fullmatch(r"for|((else\s+)?if\s+present|case)\b.*\bas", introduction):
             return line in self._above
-        elif introduction not in ("bind", "each"):  # a comprehension's variable
+        elif not re.fullmatch(r"bind|each|check\s+present\b.*\bas", introduction):
+            # It is a comprehension's variable.
             return line == self.place.line
         block = next(self._enclosing(line, self.file.lines[line - 1]), None)
         return line < self.place.line and block in self._above
 
     def fields_of(self, type: Type | None) -> dict[str, Type]:
-        if not isinstance(type, RecordType):
+        if type is FILE:
+            return dict(FILE_FIELDS)
+        owner = (
+            self.program.declarations.get(type.ref)
+            if isinstance(type, UnionType)
+            else None
+        )
+        if isinstance(owner, p.Union):
+            records = [
+                m.type if isinstance(m.type, RecordType) else None
+                for m in owner.members
+            ]
+            first, *others = map(self.fields_of, records)
+            return {
+                n: t for n, t in first.items() if all(o.get(n) == t for o in others)
+            }
+        if not isinstance(type, RecordType | CallEntry):
             return {}
-        record = self.program.declarations.get(type.ref)
-        if isinstance(record, p.Record):
-            return {field.name: field.type for field in record.fields}
-        return BUILT_IN_FIELDS.get(type, {})
+        return {field.name: field.type for field in self.program.fields(type)}
+
+    @cached_property
+    def used(self) -> p.Signed | None:
+        """What the `uses` line above the cursor names, or the first of those."""
+        line = next((x for x in self.openers if first_word(x) == "uses"), "")
+        names = re.findall(r"\w+", line)
+        found = self.declarations.get(names[1]) if len(names) > 1 else None
+        return found if isinstance(found, p.Signed) else None

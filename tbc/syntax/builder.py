@@ -4,7 +4,7 @@ A method gets the rule's parts in a list: tokens, and the nodes made before.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
@@ -16,7 +16,7 @@ from tbc.syntax.tokens import Fault, Token
 
 Parts = list[Any]
 
-_CONTAINERS = {"List": n.ListType, "Optional": n.OptionalType}
+_CONTAINERS = get_args(n.Container)
 
 
 def _span(parts: Parts) -> Span:
@@ -37,7 +37,7 @@ def _node(kind: Callable[..., n.Node], *fields: int) -> Callable[[Parts], n.Node
 
 
 class Builder:
-    indented = body = commas = items = constraints = tuple
+    indented = body = commas = items = constraints = loops = cases = tuple
 
     # Top-level items
 
@@ -48,6 +48,11 @@ class Builder:
     limit = _node(n.Limit, 0, 1)
     record = _node(n.Record, 1, 2)
     enum = _node(n.Enum, 1, 2)
+    member = _node(n.Member, 0, 1)
+    union = _node(n.Union, 1, -2, -1)
+    variant = _node(n.Variant, 0, 1)
+    never = _node(n.Never, 1, 3, 4)
+    exception = _node(n.Except, 2)
     runnable = _node(n.Runnable, 0, 1, 2)
     trigger = _node(n.Trigger, 1, 2)
 
@@ -57,13 +62,25 @@ class Builder:
     def module_path(self, names: Parts) -> n.Name:
         return n.Name(_span(names), ".".join(name.text for name in names))
 
+    def path(self, names: Parts) -> n.Path:
+        return n.Path(_span(names), tuple(names))
+
     # Fields and types
 
-    field = _node(n.Field, 0, 1, 2, 3)
+    pattern = _node(n.Pattern, 1)
+    places = _node(n.Places, 1)
+    hidden = _node(n.Hidden)
     format = _node(n.Format, 1)
-    length = _node(n.Length, 1, -1)
     min = _node(n.Min, 1)
     max = _node(n.Max, 1)
+
+    def field(self, parts: Parts) -> n.Field:
+        name, type, constraints, default, hidden = parts
+        constraints += (hidden,) if hidden else ()
+        return n.Field(_span(parts), name, type, constraints, default)
+
+    def length(self, parts: Parts) -> n.Length:
+        return n.Length(_span(parts), parts[1], parts[2] is not None, parts[-1])
 
     def named_type(self, parts: Parts) -> n.NamedType:
         return n.NamedType(parts[0].span, parts[0])
@@ -71,12 +88,13 @@ class Builder:
     def container_type(self, parts: Parts) -> n.Node:
         name, item = parts
         if name.text in _CONTAINERS:
-            return _CONTAINERS[name.text](_span(parts), item)
+            return n.ContainerType(_span(parts), name.text, item)
         meant = closest(name.text, _CONTAINERS)
         raise Fault(
             SyntaxCode.UNEXPECTED.at(
                 name.span,
-                f"Expected `List` or `Optional` before `of`, but found `{name.text}`",
+                f"Expected `List`, `Optional` or `Map` before `of`, "
+                f"but found `{name.text}`",
                 hint=f"Did you mean `{meant}`?" if meant else None,
                 edits=[Edit(name.span, meant)] if meant else [],
             )
@@ -87,11 +105,10 @@ class Builder:
     description = _node(n.Description, 1)
     responsibility = _node(n.Responsibility, 1)
     takes = _node(n.Takes, 1)
-    parameter = _node(n.Parameter, 0, 1)
     gives = _node(n.Gives, 1)
     requires = _node(n.Requires, 1)
     secrets = _node(n.Secrets, 1)
-    uses = _node(n.Uses, 1)
+    uses = _node(n.Uses, 1, 2)
     uses_memory = _node(n.UsesMemory, 2, 3)
     memory_scope = _node(n.MemoryScope, 1, 2)
     on_schedule = _node(n.OnSchedule, 2)
@@ -103,22 +120,29 @@ class Builder:
     fallback = _node(n.Fallback, 1)
 
     def callable_by(self, parts: Parts) -> n.CallableBy:
-        _, kind, *path, name = parts
-        module = self.module_path(path[::2]) if path else None
-        return n.CallableBy(_span(parts), kind, module, name)
+        return n.CallableBy(_span(parts), tuple(parts[1::2]))
+
+    def caller(self, parts: Parts) -> n.Caller:
+        kind, *path, name = parts
+        module = self.module_path(path) if path else None
+        return n.Caller((kind or module or name).span.to(name.span), kind, module, name)
 
     # Statements
 
-    bind = _node(n.Bind, 1, 3, 5)
-    give = _node(n.Give, 1)
+    bind = _node(n.Bind, 1, -4, -2, -1)
+    give = _node(n.Give, 1, 2)
+    fail = _node(n.Fail, 1)
+    present_check = _node(n.Check, 2, 4, 5)
+    call_statement = _node(n.CallStatement, 0, 1)
+    undo = _node(n.Undo, 1)
+    editable = _node(n.Editable, 1)
     stop = _node(n.Stop)
     call = _node(n.Call, 0, 1)
     parallel = _node(n.Parallel, 1, 2)
     show = _node(n.Show, 1)
     ask = _node(n.Ask, 1)
-    human = _node(n.Human, 2, 3)
-    match = _node(n.Match, 1, 2)
-    case = _node(n.Case, 1, 2)
+    human = _node(n.Human, 2, -2, -1)
+    type_case = _node(n.Case, 1, -2, -1)
     for_ = _node(n.For, 1, 3, 4)
     while_ = _node(n.While, 1, 2)
     present_branch = _node(n.Branch, 2, 4, 5)
@@ -127,6 +151,18 @@ class Builder:
     each = _node(n.Each, 1, 3)
     bound = _node(n.Bound, 0, 1)
     on_outcome = _node(n.OnOutcome, 1, 2)
+
+    def check(self, parts: Parts) -> n.Check:
+        return n.Check(_span(parts), parts[1], None, parts[2])
+
+    def match(self, parts: Parts) -> n.Match:
+        keyword, subject, (*cases, otherwise) = parts
+        return n.Match(
+            _span([keyword, *cases, otherwise]), subject, tuple(cases), otherwise
+        )
+
+    def case(self, parts: Parts) -> n.Case:
+        return n.Case(_span(parts), parts[1], None, parts[2])
 
     def branch(self, parts: Parts) -> n.Branch:
         return n.Branch(_span(parts), parts[1], None, parts[2])
@@ -143,7 +179,15 @@ class Builder:
     copy = _node(n.Copy, 1, 3)
     field_value = _node(n.FieldValue, 0, 1)
     list_literal = _node(n.ListLiteral, 1)
-    comprehension = _node(n.Comprehension, 1, 3, 5, -2)
+    comprehension = _node(n.Comprehension, 1, 2)
+    map_literal = _node(n.MapLiteral, 1)
+    map_comprehension = _node(n.MapComprehension, 1, 2)
+    pair = _node(n.Pair, 0, 1)
+    loop = _node(n.Loop, 1, 3, -1)
+    index = _node(n.Index, 0, 2)
+    conditional = _node(n.Conditional, 0, 1, 2)
+    is_member = _node(n.IsMember, 0, 2)
+    short_call = _node(n.ShortCall, 0, 2)
     enum_member = _node(n.EnumMember, 0, 1)
 
     def binary(self, parts: Parts) -> n.Binary:
@@ -151,10 +195,15 @@ class Builder:
         span = left.span.to(right.span)
         return n.Binary(span, left, operator.text, operator.span, right)
 
+    def not_in(self, parts: Parts) -> n.Binary:
+        return n.Binary(_span(parts), parts[0], "not in", _span(parts[1:3]), parts[3])
+
     def unary(self, parts: Parts) -> n.Node:
         operator, operand = parts
-        if operator.text == "-" and isinstance(operand, n.IntLiteral | n.FloatLiteral):
-            return replace(operand, span=_span(parts), value=-operand.value)
+        if operator.text == "-" and isinstance(operand, n.IntLiteral):
+            return n.IntLiteral(_span(parts), -operand.value)
+        if operator.text == "-" and isinstance(operand, n.FloatLiteral):
+            return n.FloatLiteral(_span(parts), f"-{operand.digits}".removeprefix("--"))
         return n.Unary(_span(parts), operator.text, operand)
 
     def parenthesized(self, parts: Parts) -> Any:
@@ -187,7 +236,7 @@ class Builder:
         span, value = parts[0].span, literals.number_value(parts[0])
         if isinstance(value, int):
             return n.IntLiteral(span, value)
-        return n.FloatLiteral(span, value)
+        return n.FloatLiteral(span, parts[0].text)
 
     def negative(self, parts: Parts) -> n.Node:
         return self.unary([parts[0], self.digits(parts[1:])])

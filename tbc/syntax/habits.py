@@ -4,11 +4,11 @@ from msgspec import Struct
 
 from tbc.syntax.tokens import NEWLINE, Token
 
-NO_FORMAT = "A hole has no format. Write `{text(value)}`."
+NO_FORMAT = "A hole has no format. Write `{text(value)}`, or `{text(round(value, 2))}`."
 _OPEN_OPTIONAL = "Test an Optional with `if present … as name`."
-_NO_JUMPS = "A loop is left only by `give` or `stop`. To pass over an item, use `if`."
+_NO_JUMPS = "A loop is left only by `give`, `fail` or `stop`. Skip an item with `if`."
+_OTHER_CASES = "A `case` names one member. For all the rest, end with `else`."
 _NO_TRY = "A skill recovers in a clause beside `do`, such as `on failure business`."
-_NO_MEMBERSHIP = "To look for an item, write `size([x for x in xs if x == item]) > 0`."
 
 # Words that open a statement in other languages, or on another level in this one.
 _STATEMENTS = {
@@ -18,22 +18,21 @@ _STATEMENTS = {
     "try": _NO_TRY,
     "except": _NO_TRY,
     "catch": _NO_TRY,
-    "raise": "End the whole run with `stop`, or `give` a value that tells the caller.",
+    "raise": 'Write `fail "Why."`, or `check … else "Why."`.',
+    "assert": 'Write `check … else "Why."`.',
+    "undo": "Indent `undo` under the call that it undoes.",
     "await": "Remove `await`: every call waits for its result.",
     "print": "Write `show`, and indent `with message as …` below it.",
     "input": "Write `ask`, and indent `with prompt as …` and `into answer` below it.",
-    "else": "Line `else` up with its `if`, which can have only one, at its end.",
+    "else": "Line `else` up with its `if`, or with the cases of its `match`.",
     "case": "Indent `case` under its `match`.",
     "with": "Indent `with` under the call that it belongs to.",
     "into": "Indent `into` under the call that it belongs to.",
 }
 # What follows a value in other languages.
 _AFTER_A_VALUE = {
-    "[": "A list has no index. Go through it with `for` or a comprehension.",
-    "in": _NO_MEMBERSHIP,
-    "is": _OPEN_OPTIONAL,
-    "if": "`if` is a statement. Choose in a function, with a `give` in each branch.",
-    "for": "A comprehension has one `for`, in brackets: `[x.id for x in xs if x.ok]`.",
+    "for": "A comprehension stands in its own brackets: `sum([x.n for x in xs])`.",
+    "?": "Write `a if condition else b`.",
 }
 
 
@@ -87,7 +86,7 @@ def _opening_a_line(site: Site) -> str | None:
         return "Every declaration can be imported, from the module that declares it."
     if "bind" in expected:
         if following == "=":
-            return f"Name a value with `bind {found} as Type = …`. It never changes."
+            return f"Name a value with `bind {found} = …`. It never changes."
         if found == "on" and following == "failure":
             return "Line `on failure` up with `do`."
         if found == "on":
@@ -95,8 +94,10 @@ def _opening_a_line(site: Site) -> str | None:
         if found not in _STATEMENTS and _assigns(site.after):
             return "A value never changes. `bind` a new one, from `copy` for a record."
         return _STATEMENTS.get(found)
-    if "case" in expected and found in ("else", "default"):
-        return "Give every member a `case` of its own."
+    if "undo" in expected and "with" not in expected and found in ("with", "into"):
+        return "Write all of the call in the short form: `bind x = Name(p as value)`."
+    if "case" in expected and found == "default":
+        return _OTHER_CASES
     if "takes" in expected and found in ("give", "bind", "if", "for", "show", "ask"):
         return "Statements go in a `do` block."
     if "takes" in expected and site.found.type == "TEXT":
@@ -124,13 +125,15 @@ def _in_a_case(site: Site) -> str | None:
         return None
     found = site.found.text
     if found in ("_", "|", ",", "or"):
-        return "Give every member a `case` of its own."
+        return _OTHER_CASES
+    if found == "(":
+        return f"Write `case {site.previous} as name`."
     if len(site.line) > 1:
         return None
     if site.found.type == "NAME" and site.following != ".":
         return f"Name the member with its enum, as in `case Priority.{found}`."
     if site.found.type in ("TEXT", "INT"):
-        return "`match` takes only an enum. Test other values with `if`."
+        return "`match` takes an enum or a union. Test other values with `if`."
     return None
 
 
@@ -142,13 +145,15 @@ def _in_a_line(site: Site) -> str | None:
         return "Parameters go on indented lines, such as `takes order as Order`."
     is_symbol = site.found.type == "SYMBOL"
     if (found in ("[", "<", "?") or is_symbol) and "of" in expected:
-        return "Such types are written `List of Text` and `Optional of Text`."
-    if found == "," and first in ("uses", "callable_by", "with", "import"):
-        return f"Give each its own `{first}` line."
+        return "Such types are written `List of T`, `Map of T` and `Optional of T`."
+    if found == "|" and "of" in expected:
+        return "Declare a `union`, with one member a line. For none, use `Optional of`."
+    if found == "," and first == "with":
+        return "Give each its own `with` line."
     if site.previous == "," and site.found.type == NEWLINE:
         return f"Remove the `,`, and start the next line with `{first}` again."
     if first == "import" and found in ("as", "*"):
-        return "A declaration is imported by its own name, one a line."
+        return "A declaration is imported by its own name."
     if is_second and first == "uses" and site.following[:1].isupper():
         return f"Name it alone: `uses {site.following}`."
     if is_second and first in ("runs", "callable_by") and is_symbol:
@@ -158,27 +163,37 @@ def _in_a_line(site: Site) -> str | None:
         return f"Indent `with {argument} as …` on the next line."
     if expected == {"as"} and site.found.type in ("INT", "FLOAT", "TEXT"):
         return f"Put `as` after `{site.previous}`."
-    if found in ("with", "into") and NEWLINE in expected:
+    if found in ("with", "into", "undo") and NEWLINE in expected:
         return f"Give `{found}` a line of its own, indented under the call."
-    if is_second and found in (",", "=") and expected == {NEWLINE} and first.islower():
-        return None if first == "stop" else "An enum has one bare name a line."
+    if is_second and found in (",", "=") and expected == {"as", NEWLINE}:
+        return 'There is one member a line. It names its JSON form with `as "…"`.'
+    if found == "," and first == "check" and "else" in expected:
+        return "Write `else` before the message."
     if "default" in (token.text for token in site.line[2:]) and found.islower():
         return "The default comes last, after the constraints."
     if found == "=" and "default" in expected:
         return "A field's default is written `default 0`."
-    if site.found.type == NEWLINE and site.after_value and "as" in expected:
-        return "Name the value that is present: `if present … as name`."
+    has_if = any(token.text == "if" for token in site.line[1:])
+    if has_if and "else" in expected and "as" not in expected and first != "check":
+        return "A choice needs both sides: `a if condition else b`."
+    if found in ("", "else") and site.after_value and "as" in expected:
+        return f"Name the value that is present: `{first} present … as name`."
     return None
 
 
 def _in_a_value(site: Site) -> str | None:
     found, previous, following = site.found.text, site.previous, site.following
-    if found == "(" and previous == "Some":
-        return "Write `some(…)`."
-    if found == "(" and previous[:1].isupper():
-        call = f"{previous}\n    with name as value\n    into result"
-        record = f"\nFor a type, write `record {previous} {{ name as value }}`."
-        return f"A call is a statement of its own:\n{call}{record * site.after_value}"
+    if previous == "is" and len(site.line) > 1 and site.line[1].text != "is":
+        if "None" in (found, following) or found in ("none", "null"):
+            return _OPEN_OPTIONAL
+        if found == "not":
+            return "Write `not (value is Member)`."
+    if found in ("as", "=") and ":" in site.expected:
+        return (
+            'A record is `record Name { field as value }`, and a Map `{"key": value}`.'
+        )
+    if found == ":" and any(token.text == "[" for token in site.line[-3:]):
+        return "An index picks one item. Pick several with a comprehension."
     if found == ")" and [token.text for token in site.line[-2:]] == ["none", "("]:
         return "Say what is absent, as in `none(Int)`."
     if "true" in site.expected:
@@ -186,8 +201,6 @@ def _in_a_value(site: Site) -> str | None:
             return "To go on over several lines, put the expression in parentheses."
         if found == "." and following.isdigit():
             return f"Write `0.{following}`."
-        if found == "{":
-            return "A record is made with `record Name { field as value }`."
         if (previous, found) == ("*", "*"):
             return "There is no power operator. Multiply instead."
     if not site.after_value:
@@ -196,8 +209,6 @@ def _in_a_value(site: Site) -> str | None:
         return f"A record is made with `record {previous} {{ name as value }}`."
     if found == "(" and len(site.line) > 1 and site.line[-2].text == ".":
         return "Values have no methods. Built-ins are called like `size(name)`."
-    if (found, following) == ("not", "in"):
-        return _NO_MEMBERSHIP
     if site.found.type in ("TEXT", "OPEN_TEXT") and previous.endswith('"'):
         return "Join Text with `++`."
     if found in (":", "!") and "}" in site.expected and "," not in site.expected:

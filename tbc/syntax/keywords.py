@@ -8,21 +8,21 @@ from tbc.syntax.tokens import NEWLINE, Token
 
 AMBIGUOUS = frozenset(["copy", "none", "not", "present", "record"])
 
-_INFIX_WORDS = frozenset(["and", "as", "for", "if", "in", "or"])
+_INFIX_WORDS = frozenset(["and", "as", "else", "for", "if", "in", "is", "or"])
 _OPERANDS = frozenset(["NAME", "SYMBOL", "INT", "FLOAT", "TEXT", "OPEN_TEXT"])
 
 
 def is_keyword(tokens: list[Token], index: int) -> bool:
     """Whether the ambiguous word at `index` is the keyword, rather than a value."""
-    if index + 1 == len(tokens):
+    word, *ahead = (token.text for token in tokens[index : index + 3])
+    if word == "none" or not ahead:
+        return ahead[:1] == ["("]
+    if word == "present" and _binding_follows(tokens, index):
+        return True
+    if word == "not" and ahead[0] == "-":
+        return True
+    if word != "not" and (ahead[0] == "[" or ahead == ["not", "in"]):
         return False
-    word, ahead = tokens[index].text, tokens[index + 1].text
-    if word == "none":
-        return ahead == "("
-    if word == "not" and ahead == "-":
-        return True
-    if word == "present" and _line_ends_in_binding(tokens, index):
-        return True
     end = index + 1
     while end < len(tokens) and tokens[end].text in _INFIX_WORDS:
         end += 1
@@ -30,15 +30,26 @@ def is_keyword(tokens: list[Token], index: int) -> bool:
         return False
     # Such words are operators and values in turn, and the last one is an operator if an
     # operand follows. So `not` is a value in `not and x`, but not in `not and or x`.
-    infixes, following = end - index - 1, tokens[end]
-    has_operand = _opens_operand(following) or (infixes > 0 and following.text == "-")
+    infixes = end - index - 1
+    has_operand = _opens_operand(tokens, end) or (
+        infixes > 0 and tokens[end].text == "-"
+    )
     return has_operand == (infixes % 2 == 0)
 
 
-def _opens_operand(token: Token) -> bool:
-    return token.type in _OPERANDS or token.text in ("(", "[")
+def _opens_operand(tokens: list[Token], index: int) -> bool:
+    first, *ahead = (token.text for token in tokens[index : index + 3])
+    if first == "{":  # A Map, unless these are the fields of a `copy`.
+        return ahead[:1] != ["}"] and ahead[1:] != ["as"]
+    return tokens[index].type in _OPERANDS or first in ("(", "[")
 
 
-def _line_ends_in_binding(tokens: list[Token], index: int) -> bool:
-    ends = (at for at in range(index, len(tokens)) if tokens[at].type == NEWLINE)
-    return tokens[next(ends, len(tokens)) - 2].text == "as"
+def _binding_follows(tokens: list[Token], index: int) -> bool:
+    """Whether `as name` comes later in the line, before its end or an `else`."""
+    for at in range(index + 2, len(tokens) - 2):
+        if tokens[at].type == NEWLINE:
+            break
+        after = tokens[at + 2]
+        if tokens[at].text == "as" and (after.type == NEWLINE or after.text == "else"):
+            return tokens[index + 1].type != NEWLINE
+    return False

@@ -47,7 +47,9 @@ _PIECES = {
 }
 # No expression can go on like this, so it also ends a bracket that was left open.
 _DECLARATION = re.compile(
-    rf"^(?:(?:import +)?(?:{'|'.join(DECLARATION_WORDS)}) +[A-Z]|limits +run)", re.M
+    rf"^(?:(?:import +)?(?:{'|'.join(DECLARATION_WORDS)}) +[A-Z]"
+    r"|limits +run|never +(?:[A-Z]|model))",
+    re.M,
 )
 
 

@@ -36,8 +36,10 @@ def check_depth(root: nodes.Node) -> None:
     while pending:
         node, expressions, loops, types, branches = pending.pop()
         expressions += isinstance(node, nodes.Expression)
-        loops += isinstance(node, nodes.For | nodes.While | nodes.Comprehension)
-        types += isinstance(node, nodes.ListType | nodes.OptionalType)
+        loops += isinstance(node, nodes.For | nodes.While)
+        if isinstance(node, nodes.Comprehension | nodes.MapComprehension):
+            loops += len(node.loops)
+        types += isinstance(node, nodes.ContainerType)
         if expressions > MAX_EXPRESSION_DEPTH:
             what = "This expression chains or nests too many operations"
             hint = "Name its parts with `bind`, or use `sum` or `join` on a list."

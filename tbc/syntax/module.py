@@ -1,5 +1,7 @@
 """Puts a file's items together into a module, and recovers from those that fail."""
 
+from itertools import pairwise
+
 from tbc.diagnostics import Diagnostic, Label, Span
 from tbc.diagnostics.syntax_codes import SyntaxCode
 from tbc.syntax import nodes
@@ -10,7 +12,7 @@ from tbc.syntax.parser import parse_item
 from tbc.syntax.tokens import DECLARATION_WORDS, NEWLINE, Fault, Item, Token
 
 _KINDS = {str(word): word for word in DECLARATION_WORDS}
-_OPENING_WORDS = {"module", "import", "limits", *DECLARATION_WORDS}
+_OPENING_WORDS = {"module", "import", "limits", "never", *DECLARATION_WORDS}
 
 
 def parse(path: str, text: str) -> tuple[nodes.Module, list[Diagnostic]]:
@@ -37,6 +39,7 @@ class _ModuleBuilder:
         self._imports: list[nodes.Import] = []
         self._limits: nodes.Limits | None = None
         self._declarations: list[nodes.Declaration] = []
+        self._nevers: list[nodes.Never] = []
         self._first_declaration: Span | None = None
         self._header_may_be_broken = False
         self._after_stray_line = False
@@ -61,6 +64,7 @@ class _ModuleBuilder:
         # Half a module would only cause more errors.
         self._name, self._header_may_be_broken = None, True
         self._imports, self._limits, self._declarations = [], None, []
+        self._nevers = []
 
     def finish(self) -> nodes.Module:
         unread = self.errors and not self._first
@@ -70,7 +74,14 @@ class _ModuleBuilder:
             hint = "Start it with a line such as `module shop.orders`."
             self.errors.insert(0, SyntaxCode.MODULE_LINE.at(span, message, hint=hint))
         imports, declarations = tuple(self._imports), tuple(self._declarations)
-        return nodes.Module(self._span, self._name, imports, self._limits, declarations)
+        return nodes.Module(
+            self._span,
+            self._name,
+            imports,
+            self._limits,
+            declarations,
+            tuple(self._nevers),
+        )
 
     def _place(self, node: nodes.Node, keyword: Span) -> None:
         if isinstance(node, nodes.Name):
@@ -93,8 +104,11 @@ class _ModuleBuilder:
             message = "`limits run` comes before the declarations"
             self._refuse_after(self._first_declaration, node.span, message)
         else:
-            assert isinstance(node, nodes.Declaration)
-            self._declarations.append(node)
+            if isinstance(node, nodes.Never):
+                self._nevers.append(node)
+            else:
+                assert isinstance(node, nodes.Declaration)
+                self._declarations.append(node)
             self._first_declaration = self._first_declaration or node.span
 
     def _place_header(self, name: nodes.Name, keyword: Span) -> None:
@@ -131,11 +145,11 @@ class _ModuleBuilder:
             self._declarations += _declared_names(tokens)
         elif self._declarations:
             # The declaration above has lost this line, so it cannot be judged.
-            match above := self._declarations[-1]:
-                case nodes.Runnable() | nodes.Record() | nodes.Enum() | nodes.Trigger():
-                    self._declarations[-1] = nodes.Broken(
-                        above.span, _kind_of(above), above.name
-                    )
+            above = self._declarations[-1]
+            if not isinstance(above, nodes.Define | nodes.Memory):
+                self._declarations[-1] = nodes.Broken(
+                    above.span, above.kind, above.name
+                )
 
 
 def _is_stray_line(tokens: list[Token]) -> bool:
@@ -162,8 +176,10 @@ def _declared_names(tokens: list[Token]) -> list[nodes.Broken]:
             lines[-1].append(token)
     opening, *inner = lines
     heads = [line for line in inner if len(line) == 2 and line[0].text in _KINDS]
-    if opening and opening[0].text not in ("module", "limits"):
+    if opening and opening[0].text not in ("module", "limits", "never"):
         heads.insert(0, opening)
+    if opening and opening[0].text == "import":
+        heads += ([*opening[:1], b] for a, b in pairwise(opening) if a.text == ",")
     return [broken for head in heads if (broken := _broken(head))]
 
 
@@ -176,15 +192,3 @@ def _broken(line: list[Token]) -> nodes.Broken | None:
         return None
     span = line[0].span.to(line[-1].span)
     return nodes.Broken(span, kind, nodes.Name(name.span, name.text))
-
-
-def _kind_of(
-    node: nodes.Runnable | nodes.Record | nodes.Enum | nodes.Trigger,
-) -> nodes.DeclarationKind:
-    if isinstance(node, nodes.Runnable):
-        return node.kind
-    return (
-        "type"
-        if isinstance(node, nodes.Record)
-        else _KINDS[type(node).__name__.lower()]
-    )

@@ -13,17 +13,21 @@ The span of a node with a block runs to the end of that block. Trees are no deep
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct, structs
 
 from tbc.diagnostics import Span
 
+Container = Literal["List", "Optional", "Map"]
 RunnableKind = Literal["function", "tool", "skill", "strategy", "agent"]
-DeclarationKind = Literal["define", "type", "enum", "memory", "trigger", RunnableKind]
-BinaryOperator = Literal[
-    "or", "and", "==", "!=", "<", "<=", ">", ">=", "+", "-", "++", "*", "/", "//", "%"
+DeclarationKind = Literal[
+    "define", "type", "enum", "union", "memory", "trigger", RunnableKind
 ]
+BinaryOperator = Literal[
+    "or", "and", "==", "!=", "<", "<=", ">", ">=", "in", "not in",
+    "+", "-", "++", "*", "/", "//", "%",
+]  # fmt: skip
 
 
 class Node(Struct, frozen=True, gc=False):
@@ -42,6 +46,12 @@ class Name(Node, frozen=True):
     text: str
 
 
+class Path(Node, frozen=True):
+    """A name, and the fields after it: `order.id`."""
+
+    names: tuple[Name, ...]
+
+
 # Types
 
 
@@ -49,15 +59,12 @@ class NamedType(Node, frozen=True):
     name: Name
 
 
-class ListType(Node, frozen=True, gc=True):
+class ContainerType(Node, frozen=True, gc=True):
+    container: Container
     item: Type
 
 
-class OptionalType(Node, frozen=True, gc=True):
-    item: Type
-
-
-Type = NamedType | ListType | OptionalType
+Type = NamedType | ContainerType
 
 
 # Expressions. Parentheses leave no node, and only widen a span.
@@ -70,7 +77,7 @@ class IntLiteral(Node, frozen=True):
 
 
 class FloatLiteral(Node, frozen=True):
-    value: float  # Always finite.
+    digits: str  # As written, for a Decimal's sake. As a Float, it is finite.
 
 
 class BooleanLiteral(Node, frozen=True):
@@ -153,11 +160,52 @@ class ListLiteral(Node, frozen=True):
     items: tuple[Expression, ...]
 
 
-class Comprehension(Node, frozen=True):
-    element: Expression
+class Loop(Node, frozen=True):
     variable: Name
     source: Expression
     condition: Expression | None
+
+
+class Comprehension(Node, frozen=True):
+    element: Expression
+    loops: tuple[Loop, ...]
+
+
+class Pair(Node, frozen=True):
+    key: Expression
+    value: Expression
+
+
+class MapLiteral(Node, frozen=True):
+    pairs: tuple[Pair, ...]
+
+
+class MapComprehension(Node, frozen=True):
+    pair: Pair
+    loops: tuple[Loop, ...]
+
+
+class Index(Node, frozen=True, gc=True):
+    value: Expression
+    index: Expression
+
+
+class Conditional(Node, frozen=True, gc=True):
+    then: Expression
+    condition: Expression
+    otherwise: Expression
+
+
+class IsMember(Node, frozen=True, gc=True):
+    value: Expression
+    member: Type
+
+
+class ShortCall(Node, frozen=True):
+    """`Name(a, p as b)`"""
+
+    target: Name
+    arguments: tuple[Expression | FieldValue, ...]
 
 
 Expression = (
@@ -178,6 +226,12 @@ Expression = (
     | Copy
     | ListLiteral
     | Comprehension
+    | MapLiteral
+    | MapComprehension
+    | Index
+    | Conditional
+    | IsMember
+    | ShortCall
 )
 
 
@@ -185,10 +239,14 @@ Expression = (
 
 
 class With(Node, frozen=True):
-    """`with name as value`; also a clause of a trigger."""
+    """`with name as value`; also a clause of a trigger. Only a pin's path is longer."""
 
-    name: Name
+    path: Path
     value: Expression
+
+    @property
+    def name(self) -> Name:
+        return self.path.names[0]
 
 
 class Into(Node, frozen=True):
@@ -212,7 +270,21 @@ class OnOutcome(Node, frozen=True):
     body: Block
 
 
-StepClause = With | Into | Each | Bound | OnOutcome
+class Gives(Node, frozen=True):
+    """Also a clause of a declaration."""
+
+    type: Type
+
+
+class Editable(Node, frozen=True):
+    paths: tuple[Path, ...]
+
+
+class Undo(Node, frozen=True):
+    call: ShortCall
+
+
+StepClause = With | Into | Each | Bound | OnOutcome | Gives | Editable | Undo
 
 
 # Statements
@@ -221,6 +293,11 @@ StepClause = With | Into | Each | Bound | OnOutcome
 class Call(Node, frozen=True):
     target: Name
     clauses: tuple[StepClause, ...]
+
+
+class CallStatement(Node, frozen=True):
+    call: ShortCall
+    clauses: tuple[Undo, ...]
 
 
 class Parallel(Node, frozen=True):
@@ -237,20 +314,35 @@ class Ask(Node, frozen=True):
 
 
 class Human(Node, frozen=True):
-    """`human.approve` or `human.review`; also a clause of a tool."""
+    """`human.approve` or `human.review`; also a term."""
 
     kind: Literal["approve", "review"]
+    when: Expression | None
     clauses: tuple[StepClause, ...]
 
 
 class Bind(Node, frozen=True):
     name: Name
-    type: Type
+    type: Type | None
     value: Expression
+    clauses: tuple[Undo, ...]
 
 
 class Give(Node, frozen=True):
     value: Expression | None
+    clauses: tuple[Undo, ...]
+
+
+class Fail(Node, frozen=True):
+    message: Expression
+
+
+class Check(Node, frozen=True):
+    """Also a term. With a `binding`, it is `check present condition as x`."""
+
+    condition: Expression
+    binding: Name | None
+    message: Expression
 
 
 class Stop(Node, frozen=True):
@@ -271,13 +363,15 @@ class If(Node, frozen=True):
 
 
 class Case(Node, frozen=True):
-    pattern: EnumMember
+    pattern: EnumMember | Type
+    binding: Name | None
     body: Block
 
 
 class Match(Node, frozen=True):
     subject: Expression
     cases: tuple[Case, ...]
+    otherwise: Block | None
 
 
 class For(Node, frozen=True):
@@ -291,8 +385,8 @@ class While(Node, frozen=True):
     body: Block
 
 
-Step = Call | Parallel | Show | Ask | Human
-Statement = Step | Bind | Give | Stop | If | Match | For | While
+Step = Call | CallStatement | Parallel | Show | Ask | Human
+Statement = Step | Bind | Give | Stop | Fail | Check | If | Match | For | While
 Block = tuple[Statement, ...]  # Never empty.
 
 
@@ -306,20 +400,11 @@ class Description(Node, frozen=True):
 
 
 class Responsibility(Node, frozen=True):
-    text: TextLiteral
-
-
-class Parameter(Node, frozen=True):
-    name: Name
-    type: Type
+    text: Expression
 
 
 class Takes(Node, frozen=True):
-    parameters: tuple[Parameter, ...]
-
-
-class Gives(Node, frozen=True):
-    type: Type
+    parameters: tuple[Field, ...]
 
 
 class Requires(Node, frozen=True):
@@ -331,7 +416,8 @@ class Secrets(Node, frozen=True):
 
 
 class Uses(Node, frozen=True):
-    target: Name
+    targets: tuple[Name, ...]
+    terms: tuple[With | Check | Human, ...]
 
 
 class UsesMemory(Node, frozen=True):
@@ -348,10 +434,14 @@ class MemoryScope(Node, frozen=True):
     access: Literal["read", "write"]
 
 
-class CallableBy(Node, frozen=True):
-    kind: Name  # Any word; only `strategy` and `agent` are right.
+class Caller(Node, frozen=True):
+    kind: Name | None  # Any word. Without one, it is that of the caller before.
     module: Name | None
     name: Name
+
+
+class CallableBy(Node, frozen=True):
+    callers: tuple[Caller, ...]
 
 
 class ReadOnly(Node, frozen=True):
@@ -407,6 +497,7 @@ Clause = (
     | UsesMemory
     | MemoryScope
     | CallableBy
+    | Check
     | Human
     | ReadOnly
     | Do
@@ -427,10 +518,23 @@ class Format(Node, frozen=True):
 
 
 class Length(Node, frozen=True):
-    """`length 0..5`, or `length 3` with no `high`."""
+    """`length 0..5`, or with no `high`, `length 3` or the range `length 1..`."""
 
     low: IntLiteral
+    is_range: bool
     high: IntLiteral | None
+
+
+class Pattern(Node, frozen=True):
+    pattern: TextLiteral
+
+
+class Places(Node, frozen=True):
+    count: IntLiteral
+
+
+class Hidden(Node, frozen=True):
+    pass
 
 
 class Min(Node, frozen=True):
@@ -441,10 +545,12 @@ class Max(Node, frozen=True):
     value: IntLiteral | FloatLiteral
 
 
-Constraint = Format | Length | Min | Max | Description
+Constraint = Format | Pattern | Length | Min | Max | Places | Description | Hidden
 
 
 class Field(Node, frozen=True):
+    """Also a parameter."""
+
     name: Name
     type: Type
     constraints: tuple[Constraint, ...]
@@ -455,6 +561,7 @@ class Field(Node, frozen=True):
 
 
 class Define(Node, frozen=True):
+    kind: ClassVar[DeclarationKind] = "define"
     name: Name
     type: Type
     value: Expression
@@ -463,16 +570,38 @@ class Define(Node, frozen=True):
 class Record(Node, frozen=True):
     """`type Name`, perhaps with no fields."""
 
+    kind: ClassVar[DeclarationKind] = "type"
     name: Name
     fields: tuple[Field, ...]
 
 
-class Enum(Node, frozen=True):
+class Member(Node, frozen=True):
     name: Name
-    members: tuple[Name, ...]  # Never empty.
+    json_name: TextLiteral | None
+
+
+class Enum(Node, frozen=True):
+    kind: ClassVar[DeclarationKind] = "enum"
+    name: Name
+    members: tuple[Member, ...]  # Never empty.
+
+
+class Variant(Node, frozen=True):
+    """A member of a union."""
+
+    type: Type
+    tag: TextLiteral | None
+
+
+class Union(Node, frozen=True):
+    kind: ClassVar[DeclarationKind] = "union"
+    name: Name
+    key: Name | TextLiteral | None
+    members: tuple[Variant, ...]  # Never empty.
 
 
 class Memory(Node, frozen=True):
+    kind: ClassVar[DeclarationKind] = "memory"
     name: Name
 
 
@@ -485,6 +614,7 @@ class Runnable(Node, frozen=True):
 
 
 class Trigger(Node, frozen=True):
+    kind: ClassVar[DeclarationKind] = "trigger"
     name: Name
     clauses: tuple[Clause, ...]
 
@@ -499,12 +629,24 @@ class Broken(Node, frozen=True):
     name: Name
 
 
-Declaration = Define | Record | Enum | Memory | Runnable | Trigger | Broken
+Declaration = Define | Record | Enum | Union | Memory | Runnable | Trigger | Broken
+
+
+class Except(Node, frozen=True):
+    """`except through A, B`"""
+
+    names: tuple[Name, ...]
+
+
+class Never(Node, frozen=True):
+    source: Path
+    sink: Path
+    exceptions: tuple[Except, ...]
 
 
 class Import(Node, frozen=True):
     kind: Literal["type", "define", "memory", RunnableKind]
-    name: Name
+    names: tuple[Name, ...]
     module: Name
 
 
@@ -515,6 +657,7 @@ class Module(Node, frozen=True):
     imports: tuple[Import, ...]
     limits: Limits | None
     declarations: tuple[Declaration, ...]
+    nevers: tuple[Never, ...] = ()
 
 
 def children(node: Node) -> Iterator[Node]:

@@ -29,7 +29,11 @@ def parse_item(item: Item) -> nodes.Node:
             elif (
                 token.type == "NAME"
                 and (keyword := terminal_of.get(token.text, "")) in rows[stack[-1]]
-                and (token.text not in AMBIGUOUS or is_keyword(tokens, index))
+                and (
+                    token.text not in AMBIGUOUS
+                    or "NAME" not in rows[stack[-1]]
+                    or is_keyword(tokens, index)
+                )
             ):
                 token.type = keyword
                 nesting_words += token.text in _NESTING_WORDS

@@ -14,7 +14,7 @@ _REPLACEMENTS = {
     "=": ["as", "is", "=="],
     "==": ["="],
     "as": ["is"],
-    "is": ["as", "=="],
+    "is": ["as"],
     "&&": ["and"],
     "&": ["and"],
     "||": ["or"],
@@ -34,6 +34,8 @@ _REPLACEMENTS = {
     "struct": ["type"],
     "record": ["type"],
     "enum": ["type"],
+    "union": ["type"],
+    "if": ["when"],
     "prompt": ["responsibility"],
     "instructions": ["responsibility"],
     "for": ["each"],
@@ -46,12 +48,15 @@ _FORMS = {
     "from": "import type Order from shop.orders",
     "define": "define MaxRows as Int = 20",
     "takes": "takes order as Order",
-    "bind": "bind total as Int = 1 + 2",
+    "bind": "bind total = 1 + 2",
     "with": "with order as order",
     "each": "each order in orders",
     "for": "for order in orders",
     "case": "case Priority.high",
     "callable_by": "callable_by strategy Review",
+    "never": "never Order.card reaches model",
+    "except": "except through Pay",
+    "undo": "undo Reverse(entry)",
     "runs": "runs strategy Review",
     "max_items": "max_items 20",
     "max_concurrency": "max_concurrency 4",
@@ -75,12 +80,12 @@ def _replacement(site: Site) -> Advice | None:
     ends_line = following is not None and following.type == NEWLINE
     if found.text in (":", ";", ",") and ends_line and NEWLINE in site.expected:
         return f"Remove the `{found.text}`.", [Edit(found.span, "")]
-    if (found.text, len(site.line)) == ("=", 2) and site.first in ("bind", "define"):
+    if (found.text, len(site.line), site.first) == ("=", 2, "define"):
         return None  # It is the type that is missing.
-    if found.text == "is" and site.following in ("None", "none", "null", "not"):
-        return None  # Optionals cannot be compared either.
+    if ":" in site.expected:
+        return None  # These braces may be a record's.
     for right in _REPLACEMENTS.get(found.text, []):
-        if right in site.expected:
+        if right in site.expected and not (right == "is" and site.after_value):
             right = "else if" if found.text == "elif" else right
             before = " " * bool(site.line and _touch(site.line[-1], found))
             after = " " * bool(following and _touch(found, following))

@@ -10,7 +10,7 @@ from tbc.syntax.slips import advice
 from tbc.syntax.tokens import DEDENT, END, INDENT, NEWLINE, Token
 
 _OPERATORS = {"or", "and", "==", "!=", "<", "<=", ">", ">=", "+", "-", "++", "*"}
-_OPERATORS |= {"/", "//", "%", ".", "("}
+_OPERATORS |= {"/", "//", "%", ".", "(", "[", "if", "in", "not", "is"}
 _PHRASES = {
     "NAME": "a lower-case name",
     "SYMBOL": "a capitalised name",
@@ -42,8 +42,19 @@ def explain(
         opening = before[breaks[-2] if len(breaks) > 1 else 0 :]
         first = next(token for token in opening if token.text.strip())
         span = first.span.to(before[-1].span)
+        if first.text == "check":
+            hint = 'Add `else "Why it is refused."`.'
+            return SyntaxCode.UNEXPECTED.at(
+                span, "This `check` has no message", hint=hint
+            )
         message = f"Expected an indented block under this `{first.text}`"
         return SyntaxCode.INDENTATION.at(span, message)
+    if (
+        expected == {"undo"}
+        and before[-1].type == INDENT
+        and not _meant_for_a_call(site)
+    ):
+        after, found = [found, *after], before[-1]  # Only an `undo` could be here.
     if found.type == INDENT:
         message = "This line is indented, but no block opens above it"
         hint = "Line it up with the line before." if before else "Remove the indent."
@@ -67,6 +78,11 @@ def explain(
         fix = f"A line here starts with {one_of(_quoted(words) + call)}."
     message = f"Expected {wanted}, but found {_name(found)}"
     return SyntaxCode.UNEXPECTED.at(_place(found), message, hint=fix, edits=edits)
+
+
+def _meant_for_a_call(site: Site) -> bool:
+    word = site.found.text
+    return word in ("with", "into") or closest(word, ["undo"]) is not None
 
 
 def _describe(site: Site) -> str:

@@ -1,15 +1,15 @@
 """Where the paths through a block end.
 
 A loop may make no pass, so it never ends a path. A `match` counts as covering its
-enum: one that does not has an error of its own.
+members: one that does not has an error of its own.
 """
 
 from tbc.syntax import nodes
 
 
 def ends(statement: nodes.Statement) -> bool:
-    """Whether every path through `statement` meets `give` or `stop`."""
-    if isinstance(statement, nodes.Give | nodes.Stop):
+    """Whether every path through `statement` meets `give`, `fail` or `stop`."""
+    if isinstance(statement, nodes.Give | nodes.Fail | nodes.Stop):
         return True
     blocks = _alternatives(statement)
     return bool(blocks) and all(any(map(ends, block)) for block in blocks)
@@ -27,7 +27,8 @@ def open_end(block: nodes.Block) -> nodes.Statement:
 def _alternatives(statement: nodes.Statement) -> list[nodes.Block]:
     """The blocks of a statement that always runs exactly one of them."""
     if isinstance(statement, nodes.Match):
-        return [case.body for case in statement.cases]
+        blocks = [case.body for case in statement.cases]
+        return [*blocks, statement.otherwise] if statement.otherwise else blocks
     if isinstance(statement, nodes.If) and statement.otherwise:
         return [*(branch.body for branch in statement.branches), statement.otherwise]
     return []
