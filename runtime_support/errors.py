@@ -186,6 +186,7 @@ class ProviderError(Transient):
 
     family = "provider"
     too_long: ClassVar[bool] = False
+    unavailable: bool | None = None  # True if it may pass, False if the request is bad
 
 
 class ContextTooLong(ProviderError):

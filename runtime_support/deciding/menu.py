@@ -86,8 +86,8 @@ class Menu:
         self._answer = Fields([Slot("result", agent.result_type, required=gives)])
         offered = self._answer if gives else Fields([])
         self.closing = (
-            _spec(GIVE, "Finish, giving your final answer.", offered),
-            _spec(GIVE_UP, "Finish without an answer, saying why.", _REASON),
+            _spec(GIVE, "Give your final answer.", offered),
+            _spec(GIVE_UP, "Give up, saying why.", _REASON),
         )
         self.everything = (
             *(
