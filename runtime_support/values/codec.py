@@ -90,7 +90,8 @@ class Definitions:
         crowded = self._inlined > self.MOST_INLINED or len(self._open) > DEEPEST_TYPE
         if crowded or codec in self._open:
             # Numbered, because two modules may each declare a type of this name.
-            self._names.setdefault(codec, f"{codec.name}{len(self._names) + 1}")
+            stem = codec.name + "_" * codec.name[-1].isdigit()
+            self._names.setdefault(codec, f"{stem}{len(self._names) + 1}")
         if codec in self._names:
             return {"$ref": f"#/$defs/{self._names[codec]}"}
         self._inlined += 1

@@ -58,6 +58,11 @@ def _in_full(number: Decimal) -> str:
     return format(number if number else number.copy_abs(), "f")
 
 
+def _plain(number: Decimal) -> Decimal:
+    """200 for 2E+2, whose products would have fewer places than its text implies."""
+    return Decimal(_in_full(number))
+
+
 def _digits(number: Decimal) -> int:
     """How many it has when written without an exponent."""
     places = -int(number.as_tuple().exponent)
@@ -91,7 +96,7 @@ class DecimalCodec(Codec):
             return value
         if _digits(value) > MAX_DIGITS:
             raise Mismatch(_TOO_LONG)
-        return Decimal(_in_full(value))
+        return _plain(value)
 
     def read(self, data: object, depth: int, reading: Reading) -> Decimal:
         if isinstance(data, float):
@@ -160,7 +165,7 @@ def multiply_decimals(left: Operand, right: Operand) -> Decimal:
 def divide_decimals(dividend: Operand, divisor: Operand) -> Decimal:
     if not divisor:
         raise BusinessError("cannot divide by zero")
-    return _long(_QUOTIENT.divide, dividend, divisor)
+    return _plain(_long(_QUOTIENT.divide, dividend, divisor))
 
 
 def sum_decimals(numbers: Sequence[Operand]) -> Decimal:
@@ -189,7 +194,7 @@ def to_decimal(value: str | Decimal | float) -> Decimal:
         spend((bits // 256) ** 2)
         return Decimal(value)
     if isinstance(value, float):
-        return Decimal(repr(value))
+        return _plain(Decimal(repr(value)))
     try:
         return DECIMAL.read(sized(value), 0, STRICT)
     except Mismatch as mismatch:

@@ -16,13 +16,11 @@ from .decimals import (
 from .files import File
 from .immutable import Some, mapping
 from .numbers import (
-    all_finite,
     divide,
     finite,
     float_text,
     int_text,
     multiply,
-    number_failure,
     quotient,
     remainder,
     to_float,
@@ -35,6 +33,7 @@ from .operations import (
     contains,
     equal,
     frozen,
+    is_in,
     item,
     join,
     keys,
@@ -46,7 +45,6 @@ from .operations import (
     text_of_json,
     unique,
     values,
-    widen_inside,
 )
 from .records import Approval, Failure, Record
 from .scalars import Enum
@@ -79,7 +77,6 @@ __all__ = [
     "Tags",
     "Type",
     "add_decimals",
-    "all_finite",
     "bounded",
     "concat",
     "contains",
@@ -96,6 +93,7 @@ __all__ = [
     "frozen",
     "hours",
     "int_text",
+    "is_in",
     "item",
     "join",
     "keys",
@@ -104,7 +102,6 @@ __all__ = [
     "minutes",
     "multiply",
     "multiply_decimals",
-    "number_failure",
     "or_compute",
     "or_else",
     "parse_date",
@@ -131,5 +128,4 @@ __all__ = [
     "unique",
     "values",
     "widen",
-    "widen_inside",
 ]

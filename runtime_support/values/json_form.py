@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 from ..provider import Json
 from .codec import Codec, Writing
 from .codecs import SCALARS, codec_for
-from .containers import ListCodec, MapCodec, SomeCodec
+from .containers import ListCodec, SomeCodec
 from .immutable import Some
 from .json_syntax import json_text as json_text
 from .mismatch import Mismatch, describe
@@ -24,19 +24,26 @@ class _AnyCodec(Codec):
 
     def __init__(self) -> None:
         self._scalars = {scalar.held_as: scalar for scalar in SCALARS}
-        self._list, self._map = ListCodec(self), MapCodec(self)
-        self._some = SomeCodec(self)
+        self._list, self._some = ListCodec(self), SomeCodec(self)
 
     def write(self, value: Any, depth: int, writing: Writing) -> Json:
+        if type(value) is str and value.isascii():
+            writing.take(len(value))
+            return value
         if scalar := self._scalars.get(type(value)):
             return scalar.write(scalar.check(value), depth, writing)
         if isinstance(value, Record):
             return codec_for(type(value)).write(value, depth, writing)
-        if isinstance(value, tuple | list):
+        if isinstance(value, (tuple, list)):
             return self._list.write(value, depth, writing)
-        if isinstance(value, Mapping):
-            entries = {TEXT.check(key): item for key, item in value.items()}
-            return self._map.write(entries, depth, writing)
+        if isinstance(value, (dict, Mapping)):
+            writing.enter(len(value), depth)
+            data = {}
+            for key, item in value.items():
+                name = TEXT.check(key)
+                writing.take(len(name))
+                data[name] = self.write(item, depth + 1, writing)
+            return data
         if isinstance(value, Enum):
             return self.write(value.value, depth, writing)
         if isinstance(value, Some):

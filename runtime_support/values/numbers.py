@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from decimal import Decimal
-from math import isfinite
 from typing import Final
 
 from ..errors import BusinessError, InvalidValue
@@ -22,17 +21,15 @@ _LONG: Final = 1 << _LONG_BITS
 _TOO_LARGE: Final = "a number is too large for a Float"
 
 
-def number_failure(error: ArithmeticError | ValueError) -> BusinessError:
-    """The business failure for what a bare Python operator raised, at the same line."""
-    if isinstance(error, BusinessError):
-        return error
+def _failure(error: ArithmeticError | ValueError) -> BusinessError:
+    """The business failure for what a bare Python operator raised."""
     if isinstance(error, ZeroDivisionError):
         message = "cannot divide by zero"
     elif isinstance(error, ValueError):
         message = "an Int has too many digits to print"
     else:
         message = _TOO_LARGE
-    return BusinessError(message).with_traceback(error.__traceback__)
+    return BusinessError(message)
 
 
 def finite(value: float) -> float:
@@ -41,25 +38,18 @@ def finite(value: float) -> float:
     raise BusinessError(_TOO_LARGE)
 
 
-def all_finite(values: list[float]) -> list[float]:
-    # A finite sum is the quick proof, but finite items can also add up to too much.
-    if isfinite(sum(values)) or all(map(isfinite, values)):
-        return values
-    raise BusinessError(_TOO_LARGE)
-
-
 def widen(value: int) -> float:
     try:
         return float(value)
     except OverflowError as error:
-        raise number_failure(error) from None
+        raise _failure(error) from None
 
 
 def divide(dividend: float, divisor: float) -> float:
     try:
         return dividend / divisor
     except ArithmeticError as error:
-        raise number_failure(error) from None
+        raise _failure(error) from None
 
 
 def _spend_on(number: int) -> None:
@@ -76,7 +66,7 @@ def quotient(dividend: int, divisor: int) -> int:
             return dividend // divisor if divisor > 0 else -(dividend // -divisor)
         return -(-dividend // divisor) if divisor > 0 else dividend // divisor
     except ZeroDivisionError as error:
-        raise number_failure(error) from None
+        raise _failure(error) from None
 
 
 def remainder(dividend: int, divisor: int) -> int:
@@ -113,7 +103,7 @@ def int_text(value: int) -> str:
     try:
         return str(value)
     except ValueError as error:
-        raise number_failure(error) from None
+        raise _failure(error) from None
 
 
 def float_text(value: float) -> str:

@@ -9,19 +9,7 @@ from .containers import JSON
 from .decimals import decimal_text, to_decimal
 from .immutable import FrozenList, FrozenMap, Some
 from .json_syntax import MAX_DEPTH, TOO_DEEP, json_text
-from .numbers import all_finite as all_finite
-from .numbers import divide as divide
-from .numbers import finite as finite
-from .numbers import float_text as float_text
-from .numbers import int_text as int_text
-from .numbers import multiply as multiply
-from .numbers import number_failure as number_failure
-from .numbers import quotient as quotient
-from .numbers import remainder as remainder
-from .numbers import total as total
-from .numbers import widen as widen
 from .records import Record, slots_of
-from .times import parse_date as parse_date
 from .work import CHARACTERS_MADE, CHARACTERS_READ, RECORD, counted, sized, spend
 
 T = TypeVar("T")
@@ -83,7 +71,7 @@ def some_item(items: Any, index: Any) -> Some[T] | None:
     return Some(items[index]) if -len(items) <= index < len(items) else None
 
 
-def contains(whole: Sequence[object], part: object) -> bool:
+def is_in(part: object, whole: Sequence[object]) -> bool:
     """`in`, for a List or a Text."""
     if isinstance(whole, str):
         spend(len(whole) // CHARACTERS_READ)
@@ -95,6 +83,10 @@ def contains(whole: Sequence[object], part: object) -> bool:
         return any(equal(each, part) for each in counted(whole))
     spend(len(whole) // 4)
     return part in whole
+
+
+def contains(whole: Sequence[object], part: object) -> bool:
+    return is_in(part, whole)
 
 
 def _parts(value: Record | Some[object]) -> list[object]:
@@ -142,7 +134,7 @@ def _identity(value: object, depth: int) -> Hashable:
     can be chosen so that their hashes collide."""
     if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
         digits = decimal_text(
-            Decimal(value) if type(value) is float else to_decimal(value)
+            Decimal.from_float(value) if type(value) is float else to_decimal(value)
         )
         return Decimal, digits.rstrip("0").rstrip(".") if "." in digits else digits
     if not isinstance(value, _COMPOUND):
@@ -164,22 +156,11 @@ def text_of_json(value: object) -> str:
 
 def frozen(value: T) -> T:
     """The value with every list in it as a tuple, and every dict frozen."""
-    return cast(T, _rebuilt(value, lambda leaf: leaf))
-
-
-def widen_inside(value: object) -> Any:
-    """Lists, Maps or Optionals of Ints, with each Int as a Float."""
-    return _rebuilt(value, lambda leaf: widen(leaf) if type(leaf) is int else leaf)
-
-
-def _rebuilt(value: object, convert: Callable[[object], object]) -> object:
-    if isinstance(value, str | FrozenList):
-        return value
+    held: object = value
     if isinstance(value, Some):
-        return Some(_rebuilt(value.value, convert))
-    if isinstance(value, Sequence):
-        return tuple([_rebuilt(each, convert) for each in counted(value)])
-    if isinstance(value, Mapping):
-        entries = counted(value).items()
-        return FrozenMap({key: _rebuilt(each, convert) for key, each in entries})
-    return convert(value)
+        held = Some(frozen(value.value))
+    elif isinstance(value, Mapping):
+        held = FrozenMap({key: frozen(each) for key, each in counted(value).items()})
+    elif isinstance(value, Sequence) and not isinstance(value, str | FrozenList):
+        held = tuple([frozen(each) for each in counted(value)])
+    return cast(T, held)

@@ -1,8 +1,9 @@
 """`pattern`: Python's `re`, in a time that no text can make explode.
 
 `re` backtracks, so `(a+)+b` takes years over forty letters. It gets a text only if
-the number of ways to try it is small. Otherwise all ways are followed at once, as a
-set of positions, with `re` still deciding what each character and anchor matches.
+the number of ways to try it is small. Otherwise `_Search` backtracks in the same
+order, counting its steps and never trying a state twice, and `re` still decides what
+each character and anchor matches.
 """
 
 import re
@@ -10,19 +11,20 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from math import inf, pow, prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from .mismatch import Mismatch
 
 # `re` has no public parser, and one of ours could read a pattern differently.
 _parser, _compiler = import_module("re._parser"), import_module("re._compiler")
 
-_TRIES_PER_CHARACTER = 256
+_TRIES_PER_CHARACTER = 64
 _STEPS_PER_CHARACTER = 64
-_MOST_STEPS = 2_000_000
+_MOST_STEPS = 1_000_000
 _CHARACTERS = {"LITERAL", "NOT_LITERAL", "ANY", "IN"}
 
-Nodes = Any  # the parser's sequence of (operator, argument)
+Node = tuple[Any, Any]  # the parser's operator and its argument
+Nodes = Any
 
 
 def _ways(nodes: Nodes, length: int) -> float:
@@ -30,7 +32,7 @@ def _ways(nodes: Nodes, length: int) -> float:
     return prod(_ways_of(node, length) for node in nodes)
 
 
-def _ways_of(node: tuple[Any, Any], length: int) -> float:
+def _ways_of(node: Node, length: int) -> float:
     operator, argument = node
     match operator.name:
         case "BRANCH":
@@ -56,28 +58,46 @@ class Pattern:
         self.source = source
         self._compiled = re.compile(source)
         self._nodes = _parser.parse(source)
+        # Otherwise states that differ only in their groups are the same.
+        self.reads_groups = "GROUPREF" in repr(self._nodes)
         self._is_quick = cache(self._is_quick_below)
         self._alone: dict[tuple[int, int], re.Pattern[str]] = {}
 
     def matches(self, text: str) -> bool:
         if self._is_quick(len(text).bit_length()):
             return self._compiled.fullmatch(text) is not None
-        ends = _Search(self, text).ends(self._nodes, {0}, self._compiled.flags)
-        return len(text) in ends
+        whole = _Rest(self._nodes, self._compiled.flags)
+        search = _Search(self, text)
+        return any(at == len(text) for at, _ in search.ends(whole, 0, frozenset()))
 
     def _is_quick_below(self, bits: int) -> bool:
         length = 1 << bits
         return _ways(self._nodes, length) <= _TRIES_PER_CHARACTER * (length + 16)
 
-    def alone(self, node: tuple[Any, Any], flags: int) -> re.Pattern[str]:
+    def alone(self, node: Node, flags: int) -> re.Pattern[str]:
         """One node as a pattern, greedy if it is a repeat."""
         if (key := (id(node), flags)) not in self._alone:
             state = _parser.State()
             state.flags = flags
-            if node[0].name == "MIN_REPEAT":
+            if node[0].name.endswith("REPEAT"):
                 node = (_parser.MAX_REPEAT, node[1])
             self._alone[key] = _compiler.compile(_parser.SubPattern(state, [node]))
         return self._alone[key]
+
+
+class _Rest(NamedTuple):
+    """What is left to match: `nodes` from `place` on, and `then` what follows."""
+
+    nodes: Nodes
+    flags: int
+    then: "_Rest | None" = None
+    place: int = 0
+    passes: int = 0  # of the repeat at `place`
+    group: tuple[int, int] | None = None  # the one that `nodes` are, and its start
+
+
+Groups = frozenset[tuple[int, tuple[int, int]]]  # the span of each, by number
+State = tuple[_Rest | None, int, Groups]
 
 
 class _Search:
@@ -86,84 +106,110 @@ class _Search:
         self._text = text
         self._steps = min(_STEPS_PER_CHARACTER * (len(text) + 64), _MOST_STEPS)
 
-    def _too_costly(self) -> Mismatch:
-        return Mismatch(
-            f"a text of {len(self._text):,} characters is too long "
-            f"to check against the pattern {self._pattern.source}"
-        )
-
     def _step(self, count: int) -> None:
         self._steps -= count
         if self._steps < 0:
-            raise self._too_costly()
+            raise Mismatch(
+                f"expected a text that matches {self._pattern.source}, got one of "
+                f"{len(self._text):,} characters that takes too long to check"
+            )
 
-    def ends(self, nodes: Nodes, starts: set[int], flags: int) -> set[int]:
-        """Every position at which the nodes can end, from any of `starts`."""
-        for node in nodes:
-            if not starts:
-                break
-            self._step(len(starts))
-            starts = self._after(node, starts, flags)
-        return starts
+    def ends(
+        self, rest: _Rest, at: int, groups: Groups
+    ) -> Iterator[tuple[int, Groups]]:
+        """Where a match can end, in the order that `re` prefers."""
+        first: State = (rest, at, groups)
+        choices, seen = [iter([first])], set()
+        while choices:
+            if (state := next(choices[-1], None)) is None:
+                choices.pop()
+                continue
+            self._step(1)
+            if state not in seen:
+                seen.add(state)
+                left, at, groups = state
+                if left is None:
+                    yield at, groups
+                else:
+                    choices.append(self._next(left, at, groups))
 
-    def _after(self, node: tuple[Any, Any], starts: set[int], flags: int) -> set[int]:
-        operator, argument = node
+    def _first(self, rest: _Rest, at: int, groups: Groups) -> tuple[int, Groups] | None:
+        return next(self.ends(rest, at, groups), None) if at >= 0 else None
+
+    def _next(self, rest: _Rest, at: int, groups: Groups) -> Iterator[State]:
+        nodes, flags, then, place, _, group = rest
+        if place == len(nodes):
+            if group:
+                spans = dict(groups) | {group[0]: (group[1], at)}
+                groups = frozenset(spans.items())
+            yield then, at, groups
+            return
+        operator, argument = node = nodes[place]
+        after = _Rest(nodes, flags, then, place + 1, 0, group)
         match operator.name:
-            case name if name in _CHARACTERS or name in ("AT", "FAILURE"):
-                match = self._pattern.alone(node, flags).match
-                return {m.end() for at in starts if (m := match(self._text, at))}
             case "BRANCH":
-                each = (self.ends(branch, starts, flags) for branch in argument[1])
-                return set[int]().union(*each)
+                for branch in argument[1]:
+                    yield _Rest(branch, flags, after), at, groups
             case "SUBPATTERN":
-                _, added, removed, body = argument
-                inner = _compiler._combine_flags(flags, added, removed)
-                return self.ends(body, starts, inner)
+                number, added, removed, body = argument
+                flags = _compiler._combine_flags(flags, added, removed)
+                opened = (number, at) if number and self._pattern.reads_groups else None
+                yield _Rest(body, flags, after, group=opened), at, groups
+            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
+                yield from self._repeat(rest, after, at, groups)
+            case "ATOMIC_GROUP":
+                if end := self._first(_Rest(argument, flags), at, groups):
+                    yield after, *end
             case "ASSERT" | "ASSERT_NOT":
                 direction, body = argument
-                back = body.getwidth()[0] if direction < 0 else 0
-                holds = {
-                    at
-                    for at in starts
-                    if at >= back and self.ends(body, {at - back}, flags)
-                }
-                return holds if operator.name == "ASSERT" else starts - holds
-            case "MAX_REPEAT" | "MIN_REPEAT":
-                least, most, body = argument
-                if len(body) == 1 and body[0][0].name in _CHARACTERS and most > 1:
-                    return set(self._runs(node, starts, flags))
-                return self._repeated(body, least, most, starts, flags)
-        # A back reference or an atomic group depends on the path that led to it.
-        raise self._too_costly()
+                start = at - body.getwidth()[0] if direction < 0 else at
+                end = self._first(_Rest(body, flags), start, groups)
+                if bool(end) == (operator.name == "ASSERT"):
+                    yield after, at, end[1] if end else groups
+            case "GROUPREF":
+                if span := dict(groups).get(argument):
+                    wanted = self._text[slice(*span)]
+                    self._step(len(wanted) // 64)
+                    found = self._text[at : at + len(wanted)]
+                    if found == wanted or (
+                        flags & re.I and found.lower() == wanted.lower()
+                    ):
+                        yield after, at + len(wanted), groups
+            case "GROUPREF_EXISTS":
+                number, present, absent = argument
+                chosen = present if number in dict(groups) else absent
+                yield _Rest(chosen or (), flags, after), at, groups
+            case _:
+                if matched := self._pattern.alone(node, flags).match(self._text, at):
+                    yield after, matched.end(), groups
 
-    def _runs(
-        self, node: tuple[Any, Any], starts: set[int], flags: int
-    ) -> Iterator[int]:
-        """The ends of a repeat of one character, each given once."""
-        least, most, _ = node[1]
-        match = self._pattern.alone(node, flags).match
-        reached = -1
-        for at in sorted(starts):
-            if at <= reached and most >= len(self._text):
-                continue  # It is inside the last run, and would end where that did.
-            if run := match(self._text, at):
-                ends = range(max(at + least, reached + 1), run.end() + 1)
-                self._step(len(ends) + (run.end() - at) // 64)
-                yield from ends
-                reached = max(reached, run.end())
-            else:
-                self._step(least // 64)
-
-    def _repeated(
-        self, body: Nodes, least: int, most: int, starts: set[int], flags: int
-    ) -> set[int]:
-        for _ in range(least):
-            self._step(1)
-            if not (starts := self.ends(body, starts, flags)):
-                break
-        reached = set(starts)
-        for _ in range(most - least):
-            if not (starts := self.ends(body, starts, flags) - reached):
-                break
-            reached |= starts
-        return reached
+    def _repeat(
+        self, rest: _Rest, after: _Rest, at: int, groups: Groups
+    ) -> Iterator[State]:
+        operator, (least, most, body) = node = rest.nodes[rest.place]
+        lazy = operator.name == "MIN_REPEAT"
+        possessive = operator.name == "POSSESSIVE_REPEAT"
+        if len(body) == 1 and body[0][0].name in _CHARACTERS:
+            run = self._pattern.alone(node, rest.flags).match(self._text, at)
+            self._step((run.end() - at if run else least) // 64)
+            ends = range(at + least, run.end() + 1 if run else 0)
+            for end in ends if lazy else ends[-1:] if possessive else reversed(ends):
+                yield after, end, groups
+        elif possessive:
+            passes = 0
+            while passes < most:
+                if not (found := self._first(_Rest(body, rest.flags), at, groups)):
+                    break
+                passes = max(passes + 1, least if found[0] == at else 0)
+                start, (at, groups) = at, found
+                if start == at:
+                    break
+            if passes >= least:
+                yield after, at, groups
+        else:
+            # With no upper bound, passes beyond the least are all one state.
+            passes = rest.passes + (rest.passes < least or most != _parser.MAXREPEAT)
+            again = _Rest(body, rest.flags, rest._replace(passes=passes))
+            options = [again] * (rest.passes < most) + [after] * (rest.passes >= least)
+            for option in reversed(options) if lazy else options:
+                yield option, at, groups

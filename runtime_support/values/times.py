@@ -20,6 +20,9 @@ Shifted = TypeVar("Shifted", datetime, date, timedelta)
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _AMOUNT = r"([0-9]{1,20}(?:\.[0-9]{1,20})?)"
 _MICROSECOND = timedelta(microseconds=1)
+# Python's range is lopsided, so its longest cannot be negated.
+_LONGEST = -timedelta.min
+_TOO_LONG = f"a Duration may be at most {_LONGEST.days:,} days"
 _SECOND = 1_000_000
 _MINUTE, _HOUR, _WHOLE_DAY = 60 * _SECOND, 3600 * _SECOND, 86_400 * _SECOND
 
@@ -102,6 +105,7 @@ class TimestampCodec(_SpelledCodec[datetime]):
 
 class DurationCodec(_SpelledCodec[timedelta]):
     name, held_as, format = "Duration", timedelta, "duration"
+    quick = "type({0}) is {held_as} and {0}.days < " + str(_LONGEST.days)
     expected = "a Duration in days and smaller units, such as P2DT1H30M"
     syntax = (
         f"(-?)P(?=.)(?:{_AMOUNT}D)?"
@@ -111,6 +115,8 @@ class DurationCodec(_SpelledCodec[timedelta]):
     def check(self, value: object) -> timedelta:
         if not isinstance(value, timedelta):
             raise self.mismatch(value)
+        if not -_LONGEST <= value <= _LONGEST:
+            raise Mismatch(_TOO_LONG)
         return timedelta(value.days, value.seconds, value.microseconds)
 
     def from_spelling(self, spelling: re.Match[str]) -> timedelta:
@@ -121,7 +127,7 @@ class DurationCodec(_SpelledCodec[timedelta]):
         ):
             if amount:
                 total = add_decimals(total, multiply_decimals(Decimal(amount), unit))
-        return _MICROSECOND * (-int(total) if negative else int(total))
+        return self.check(_MICROSECOND * (-int(total) if negative else int(total)))
 
     def write(self, value: Any, depth: int, writing: Writing) -> str:
         return duration_text(value)
@@ -161,10 +167,9 @@ def duration_text(duration: timedelta) -> str:
 def _duration(amount: Decimal | float, unit: int) -> timedelta:
     if not isinstance(amount, int):
         amount, unit = int(rounded(multiply_decimals(to_decimal(amount), unit), 0)), 1
-    try:
-        return _MICROSECOND * (amount * unit)
-    except OverflowError:
-        raise BusinessError("a Duration must be under a billion days") from None
+    if abs(amount * unit) > _LONGEST.days * _WHOLE_DAY:
+        raise BusinessError(_TOO_LONG)
+    return _MICROSECOND * (amount * unit)
 
 
 def seconds(amount: Decimal | float) -> timedelta:
@@ -184,6 +189,8 @@ def days(amount: Decimal | float) -> timedelta:
 
 
 def _shifted(start: Shifted, by: timedelta, sign: int) -> Shifted:
+    if isinstance(start, timedelta):
+        return _duration(start // _MICROSECOND + sign * (by // _MICROSECOND), 1)
     if type(start) is date and (by.seconds or by.microseconds):
         raise BusinessError(f"a Date moves by whole days, not by {duration_text(by)}")
     try:
