@@ -1,36 +1,17 @@
-"""What an agent's model is offered, and how each choice is read.
+"""What an agent's model is offered, and how each choice is read."""
 
-Wrapping is repaired here, never content.
-"""
-
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import cache
 from zlib import crc32
 
-from ..declared.declarations import (
-    AgentDeclaration,
-    Arguments,
-    Declaration,
-    ToolDeclaration,
-)
+from ..declared.declarations import AgentDeclaration, Declaration, ToolDeclaration
+from ..declared.terms import NO_CONDITIONS, Conditions
 from ..provider import ToolSpec
-from ..values import (
-    NOTHING,
-    TEXT,
-    Fields,
-    Mismatch,
-    Slot,
-    decode_reply,
-    model_schema,
-    parse,
-)
+from ..values import NOTHING, TEXT, Fields, Slot, decode_reply, model_schema
+from .arguments import ArgumentReader, written_data
 
 GIVE, GIVE_UP = "give", "give_up"
-MAX_ARGUMENT_CHARACTERS = 4_000_000
 LONGEST_WIRE_NAME = 64  # OpenAI's limit
-_FENCE = re.compile(r"```[A-Za-z]*\s(.*?)(?:```)?", re.DOTALL)
-_NO_PINS: Mapping[str, object] = {}
 _REASON = Fields([Slot("reason", str)])
 
 
@@ -47,63 +28,45 @@ def _spec(
     return {"name": name, "description": description, "parameters": schema}
 
 
-def _data(text: str) -> object:
-    if len(text) > MAX_ARGUMENT_CHARACTERS:
-        raise Mismatch(f"longer than {MAX_ARGUMENT_CHARACTERS} characters")
-    try:
-        return parse(text)
-    except Mismatch:
-        if fenced := _FENCE.fullmatch(text.strip()):
-            return parse(fenced[1])
-        raise
-
-
-def read_arguments(
-    parameters: Fields, text: str, pinned: Mapping[str, object] = _NO_PINS
-) -> Arguments:
-    return decode_reply(parameters, _data(text) if text else {}, pinned)
-
-
 def read_reason(text: str) -> str:
-    return str(read_arguments(_REASON, text)["reason"])
+    return str(decode_reply(_REASON, written_data(text or "{}"))["reason"])
+
+
+class Capability:
+    def __init__(self, target: Declaration, terms: Conditions) -> None:
+        self.target = target
+        self.pins = tuple(terms.pins)
+        self.arguments = ArgumentReader(target.parameters)
+        is_tool = isinstance(target, ToolDeclaration)
+        # Whether choosing it runs any generated code.
+        self.computes = terms is not NO_CONDITIONS or not is_tool
+        only_reads = isinstance(target, ToolDeclaration) and target.read_only
+        # Whether it may run beside its like in one reply.
+        self.concurrent = only_reads and not (terms.gates or terms.reads_completed)
 
 
 class Menu:
     def __init__(self, agent: AgentDeclaration) -> None:
         self.result = agent.result
-        self.capabilities: dict[str, Declaration] = {
-            _wire_name(capability.name): capability for capability in agent.uses
-        }
-        # Those that may run beside their like in one reply.
-        self.concurrent = {
-            name
-            for name, target in self.capabilities.items()
-            if isinstance(target, ToolDeclaration) and target.read_only
-            if not (agent.uses[target].gates or agent.uses[target].reads_completed)
+        self.capabilities = {
+            _wire_name(target.name): Capability(target, terms)
+            for target, terms in agent.uses.items()
         }
         # Without `gives` no result is offered, but a null one does no harm.
         gives = agent.result is not NOTHING
-        self._answer = Fields([Slot("result", agent.result_type, required=gives)])
-        offered = self._answer if gives else Fields([])
-        self.closing = (
-            _spec(GIVE, "Give your final answer.", offered),
-            _spec(GIVE_UP, "Give up, saying why.", _REASON),
-        )
+        answer = Fields([Slot("result", agent.result_type, required=gives)])
+        self._answer = ArgumentReader(answer)
         self.everything = (
             *(
-                _spec(
-                    name,
-                    capability.description,
-                    capability.parameters,
-                    agent.uses[capability].pins,
-                )
-                for name, capability in self.capabilities.items()
+                _spec(name, each.target.description, each.target.parameters, each.pins)
+                for name, each in self.capabilities.items()
             ),
-            *self.closing,
+            _spec(GIVE, "Give your final answer.", answer if gives else Fields([])),
+            _spec(GIVE_UP, "Give up, saying why.", _REASON),
         )
 
     def read_give(self, text: str) -> object:
-        return read_arguments(self._answer, text).get("result")
+        return self._answer.read(text).get("result")
 
     def read_prose(self, text: str) -> object:
         """The answer in a reply that made no call."""
@@ -111,7 +74,7 @@ class Menu:
             return None
         if self.result is TEXT:
             return TEXT.check(text)
-        return decode_reply(self.result, _data(text))
+        return decode_reply(self.result, written_data(text))
 
 
 menu_of = cache(Menu)

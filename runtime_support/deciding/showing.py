@@ -21,9 +21,9 @@ def shown_by_name(values: object, fields: Codec | None = None) -> Shown:
 
 
 def shown_result(of: Declaration, result: object) -> tuple[str, list[FileData]]:
-    text, files = show(of.result, result, from_host=isinstance(of, ToolDeclaration))
-    return text, _attachments(files)
+    text, files = show(of.result, result, isinstance(of, ToolDeclaration))
+    return text, _attachments(files) if files else []
 
 
 def _attachments(files: Sequence[File]) -> list[FileData]:
-    return [cast(FileData, FILE.encode(file)) for file in files] if files else []
+    return [cast(FileData, FILE.encode(file)) for file in files]

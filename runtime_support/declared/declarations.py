@@ -51,6 +51,10 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
     reads_calls: Sequence[str] = ()
 
     def __repr__(self) -> str:
+        return self.title
+
+    @cached_property
+    def title(self) -> str:
         return f"{self.kind} {self.qualified}"
 
     @cached_property

@@ -64,7 +64,8 @@ class Budget:
         self.output_tokens = used.output_tokens
         self.cost = used.cost
         self.counts_tokens = bool(limits.max_tokens or limits.max_cost)
-        self.counts_only = not (self.counts_tokens or limits.max_run_ms)
+        # Whether more than a count could forbid the next unit.
+        self.in_doubt = bool(limits.max_run_ms or used is not _NOTHING_USED)
         self.alarm: asyncio.Timeout | None = None
         # While a back end catches up with its journal, no run time passes.
         self.replaying = False
@@ -81,16 +82,16 @@ class Budget:
         """The name of the limit that forbids one more `unit`, if one does."""
         if self.counts[unit] >= self.ceilings[unit]:
             return _LIMIT_NAMES[unit]
-        if self.counts_only:
-            return None
-        limits = self.limits
-        if unit == PROVIDER_CALL:
-            if self.input_tokens + self.output_tokens >= (limits.max_tokens or inf):
-                return "max_tokens"
-            if (self.cost or 0) >= (limits.max_cost or inf):
-                return "max_cost"
+        if unit == PROVIDER_CALL and (limit := self.out_of_tokens()):
+            return limit
         # The alarm cannot ring in a loop that never awaits.
         return "max_run_ms" if self.seconds_left() <= 0 else None
+
+    def out_of_tokens(self) -> str | None:
+        limits = self.limits
+        if self.input_tokens + self.output_tokens >= (limits.max_tokens or inf):
+            return "max_tokens"
+        return "max_cost" if (self.cost or 0) >= (limits.max_cost or inf) else None
 
     def spent(self, limit: str, source: str | None = None) -> RunBudgetSpent:
         value = getattr(self.limits, limit) or DEFAULT_PROVIDER_CALLS

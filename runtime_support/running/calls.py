@@ -87,7 +87,8 @@ def _perform(frame: Frame) -> Awaitable[object]:
     match target := frame.declaration:
         case ToolDeclaration():
             frame.spend(TOOL_CALL)
-            work.begin()
+            if work.current_meter():
+                work.begin()
             return frame.run.effects.tool(frame)
         case AgentDeclaration():
             return run_agent(frame, target, start)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from .. import events
 from ..deciding.closing import NO_RESULT, NOT_STARTED
-from ..deciding.menu import GIVE, GIVE_UP, LONGEST_WIRE_NAME, read_arguments
+from ..deciding.menu import GIVE, GIVE_UP, LONGEST_WIRE_NAME
 from ..deciding.showing import shown_by_name, shown_result
 from ..declared.declarations import Arguments, Declaration, ToolDeclaration
 from ..errors import (
@@ -17,7 +17,7 @@ from ..errors import (
     Stopped,
 )
 from ..provider import ToolCall
-from ..values import Mismatch, json_text
+from ..values import Mismatch, json_text, work
 from .admission import at_path
 from .budget import CALL_UNITS, TOOL_CALL
 from .failures import foremost
@@ -66,7 +66,8 @@ class Choices:
         """The calls in order, with neighbours that only read in one list."""
         reads: list[ToolCall] = []
         for call in calls:
-            only_reads = call["name"] in self.turns.menu.concurrent
+            capability = self.turns.menu.capabilities.get(call["name"])
+            only_reads = capability is not None and capability.concurrent
             if reads and (not only_reads or len(reads) == _MOST_AT_ONCE):
                 yield reads
                 reads = []
@@ -120,21 +121,23 @@ class Choices:
     def _callee(self, call: ToolCall) -> Frame:
         """The frame of a chosen call, if the agent may make it."""
         frame, turns = self.frame, self.turns
-        target = turns.menu.capabilities.get(call["name"])
-        if target is None:
+        capability = turns.menu.capabilities.get(call["name"])
+        if capability is None:
             names = ", ".join(tool["name"] for tool in turns.menu.everything)
             reason = f"it is not in the `uses` of {turns.agent.name}"
             raise Refused(reason, f"you may call: {names}", CapabilityNotAllowed)
         if not turns.steps_left:
             raise Refused(f"the last step allows only {GIVE} and {GIVE_UP}")
+        target = capability.target
         try:
             frame.guard(target)
         except AuthorityError as error:
             raise Refused(error.message, fails_as=type(error)) from None
+        if capability.computes:
+            work.begin()
         try:
-            arguments = read_arguments(
-                target.parameters, call["arguments"], frame.pinned(target)
-            )
+            pinned = frame.pinned(target) if capability.pins else None
+            arguments = capability.arguments.read(call["arguments"], pinned)
         except Mismatch as mismatch:
             raise ill_typed(mismatch) from None
         if frame.run.tracer:

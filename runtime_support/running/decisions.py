@@ -16,6 +16,7 @@ from .turns import Turns
 
 _MOST_WASTED_REPLIES = 3
 _MOST_FAILED_CHECKS = 3
+_ENDINGS = (GIVE, GIVE_UP)
 _NO_ANSWER = object()
 _UNUSABLE = {"cut_off": "was cut off", "refused": "was a refusal"}
 
@@ -30,41 +31,40 @@ class DecisionLoop:
         self.failed_checks = 0
 
     async def run(self) -> object:
-        turns, choices, wasted = self.turns, self.choices, 0
+        turns, choices, talk, wasted = self.turns, self.choices, self.talk, 0
         conversations = self.frame.run.conversations
-        conversations[self.agent] = self.talk.messages
-        while turns.steps_left:
-            work.pause()
-            try:
+        conversations[self.agent] = talk.messages
+        try:
+            while turns.steps_left:
+                if work.current_meter():
+                    work.pause()
                 reply = await turns.next_reply()
-            finally:
-                work.begin()
-            if reply.finish in _UNUSABLE:
-                why = f": {reply.text[-300:]}" if reply.text else ""
-                message = f"the reply to {self.agent!r} {_UNUSABLE[reply.finish]}{why}"
-                raise self._failure(ProviderError, message)
-            choices.begin()
-            answer = await self._calls(reply) if reply.calls else self._prose(reply)
-            if answer is not _NO_ANSWER:
-                if turns.streams:
-                    turns.finish_stream(str(answer))
-                # Another invocation of this agent may have begun meanwhile.
-                conversations[self.agent] = self.talk.messages
-                return answer
-            wasted = wasted + 1 if len(choices.refusals) == choices.count else 0
-            if wasted == _MOST_WASTED_REPLIES and turns.steps_left:
-                raise self._wasted()
-        raise self.frame.exceeded(
-            BudgetExceeded(
-                f"{self.agent!r} gave no answer within its max_agent_steps of "
-                f"{turns.step_limit}",
-                source=self.agent.source,
-            ),
-            "max_agent_steps",
-        )
+                if reply.finish in _UNUSABLE:
+                    raise self._unusable(reply)
+                calls, answer = talk.hear(reply), _NO_ANSWER
+                choices.begin()
+                if not calls:
+                    answer = self._prose(reply)
+                elif len(calls) > 1:
+                    answer = await self._several(reply.calls, calls)
+                elif calls[0]["name"] in _ENDINGS:
+                    answer = self._finish(calls[0])
+                else:
+                    await choices.make(calls[0])
+                if answer is not _NO_ANSWER:
+                    if turns.streams:
+                        turns.finish_stream(str(answer))
+                    # Another invocation of this agent may have begun meanwhile.
+                    conversations[self.agent] = talk.messages
+                    return answer
+                wasted = wasted + 1 if len(choices.refusals) == choices.count else 0
+                if wasted == _MOST_WASTED_REPLIES and turns.steps_left:
+                    raise self._wasted()
+        finally:
+            work.begin()
+        raise self._out_of_steps()
 
     def _prose(self, reply: CheckedReply) -> object:
-        self.talk.hear(reply)
         choices, menu = self.choices, self.turns.menu
         choices.count = 1
         if reply.finish == "broken":
@@ -86,15 +86,6 @@ class DecisionLoop:
         self.talk.tell(f"Refused: {refused}. Make a real call to one of your tools.")
         return _NO_ANSWER
 
-    async def _calls(self, reply: CheckedReply) -> object:
-        calls = self.talk.hear(reply)
-        if len(calls) > 1:
-            return await self._several(reply.calls, calls)
-        if calls[0]["name"] in (GIVE, GIVE_UP):
-            return self._finish(calls[0])
-        await self.choices.make(calls[0])
-        return _NO_ANSWER
-
     async def _several(self, sent: list[ToolCall], calls: list[ToolCall]) -> object:
         """`calls` are those `sent`, with ids made unique."""
         choices, answer = self.choices, _NO_ANSWER
@@ -103,7 +94,7 @@ class DecisionLoop:
         for as_sent, call in zip(sent, calls, strict=True):
             originals.setdefault((as_sent["id"], call["name"], call["arguments"]), call)
         distinct = list(originals.values())
-        ends = (n for n, call in enumerate(distinct) if call["name"] in (GIVE, GIVE_UP))
+        ends = (n for n, call in enumerate(distinct) if call["name"] in _ENDINGS)
         end = next(ends, len(distinct))
         answered_before = len(self.talk.messages)
         try:
@@ -113,7 +104,7 @@ class DecisionLoop:
                 )
             choices.all_succeeded &= all(c["name"] == GIVE for c in distinct[end:])
             for call in distinct[end:]:
-                if call["name"] in (GIVE, GIVE_UP) and answer is _NO_ANSWER:
+                if call["name"] in _ENDINGS and answer is _NO_ANSWER:
                     answer = self._finish(call)
                 else:
                     self._refuse(call, "it comes after an answer")
@@ -163,6 +154,7 @@ class DecisionLoop:
         """What the model is told if the answer fails the agent's own check."""
         try:
             if self.agent.answer_check:
+                work.begin()
                 self.frame.check_answer(self.agent.answer_check, answer)
         except BusinessError as error:
             self.choices.trace_refusal(GIVE, Refused("a check failed", error.message))
@@ -172,6 +164,17 @@ class DecisionLoop:
             return f"Refused: {error.message}\nCorrect your answer, and give it again."
         self.choices.trace_decision(GIVE, {"result": answer})
         return None
+
+    def _unusable(self, reply: CheckedReply) -> RunFailed:
+        why = f": {reply.text[-300:]}" if reply.text else ""
+        message = f"the reply to {self.agent!r} {_UNUSABLE[reply.finish]}{why}"
+        return self._failure(ProviderError, message)
+
+    def _out_of_steps(self) -> RunFailed:
+        limit = self.turns.step_limit
+        message = f"{self.agent!r} gave no answer within its max_agent_steps of {limit}"
+        error = BudgetExceeded(message, source=self.agent.source)
+        return self.frame.exceeded(error, "max_agent_steps")
 
     def _wasted(self) -> RunFailed:
         refusals = self.choices.refusals

@@ -210,8 +210,7 @@ class Frame(Caller):
 
     def pinned(self, target: Declaration) -> Mapping[str, object]:
         """The arguments that this frame's agent does not choose, by path."""
-        if not (pins := self.declaration.uses[target].pins):
-            return pins
+        pins = self.declaration.uses[target].pins
         return {
             path: evaluate(pin, self, self.arguments, {}) for path, pin in pins.items()
         }
@@ -226,7 +225,7 @@ class Frame(Caller):
             raise CapabilityNotAllowed(
                 f"{caller!r} may not run {target!r}: it is not in its `uses`"
             )
-        if target.callable_by is not None and repr(caller) not in target.callable_by:
+        if target.callable_by is not None and caller.title not in target.callable_by:
             raise CallerNotAllowed(
                 f"{caller!r} is not in the `callable_by` of {target!r}"
             )

@@ -55,7 +55,8 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
         if acts:
             unsettled[position] = tool
         token = serving.set(frame)
-        work.pause()
+        if metered := work.current_meter():
+            work.pause()
         alarm, earlier = None, sys.exception()
         failure: BaseException
         try:
@@ -84,7 +85,8 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
                 failure = error
         finally:
             serving.reset(token)
-            work.begin()
+            if metered:
+                work.begin()
 
         # All is raised out here, so that Python chains nothing that may hold a secret.
         if not isinstance(failure, TbError):

@@ -70,9 +70,11 @@ class Lane:
             budget = self.budget
             if budget.replaying:
                 budget.end_replay()
-            if (limit := budget.exhausted(unit)) and not self.unlimited:
+            counts = budget.counts
+            in_doubt = budget.in_doubt or counts[unit] >= budget.ceilings[unit]
+            if in_doubt and not self.unlimited and (limit := budget.exhausted(unit)):
                 return limit
-            budget.counts[unit] += 1
+            counts[unit] += 1
             budget.changed[self.key] = spent
         spent[unit] += 1
         return None
@@ -90,6 +92,8 @@ class Lane:
             so_far = budget.cost
             budget.cost = None if cost is None or so_far is None else so_far + cost
             budget.changed[self.key] = self.spent
+            if budget.counts_tokens and budget.out_of_tokens():
+                budget.in_doubt = True
         self.spent[REPLY] += 1
 
     def halt(self) -> None:
