@@ -1,10 +1,13 @@
-"""Ten thousand seeded conversations with a model that does everything wrong."""
+"""Seeded conversations with a model that does everything wrong."""
 
 import asyncio
 import json
 import random
 from collections import Counter
+from contextlib import suppress
+from decimal import Decimal
 
+from tests.runtime import desk as terms
 from tests.runtime.support import ORDER, Limits, runtime, shop
 
 USES = {
@@ -145,3 +148,70 @@ async def test_no_reply_exceeds_its_authority_or_its_budget():
         "RunBudgetSpent",
     }
     assert min(outcomes.values()) > 25, outcomes
+
+
+class Grasping:
+    """Tries other people's data, and amounts past every bound."""
+
+    def __init__(self, rng):
+        self.rng = rng
+
+    def call(self, number):
+        rng = self.rng
+        amount = rng.choice(["5", "30", "49.99", "60", "99", "501", "-1", "0.001", 7])
+        name, arguments = rng.choice(
+            [
+                *[("Refund", {"id": "W1", "amount": amount})] * 4,
+                ("Pay", {"order": {"id": "W1", "paid": "9999"}, "amount": amount}),
+                ("FindOrder", {"id": "W1"}),
+                ("FindOrder", {"id": "W1", "customer": "c2"}),
+                ("Post", {"note": {"text": "Hi."}}),
+                ("Post", {"note": json.dumps({"text": "Hi.", "author": "bob"})}),
+                ("Verify", {"code": rng.choice(["right", "wrong"])}),
+                ("Balance", {}),
+                ("give", {"result": rng.choice(["Done.", "Your card."])}),
+            ]
+        )
+        arguments = spoil(arguments, rng) if rng.random() < 0.15 else arguments
+        return {"id": str(number), "name": name, "arguments": json.dumps(arguments)}
+
+    def __call__(self, request):
+        return {"calls": [self.call(n) for n in range(self.rng.choice([1, 1, 3, 6]))]}
+
+
+async def test_no_reply_passes_a_pin_a_check_a_cap_or_a_gate():
+    seen = Counter()
+    for seed in range(500):
+        rng = random.Random(seed)
+        responses = [
+            rng.choice(
+                [
+                    terms.runtime.Approve(**terms.FINANCE),
+                    terms.runtime.Approve(**terms.FINANCE, edits={"amount": "55"}),
+                    terms.runtime.Reject(**terms.FINANCE),
+                ]
+            )
+            for _ in range(100)
+        ]
+        limits = terms.runtime.Limits(max_agent_steps=8)
+        desk = terms.Desk(Grasping(rng), *responses, limits=limits)
+        with suppress(terms.runtime.RunFailed):
+            assert "card" not in await desk.chat(most=70), seed
+
+        assert {customer for customer, _ in desk.found} <= {"c1"}, seed
+        assert {note.author for note in desk.posted} <= {"ann"}, seed
+        assert sum(desk.paid) <= 100 and all(0 <= n <= 70 for n in desk.paid), seed
+        approved = [
+            Decimal((response.edits or request.context)["amount"])
+            for request, response in zip(desk.asked, responses, strict=False)
+            if isinstance(response, terms.runtime.Approve)
+        ]
+        assert Counter(n for n in desk.paid if n > 50) <= Counter(approved), seed
+        told = desk.told()
+        assert "4111" not in repr(desk.model.requests[-1]), seed
+        assert "12" not in told or "true" in told[: told.index("12")], seed
+        seen.update(text[:12] for text in told)
+        seen["gated"] += any(n > 50 for n in desk.paid)
+
+    stopped = ("Failed: Only", "Failed: That", "Failed: Veri", "Not run: the", "gated")
+    assert min(seen[each] for each in (*stopped, "12")) > 25, seen
