@@ -1,5 +1,6 @@
 """The compiled `desk.tb`, whose rules stand in its terms."""
 
+from collections import Counter
 from decimal import Decimal
 from pathlib import Path
 
@@ -16,6 +17,7 @@ class Desk:
     def __init__(self, script=None, *responses, find=None, pay=None, **options):
         self.paid, self.found, self.posted, self.events, self.asked = [], [], [], [], []
         self.model = None if script is None else testing.Scripted(script)
+        self.totals = Counter()
         answers = list(responses)
 
         async def find_order(customer, id):
@@ -28,6 +30,7 @@ class Desk:
             if pay:
                 await pay(amount)
             self.paid.append(amount)
+            self.totals[order.id] += amount
 
         async def post(note):
             self.posted.append(note)

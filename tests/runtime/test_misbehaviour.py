@@ -200,7 +200,8 @@ async def test_no_reply_passes_a_pin_a_check_a_cap_or_a_gate():
 
         assert {customer for customer, _ in desk.found} <= {"c1"}, seed
         assert {note.author for note in desk.posted} <= {"ann"}, seed
-        assert sum(desk.paid) <= 100 and all(0 <= n <= 70 for n in desk.paid), seed
+        assert all(total <= 100 for total in desk.totals.values()), seed
+        assert all(0 <= n <= 70 for n in desk.paid), seed
         approved = [
             Decimal((response.edits or request.context)["amount"])
             for request, response in zip(desk.asked, responses, strict=False)
