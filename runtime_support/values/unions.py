@@ -50,16 +50,15 @@ class UnionCodec(Codec):
         self.name = " or ".join(member.name for member in members)
         self.members = members
         self._by_class = {member.held_as: member for member in members}
-        self._records = [each for each in members if isinstance(each, TaggableCodec)]
-        self._others = [each for each in members if each not in self._records]
+        records = [each for each in members if isinstance(each, TaggableCodec)]
         self._key = tags.key or "_type"
-        tagged = self._records if len(self._records) > 1 or tags.key else []
+        tagged = records if len(records) > 1 or tags.key else []
         self._tags: dict[Codec, str] = {
             each: tags.names.get(each.held_as, each.name) for each in tagged
         }
         self._by_tag = {tag: member for member, tag in self._tags.items()}
         self._by_json_type = {
-            each.json_type.replace("integer", "number"): each for each in self._others
+            each.json_type.replace("integer", "number"): each for each in members
         }
         if DECIMAL in members:
             self._by_json_type.setdefault("number", DECIMAL)
@@ -68,40 +67,31 @@ class UnionCodec(Codec):
         return self._member_for(value).check(value)
 
     def _member_for(self, value: object) -> Codec:
-        if member := self._by_class.get(type(value)):
-            return member
-        member = self._by_json_type.get(_json_type(value))
-        for other in self._others:
-            if other.held_as and isinstance(value, other.held_as):
-                member = member or other
-        if member is None:
+        for kind in type(value).__mro__:
+            if member := self._by_class.get(kind):
+                return member
+        # What a member converts: an Int for a Float, a list for a tuple.
+        if (member := self._by_json_type.get(_json_type(value))) is None:
             raise self.mismatch(value)
         return member
 
     def read(self, data: object, depth: int, reading: Reading) -> object:
         if "string" not in self._by_json_type:
             data = reading.opened(reading.opened(data, dict, depth), list, depth)
-        other = self._by_json_type.get(_json_type(data))
         if isinstance(data, dict) and self._tags:
-            tag = data.get(self._key)
-            if isinstance(tag, str) and (record := self._by_tag.get(tag)):
-                fields = {key: data[key] for key in data if key != self._key}
-                return record.read(fields, depth, reading)
-            if other is None:
-                got = (
-                    f"got {describe(tag)}" if self._key in data else "but it is missing"
-                )
-                problem = f"expected one of {', '.join(self._by_tag)}, {got}"
-                raise Mismatch(problem).under(f".{self._key}")
-        elif isinstance(data, dict) and self._records:
-            try:
-                return self._records[0].read(data, depth, reading)
-            except Mismatch:
-                if other is None:
-                    raise
-        if other is None:
+            fields = {key: data[key] for key in data if key != self._key}
+            return self._tagged_member(data).read(fields, depth, reading)
+        if (member := self._by_json_type.get(_json_type(data))) is None:
             raise self.mismatch(data)
-        return other.read(data, depth, reading)
+        return member.read(data, depth, reading)
+
+    def _tagged_member(self, data: Mapping[str, object]) -> Codec:
+        tag = data.get(self._key)
+        if isinstance(tag, str) and tag in self._by_tag:
+            return self._by_tag[tag]
+        got = f"got {describe(tag)}" if self._key in data else "but it is missing"
+        problem = f"expected one of {', '.join(self._by_tag)}, {got}"
+        raise Mismatch(problem).under(f".{self._key}")
 
     def write(self, value: Any, depth: int, writing: Writing) -> Json:
         member = self._member_for(value)

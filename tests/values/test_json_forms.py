@@ -47,8 +47,7 @@ FILE = {"name": "a", "media_type": "text/plain; charset=utf-8", "data": "aGk="}
         (Loose, "true", True),
         (str | float, '"1"', "1"),
         (str | float, "1", 1.0),
-        (Card | Mapping[str, int], '{"x":1}', {"x": 1}),
-        (Payment | tb.File, repr(FILE).replace("'", '"'), FILE),
+        (str | tb.File, repr(FILE).replace("'", '"'), FILE),
     ],
 )
 def test_json_is_read_and_written(kind, text, written):
