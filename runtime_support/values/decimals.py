@@ -15,6 +15,7 @@ from decimal import (
     Rounded,
     Subnormal,
 )
+from functools import partial
 from typing import Any
 
 from ..errors import BusinessError
@@ -141,25 +142,21 @@ def _too_many_digits() -> BusinessError:
     return BusinessError(f"a number needs more than {MAX_WORKING_DIGITS:,} digits")
 
 
-def add_decimals(left: Operand, right: Operand) -> Decimal:
-    try:
-        return _SHORT.add(left, right)
-    except DecimalException:
-        return _long(_LONG.add, left, right)
+def _exact(
+    operation: Callable[[Context, Operand, Operand], Decimal],
+) -> Callable[[Operand, Operand], Decimal]:
+    def compute(left: Operand, right: Operand) -> Decimal:
+        try:
+            return operation(_SHORT, left, right)
+        except DecimalException:
+            return _long(partial(operation, _LONG), left, right)
+
+    return compute
 
 
-def subtract_decimals(left: Operand, right: Operand) -> Decimal:
-    try:
-        return _SHORT.subtract(left, right)
-    except DecimalException:
-        return _long(_LONG.subtract, left, right)
-
-
-def multiply_decimals(left: Operand, right: Operand) -> Decimal:
-    try:
-        return _SHORT.multiply(left, right)
-    except DecimalException:
-        return _long(_LONG.multiply, left, right)
+add_decimals = _exact(Context.add)
+subtract_decimals = _exact(Context.subtract)
+multiply_decimals = _exact(Context.multiply)
 
 
 def divide_decimals(dividend: Operand, divisor: Operand) -> Decimal:
