@@ -118,7 +118,7 @@ class _Types:
             return self.within(part.type, part.span)
         if part.default or isinstance(part.type, OptionalOf):
             return None
-        remedy = "A hidden field that has a default is left at it."
+        remedy = "Give the hidden field a default, which a model then leaves it at."
         return _Obstacle(f"the hidden field `{part.name}`", part.span, remedy)
 
 

@@ -163,6 +163,7 @@ def _grouped(words: Iterator[tuple[Token, Word]]) -> list[Piece]:
             # The printer writes its own commas.
             last.comments += word.comments
             groups[-1].items.append([])
+            previous = token
             continue
         else:
             pieces.append(word)

@@ -62,7 +62,6 @@ class Site(Struct, frozen=True):
 
     @property
     def after_value(self) -> bool:
-        # The parser may have closed every tighter operator before it stopped.
         return "or" in self.expected
 
     @property

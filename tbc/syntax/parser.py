@@ -45,8 +45,8 @@ def parse_item(item: Item) -> nodes.Node:
     except UnexpectedToken:
         from tbc.syntax.unexpected import explain
 
-        ahead = tokens[index + 1 :]
-        raise Fault(explain(tokens[:index], token, ahead, parser.accepts())) from None
+        before, after = tokens[:index], tokens[index + 1 :]
+        raise Fault(explain(before, token, after, _accepted(before))) from None
 
     # Few items are large enough to be too deep, and the rest are spared the walk.
     if (
@@ -55,3 +55,12 @@ def parse_item(item: Item) -> nodes.Node:
     ):
         limits.check_depth(node)
     return node
+
+
+def _accepted(tokens: list[Token]) -> set[str]:
+    """What may follow. The parser that failed may have closed rules on its way."""
+    parser: Any = lalr().parse_interactive("")
+    for token in tokens:
+        parser.feed_token(token)
+    accepted: set[str] = parser.accepts()
+    return accepted

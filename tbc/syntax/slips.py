@@ -85,7 +85,7 @@ def _replacement(site: Site) -> Advice | None:
     if ":" in site.expected:
         return None  # These braces may be a record's.
     for right in _REPLACEMENTS.get(found.text, []):
-        if right in site.expected and not (right == "is" and site.after_value):
+        if right in site.expected and not (right in ("is", "not") and site.after_value):
             right = "else if" if found.text == "elif" else right
             before = " " * bool(site.line and _touch(site.line[-1], found))
             after = " " * bool(following and _touch(found, following))

@@ -58,7 +58,7 @@ def explain(
     if found.type == INDENT:
         message = "This line is indented, but no block opens above it"
         hint = "Line it up with the line before." if before else "Remove the indent."
-        if after and after[0].type == "MARK":
+        if after and not after[0].text[:1].isalnum():
             hint = "To go on over several lines, put the expression in parentheses."
         return SyntaxCode.INDENTATION.at(found.span, message, hint=hint)
 
@@ -92,6 +92,8 @@ def _describe(site: Site) -> str:
             return phrase
     if "SYMBOL" in expected and site.wants_type:
         return "a type"
+    if "hidden" in expected and "default" in expected:
+        return "a constraint, `default` or the end of the line"
     operator = site.after_value
     if operator:
         expected -= _OPERATORS

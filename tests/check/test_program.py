@@ -34,8 +34,9 @@ def test_ints_stay_exact_until_the_result_is_widened():
 
 def test_a_comprehension_variable_is_another_local_than_the_one_it_shadows():
     value = given("List of Int", "[n for n in [n]]")
-    assert value.element.local is value.local
-    assert value.source.items[0].local.is_parameter
+    (loop,) = value.loops
+    assert value.element.local is loop.local
+    assert loop.source.items[0].local.is_parameter
 
 
 def test_locals_that_fit_a_bare_agents_one_capability_are_lent_and_read():

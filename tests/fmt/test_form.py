@@ -6,7 +6,7 @@ import pytest
 
 from tbc.fmt import format_source
 from tests.snapshots import assert_snapshot
-from tests.syntax.trees import EVERYTHING, ROOT
+from tests.syntax.trees import EVERYTHING, POLICY, ROOT
 
 UNTIDY = '''
 
@@ -22,6 +22,7 @@ define Other as Text="x"
 type T
 
   code is Text length 0 .. 5   default"a"
+  name is Text length 1 ..hidden
        # ends the type
 # opens the function
 function F
@@ -45,6 +46,9 @@ function F
       , -2,
       # last
     ]
+    bind m = { "a" : Price ( a , b as b [ 0 ] ) , "b":1 if a  not  in b else-1}
+      undo  Reverse( m )
+    check (a if b else c)>sum([c.n+c.m for c in calls(Pay)])else"More than was paid."
     give some(record Address{street as "1 Quay Road",postcode as "01234",lines as []})
 # The end.'''
 
@@ -54,9 +58,10 @@ def test_an_untidy_file():
     assert_snapshot(Path(__file__).with_name("tidied.txt"), result)
 
 
-def test_other_ways_of_saving_give_the_same_form():
-    saved = "\ufeff" + EVERYTHING.replace("\n", "  \r\n").rstrip()
-    assert format_source("m.tb", saved) == EVERYTHING
+@pytest.mark.parametrize("text", [EVERYTHING, POLICY], ids=["everything", "policy"])
+def test_other_ways_of_saving_give_the_same_form(text):
+    saved = "\ufeff" + text.replace("\n", "  \r\n").rstrip()
+    assert format_source("m.tb", saved) == text
 
 
 @pytest.mark.parametrize("name", ["shop", "notes"])

@@ -39,7 +39,7 @@ def compound(inner):
         return st.lists(item, max_size=4).map(f"{GAP},{GAP}".join)
 
     fields = listed(joined("a_field_name", "as", inner))
-    operators = st.sampled_from(["or", "and", "<=", "+", "-", "++", "*", "//"])
+    operators = st.sampled_from(["or", "and", "<=", "+", "-", "++", "*", "//", "in"])
     return st.one_of(
         joined(inner, operators, inner),
         joined(st.sampled_from(["not", "-"]), "(", inner, ")"),
@@ -47,6 +47,13 @@ def compound(inner):
         joined("[", listed(inner), "]"),
         joined("concat", "(", listed(inner), ")"),
         joined("[", inner, "for", "x", "in", inner, "if", inner, "]"),
+        joined("(", inner, ")", "[", inner, "]"),
+        joined("(", inner, "if", "x", "else", inner, ")"),
+        joined("{", listed(joined(inner, ":", inner)), "}"),
+        joined(
+            "{", "k", ":", inner, "for", "k", "in", inner, "for", "x", "in", "k", "}"
+        ),
+        joined("Price", "(", listed(inner | joined("n", "as", inner)), ")"),
         joined("record", "Order", "{", fields, "}"),
         joined("copy", "(", inner, ")", "{", fields, "}"),
     )

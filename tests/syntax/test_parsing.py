@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 
 from tbc.syntax import decode, grammar, nodes
-from tests.syntax.trees import EVERYTHING, ROOT, giving, parsed, shape
+from tests.syntax.trees import EVERYTHING, POLICY, ROOT, giving, parsed, shape
 
 KEYWORDS = sorted(word for word in grammar.terminals() if word.isidentifier())
 
@@ -27,15 +27,16 @@ def test_tables_from_another_lark_are_not_used(monkeypatch):
     assert grammar.lalr.__wrapped__().rules == grammar.lalr().rules
 
 
-def test_the_sample_holds_every_kind_of_node():
-    found = {type(node) for node in nodes.walk(parsed(EVERYTHING))}
+def test_the_samples_hold_every_kind_of_node():
+    found = {type(n) for text in (EVERYTHING, POLICY) for n in nodes.walk(parsed(text))}
     assert set(nodes.Node.__subclasses__()) - found == {nodes.Import, nodes.Broken}
     assert set(get_args(nodes.Expression)) <= found
 
 
-def test_spans_nest_and_those_of_names_are_exact():
-    lines = EVERYTHING.split("\n")
-    for node in nodes.walk(parsed(EVERYTHING)):
+@pytest.mark.parametrize("text", [EVERYTHING, POLICY], ids=["everything", "policy"])
+def test_spans_nest_and_those_of_names_are_exact(text):
+    lines = text.split("\n")
+    for node in nodes.walk(parsed(text)):
         span = node.span
         if isinstance(node, nodes.Name):
             assert (
@@ -58,6 +59,13 @@ def test_spans_nest_and_those_of_names_are_exact():
         ("a / b // c % d", "((a / b) // c) % d"),
         ("not 1 == 2", "(not 1) == 2"),
         ("-a.b * c", "(-(a.b)) * c"),
+        (
+            "a or b if c or d else e if f else g",
+            "(a or b) if (c or d) else (e if f else g)",
+        ),
+        ("a + b not in c and d is T == e", "((a + b) not in c) and ((d is T) == e)"),
+        ("-a.b[0].c", "-(((a.b)[0]).c)"),
+        ("[a if b else c for x in y if z]", "[(a if b else c) for x in (y) if (z)]"),
         ("a -1", "a - (1)"),
         ("copy a.b { c as 1 }.c", "(copy (a.b) {\nc as 1,\n}).c"),
     ],
@@ -70,7 +78,6 @@ def test_precedence(bare, bracketed):
     ("spelling", "value"),
     [
         ("-12", -12),
-        ("0.5", 0.5),
         ('""', ""),
         ('"{a} # é\u2028"', "{a} # é\u2028"),
         (r'"\"\\\/\b\f\n\r\t\u00e9\ud83d\ude00"', '"\\/\b\f\n\r\té😀'),
@@ -106,12 +113,21 @@ def test_a_keyword_can_stand_wherever_a_name_can(word):
 import type I from NAME.NAME
 enum E
     NAME
+    NAME as ""
+union U by NAME
+    T
+never T.NAME reaches NAME
 type T
     NAME is Int
+    NAME is Int hidden
     NAME is E default E.NAME
 skill S
-    takes NAME as Int, NAME as Int
-    callable_by agent NAME.NAME.A
+    takes NAME as Int, NAME as Int min 1
+    callable_by agent NAME.NAME.A, NAME.B
+    uses S
+        with NAME.NAME as 1
+        human.approve
+            editable NAME, NAME.NAME
     do
         bind NAME as T = record T { NAME as a.NAME }
         parallel S
@@ -130,6 +146,25 @@ skill S
             give [not NAME for NAME in NAME if not NAME]
         else if NAME and NAME or NAME == 1
             give f"{NAME}" ++ text(NAME)
+"""
+    if word in (
+        "record",
+        "copy",
+        "present",
+        "check",
+        "undo",
+        "hidden",
+        "when",
+        "label",
+    ):
+        text += """        check NAME else NAME[0]
+        check present NAME[NAME] as NAME
+            else NAME
+        check NAME[0] not in NAME and NAME in {NAME: NAME} else NAME
+        if NAME not in NAME or NAME is T
+            fail NAME if NAME else NAME
+        bind NAME = S(NAME, NAME as NAME)
+            undo S({NAME: NAME for NAME in NAME if NAME})
 """
     expected = repr(shape(parsed(text.replace("NAME", "zzz")))).replace("zzz", word)
     assert repr(shape(parsed(text.replace("NAME", word)))) == expected

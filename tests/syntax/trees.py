@@ -10,14 +10,17 @@ from tbc.syntax import nodes, parse
 
 ROOT = Path(__file__).parents[2]
 EVERYTHING = (ROOT / "tests/programs/everything.tb").read_text("utf-8")
+POLICY = (ROOT / "tests/programs/policy.tb").read_text("utf-8")
 PROGRAMS = [
     EVERYTHING,
+    POLICY,
     *(file.read_text("utf-8") for file in sorted(ROOT.glob("examples/**/*.tb"))),
 ]
 _SCRAPS = [
     *"\"'(){}[]\\#.,:=-\t\n\r\0é“\u2028\ud800",
     *['"""', 'f"', 'f"""', "{{", "\n    ", "\\u", '\\"', "1e9", "..", " # note\n"],
     *["not ", "copy ", "record ", "present ", " as ", " of ", "else", "\ntype X\n"],
+    *[" if ", " in ", " is ", "check ", "undo ", "\nnever "],
 ]
 
 
