@@ -1,0 +1,121 @@
+"""Where in a value something sits, and where it sits after the value is used.
+
+A path leads down through fields and items. All that lies below its end is marked, so
+the empty path marks a whole value, even a List's size or an Optional's presence.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Final, TypeAlias
+
+from msgspec import Struct
+
+from tbc.check import program as p
+from tbc.check import types as t
+
+
+class Key(Struct, frozen=True, cache_hash=True):
+    """A field of `record`, or with none, a part that the source does not name."""
+
+    name: str
+    record: t.Ref | None = None
+    hidden: bool = False
+
+
+class Held(Struct, frozen=True, cache_hash=True):
+    """Ends a path, and stands for each place where `type` holds a source by nature.
+
+    It is spelled out one level at a time, since a type may nest without end.
+    """
+
+    type: t.Type
+
+
+Path: TypeAlias = tuple[Key | Held, ...]
+
+ITEM: Final = Key("[]")  # of a List, a Map or an Optional
+
+
+class Read(Enum):
+    SAME = auto()  # The value is passed on as it is.
+    WHOLE = auto()  # Something is computed from all of it.
+    VISIBLE = auto()  # Likewise, without its hidden fields.
+    OUTLINE = auto()  # Likewise, from just its size, keys, presence or union member.
+
+
+class Load(Struct, frozen=True):
+    """One field or item is taken out."""
+
+    name: str
+
+
+class Store(Struct, frozen=True):
+    """The value becomes a part of another."""
+
+    path: Path
+
+
+class Keep(Struct, frozen=True):
+    """Only these fields are passed on."""
+
+    keys: tuple[Key, ...]
+
+
+class Narrow(Struct, frozen=True):
+    """A union's value is known to be this member."""
+
+    member: t.Type
+
+
+Move: TypeAlias = Read | Load | Store | Keep | Narrow
+
+TAKE_ITEM: Final = Load(ITEM.name)
+PUT_ITEM: Final = Store((ITEM,))
+
+
+def keys_of(program: p.Program, record: t.Type) -> dict[Key, p.Field]:
+    """A record's fields. Any other type has none."""
+    if not isinstance(record, t.RecordType):
+        return {}
+    return {Key(f.name, record.ref, f.hidden): f for f in program.fields(record)}
+
+
+def members_of(program: p.Program, union: t.Type) -> list[t.Type]:
+    declared = program[union.ref] if isinstance(union, t.UnionType) else None
+    return [m.type for m in declared.members] if isinstance(declared, p.Union) else []
+
+
+def paths_to(program: p.Program, within: t.Type, names: Sequence[str]) -> list[Path]:
+    """Where `a.b` is in a type: in each member of a union, and inside containers."""
+    if not names:
+        return [()]
+    if within is t.FILE:
+        return [(Key(names[0]),)]
+    if isinstance(within, t.Container):
+        return [(ITEM, *path) for path in paths_to(program, within.item, names)]
+    return [
+        (key, *path)
+        for record in members_of(program, within) or [within]
+        for key, field in keys_of(program, record).items()
+        if key.name == names[0]
+        for path in paths_to(program, field.type, names[1:])
+    ]
+
+
+def holds_hidden(program: p.Program, of: t.Type) -> bool:
+    """Whether a type has a hidden field, at any depth."""
+    pending, seen = [of], set[t.Type]()
+    while pending:
+        if (inner := t.innermost(pending.pop())) not in seen:
+            seen.add(inner)
+            fields = keys_of(program, inner).values()
+            if any(field.hidden for field in fields):
+                return True
+            pending += [field.type for field in fields] + members_of(program, inner)
+    return False
+
+
+def is_hidden(path: Path) -> bool:
+    return any(isinstance(key, Key) and key.hidden for key in path)

@@ -1,0 +1,81 @@
+"""Each flow rule, by a program that breaks a `never` and a near one that keeps it."""
+
+import re
+from pathlib import Path
+from textwrap import indent
+
+import pytest
+
+from tbc.build.analysis import analyse
+from tbc.diagnostics import render_text
+
+HERE = Path(__file__).parent
+SHARED = (HERE / "rules.tb").read_text("utf-8")
+TOOLS = re.findall(r"^tool (\w+)", SHARED, re.MULTILINE)
+CASES = (HERE / "rules.txt").read_text("utf-8").split("\n== ")[1:]
+
+
+def program(case):
+    def strategy(found):
+        callees = re.findall(r"^(?:skill|agent) (\w+)", case, re.MULTILINE)
+        return (
+            f"strategy Main\n    uses {', '.join([*TOOLS, *callees])}\n"
+            "    memory Notes read\n    memory Notes write\n"
+            f"    do\n        bind secret = Secret()\n{indent(found[1], '    ')}"
+        )
+
+    text = re.sub(r"^do\n((?:    .*\n)+)", strategy, case + "\n", flags=re.MULTILINE)
+    return SHARED + text + "never Secret reaches Send\n" * ("\nnever " not in text)
+
+
+def errors(text):
+    analysis = analyse({"m.tb": text.encode()})
+    found = [each for each in analysis.diagnostics if each.severity == "error"]
+    return [each.code for each in found], render_text(found, analysis.texts)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.partition("\n")[0])
+def test_rule(case):
+    title, _, code = case.partition("\n")
+    codes, told = errors(program(code))
+    assert codes == ["E409"] * title.startswith("breaks"), told
+
+
+def test_each_never_has_its_own_trust():
+    text = program(
+        "do\n    Send(Same(secret))\n"
+        "never Secret reaches Send\n    except through Same\n"
+        "never Secret reaches external_api"
+    )
+    codes, told = errors(text)
+    assert codes == ["E409"]
+    assert "`Send`, which requires `external_api`" in told
+
+
+def test_helpers_that_double_at_each_level_are_told_once():
+    levels = [
+        f"function F{n}\n    takes text as Text\n    gives Text\n    do\n"
+        f"        give F{n + 1}(F{n + 1}(text))\n"
+        for n in range(1500)
+    ]
+    code = "".join(levels).replace("F1500", "Same") + "do\n    Send(F0(secret))"
+    codes, told = errors(program(code))
+    assert codes == ["E409"]
+    assert told.count("\n") < 20_000
+
+
+def test_a_record_with_more_places_than_are_told_apart():
+    types = [
+        f"type T{n}\n" + "".join(f"    {f} is T{n + 1}\n" for f in "abcdefgh")
+        for n in range(14)
+    ]
+    binds = [
+        f"    bind v{n} = record T{n} {{ "
+        + ", ".join(f"{f} as v{n + 1}" for f in "abcdefgh")
+        + " }\n"
+        for n in reversed(range(14))
+    ]
+    code = f"{''.join(types).replace('T14', 'Text')}do\n    bind v14 = secret\n"
+    assert errors(program(f"{code}{''.join(binds)}    Send(v0{'.h' * 14})"))[0] == [
+        "E409"
+    ]
