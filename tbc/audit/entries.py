@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from tbc.audit.guarding import Guarding
+from tbc.audit.deciders import Decided, Deciders
+from tbc.audit.guarding import Guarding, Term
 from tbc.audit.guards import Guard, in_order
 from tbc.audit.reach import routes_to_tools
+from tbc.audit.sources import Sources
 from tbc.check import program as p
 from tbc.check.types import Ref
 
@@ -16,11 +18,16 @@ _Runner = p.Strategy | p.Agent | p.Skill | p.Trigger
 
 
 class Reached(Struct, frozen=True):
-    """`path` goes from entry to tool, and passes no approval if any does not."""
+    """`path` goes from entry to tool, and passes no approval if any does not.
+
+    Each of the `terms` on the way comes with whether it is on every path.
+    """
 
     tool: p.Tool
     path: tuple[Ref, ...]
     guard: Guard
+    terms: list[tuple[Term, bool]]
+    decided: Decided
 
     @property
     def trail(self) -> str:
@@ -30,7 +37,8 @@ class Reached(Struct, frozen=True):
     def verdict(self) -> str:
         """Whether every path passes an approval, and on what terms."""
         if not self.guard.approved:
-            return "no (only some paths)" if self.guard.some else "no"
+            is_partly = any(term.kind == "approval" for term, _ in self.terms)
+            return "no (only some paths)" if is_partly else "no"
         ways = (" + ".join(map(str, way)) for way in in_order(self.guard.ways))
         return f"yes: {' | '.join(ways)}"
 
@@ -43,57 +51,61 @@ class AuditedEntry(Struct, frozen=True):
     limits: Mapping[str, int]
 
 
-def audit(program: p.Program) -> list[AuditedEntry]:
-    """Each trigger, strategy and agent, and each skill that only Python can start."""
-    guarding = Guarding(program)
-    return entries_of(guarding, lone_skills(guarding))
-
-
-def entries_of(guarding: Guarding, skills: Collection[Ref]) -> list[AuditedEntry]:
-    program = guarding.program
-    runners = {
-        ref: each
-        for ref, each in program.declarations.items()
-        if isinstance(each, _Runner) and (each.kind != "skill" or ref in skills)
-    }
-    routes = routes_to_tools(guarding, runners)
+def audit(sources: Sources) -> list[AuditedEntry]:
+    program, guarding = sources.program, Guarding(sources)
+    runners = entries_in(program)
+    routes, deciders = routes_to_tools(guarding, runners), Deciders(program)
     entries = []
     for ref, declaration in runners.items():
         tools = {}
+        decided = deciders.under(ref, routes[ref]) if routes[ref] else {}
         for name, (guard, path) in sorted(routes[ref].items()):
             tool = program[name]
             assert isinstance(tool, p.Tool)
-            tools[name] = Reached(tool, (ref, *path), guard)
-        own = {}
-        if isinstance(declaration, p.Trigger):
-            own["max_runs_per_day"] = declaration.max_runs_per_day
-            own["timeout_ms"] = declaration.timeout_ms
-        entries.append(
-            AuditedEntry(
-                declaration, tools, {**own, **program.graph.lowest_limits[ref]}
+            # As a call meets them: by the path that is shown, and then by their lines.
+            depths = {each: depth for depth, each in enumerate((ref, *path))}
+            terms = sorted(
+                guarding.terms_in(guard),
+                key=lambda each: (
+                    depths.get(each[0].owner, len(path) - 0.5),
+                    each[0].span,
+                ),
             )
-        )
+            tools[name] = Reached(tool, (ref, *path), guard, terms, decided[name])
+        limits = {**trigger_limits(declaration), **program.graph.lowest_limits[ref]}
+        entries.append(AuditedEntry(declaration, tools, limits))
     return entries
 
 
-def lone_skills(guarding: Guarding) -> set[Ref]:
-    """The skills that nothing uses, or only skills that they use in turn."""
+def entries_in(program: p.Program) -> dict[Ref, _Runner]:
+    """Each trigger, strategy and agent, and each skill that only Python can start."""
     lone, used = set[Ref](), set[Ref]()
-    for component in reversed(guarding.program.graph.order):
-        is_skills = all(guarding.program[ref].kind == "skill" for ref in component)
+    for component in reversed(program.graph.order):
+        is_skills = all(program[ref].kind == "skill" for ref in component)
         if is_skills and used.isdisjoint(component):
             lone.update(component)
-        used.update(target for ref in component for target in guarding.calls[ref])
-    return lone
+        used.update(target for ref in component for target in program.graph.calls[ref])
+    return {
+        ref: each
+        for ref, each in program.declarations.items()
+        if isinstance(each, _Runner) and (each.kind != "skill" or ref in lone)
+    }
+
+
+def trigger_limits(own: p.Declaration) -> dict[str, int]:
+    if not isinstance(own, p.Trigger):
+        return {}
+    return {"max_runs_per_day": own.max_runs_per_day, "timeout_ms": own.timeout_ms}
 
 
 def scopes(memory: Iterable[p.Scope]) -> list[str]:
     return sorted(f"{scope.memory} {scope.access}" for scope in memory)
 
 
-def callers(agent: p.Agent) -> list[str]:
-    """An agent that names no caller is open to Python."""
-    return sorted(f"{c.kind} {c.ref}" for c in agent.callable_by) or ["Python"]
+def callers(own: p.Agent | p.Skill | p.Tool) -> list[str]:
+    """With no `callable_by`, an agent is for Python only, and the others for anyone."""
+    named = sorted(f"{each.kind} {each.ref}" for each in own.callable_by)
+    return named or ["Python" if isinstance(own, p.Agent) else "anyone"]
 
 
 def occasion(trigger: p.Trigger) -> str:

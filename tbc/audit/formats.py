@@ -10,7 +10,7 @@ from tbc.audit.graph import Graph
 from tbc.audit.guards import Approval, in_order
 from tbc.check import program as p
 from tbc.check.budgets import DEFAULT_PROVIDER_CALLS
-from tbc.diagnostics import printable
+from tbc.diagnostics import Span, printable
 
 _HEADINGS = ("TOOL", "APPROVED", "REQUIRES", "SECRETS", "MEMORIES", "PATH")
 _WIDEST_COLUMN = 60  # One long cell must not pad every other row.
@@ -22,18 +22,46 @@ _SHAPES = {
     "tool": "[[{}]]",
     "memory": "[({})]",
     "secret": "{{{{{}}}}}",
+    "never": "[/{}/]",
 }
+_ARROWS = {"runs": "-->", "approved": "==>", "touches": "-->", "forbids": "-.-x"}
 
 
-def table(entries: Sequence[AuditedEntry]) -> Iterator[str]:
+def table(entries: Sequence[AuditedEntry], nevers: Sequence[p.Never]) -> Iterator[str]:
     for number, entry in enumerate(entries):
         own = entry.declaration
         if number:
             yield ""
-        yield printable(f"{own.kind} {own.ref}  ({_place(own)})")
+        yield printable(f"{own.kind} {own.ref}  ({_place(own.span)})")
         yield from _columns([[f"{name}:", text] for name, text in facts(entry)])
         rows = [_row(own.ref.module, reached) for reached in entry.tools.values()]
-        yield from _columns([_HEADINGS, *rows]) if rows else ["  reaches no tool"]
+        heading, *lines = _columns([_HEADINGS, *rows])
+        yield heading if rows else "  reaches no tool"
+        for line, reached in zip(lines, entry.tools.values(), strict=True):
+            yield line
+            yield from _columns(_details(reached), indent=" " * 6)
+    if nevers:
+        yield "\nproved"
+        yield from _columns(
+            [[promise(never), f"({_place(never.span)})"] for never in nevers]
+        )
+
+
+def promise(never: p.Never) -> str:
+    trusted = ", ".join(ref.name for ref in never.trusted)
+    return f"{never}, except through {trusted}" if trusted else str(never)
+
+
+def _details(reached: Reached) -> list[list[str]]:
+    rows = [
+        [name, f"decided by {' or '.join(map(str, deciders))}"]
+        for name, deciders in reached.decided.items()
+    ]
+    for term, is_on_every_path in reached.terms:
+        where = f"{term.owner.name}, {_place(term.span)}"
+        where += "" if is_on_every_path else ", on some paths"
+        rows.append([f"[{term.kind}]", f"{term.text}  ({where})"])
+    return rows
 
 
 def facts(entry: AuditedEntry) -> list[tuple[str, str]]:
@@ -70,50 +98,79 @@ def _columns(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]
         yield indent + "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
-def _place(declaration: p.Declaration) -> str:
-    return f"{declaration.span.path}:{declaration.span.line}"
+def _place(span: Span) -> str:
+    return f"{span.path}:{span.line}"
 
 
 def changes_table(changes: Sequence[Change]) -> Iterator[str]:
     rows = [
-        [c.effect, c.what, f"{c.subject.kind} {c.subject.ref} {c.message}"]
+        [c.effect, c.what, _place(c.span), f"{c.kind} {c.name} {c.message}"]
         for c in changes
     ]
     return _columns(rows, indent="")
 
 
-def entries_json(entries: Sequence[AuditedEntry]) -> object:
-    return {"entries": [_entry_json(entry) for entry in entries]}
+def entries_json(entries: Sequence[AuditedEntry], nevers: Sequence[p.Never]) -> object:
+    return {
+        "entries": [_entry_json(entry) for entry in entries],
+        "nevers": [
+            {
+                "source": str(never.source),
+                "sink": str(never.sink),
+                "except_through": list(map(str, never.trusted)),
+                **_place_json(never.span),
+            }
+            for never in nevers
+        ],
+    }
 
 
 def _entry_json(entry: AuditedEntry) -> object:
     own, tools = entry.declaration, [each.tool for each in entry.tools.values()]
     return {
-        **_subject_json(own),
+        "name": str(own.ref),
+        "kind": own.kind,
+        **_place_json(own.span),
         "on": occasion(own) if isinstance(own, p.Trigger) else None,
         "callers": callers(own) if isinstance(own, p.Agent) else None,
         "scopes": [] if isinstance(own, p.Trigger) else scopes(own.memory),
         "limits": {"max_provider_calls": DEFAULT_PROVIDER_CALLS, **entry.limits},
         **_needs_json(tools),
-        "tools": [
-            {
-                "name": str(ref),
-                "path": list(map(str, reached.path)),
-                "approved": reached.guard.approved,
-                "approvals": [
-                    list(map(_terms_json, way))
-                    for way in in_order(filter(None, reached.guard.ways))
-                ],
-                **_needs_json([reached.tool]),
-            }
-            for ref, reached in entry.tools.items()
-        ],
+        "tools": [_reached_json(reached) for reached in entry.tools.values()],
     }
 
 
-def _subject_json(own: p.Declaration) -> dict[str, object]:
-    place = {"file": own.span.path, "line": own.span.line}
-    return {"name": str(own.ref), "kind": own.kind, **place}
+def _reached_json(reached: Reached) -> object:
+    ways = in_order(filter(None, reached.guard.ways))
+    return {
+        "name": str(reached.tool.ref),
+        "path": list(map(str, reached.path)),
+        "approved": reached.guard.approved,
+        "approvals": [list(map(_approval_json, way)) for way in ways],
+        "terms": [
+            {
+                "kind": term.kind,
+                "text": term.text,
+                "in": str(term.owner),
+                **_place_json(term.span),
+                "on_every_path": is_on_every_path,
+            }
+            for term, is_on_every_path in reached.terms
+        ],
+        "parameters": [
+            {
+                "name": name,
+                "decided_by": sorted({each.kind for each in deciders}),
+                "through": [str(each.ref) for each in deciders if each.ref],
+            }
+            for name, deciders in reached.decided.items()
+        ],
+        **_needs_json([reached.tool]),
+    }
+
+
+def _place_json(span: Span) -> dict[str, object]:
+    return {"file": span.path, "line": span.line}
 
 
 def _needs_json(tools: Sequence[p.Tool]) -> dict[str, object]:
@@ -124,13 +181,15 @@ def _needs_json(tools: Sequence[p.Tool]) -> dict[str, object]:
     }
 
 
-def _terms_json(terms: Approval) -> object:
+def _approval_json(approval: Approval) -> object:
     return {
-        "role": terms.role,
-        "role_is_computed": bool(terms.computed_role),
-        "distinct_from": terms.distinct_from,
-        "timeout_ms": terms.timeout_ms or None,
-        "each_call": terms.each_call,
+        "role": approval.role,
+        "role_is_computed": bool(approval.computed_role),
+        "person": approval.person or None,
+        "approvers": approval.approvers,
+        "distinct_from": approval.distinct_from,
+        "timeout_ms": approval.timeout_ms or None,
+        "each_call": approval.each_call,
     }
 
 
@@ -138,8 +197,15 @@ def changes_json(changes: Sequence[Change]) -> object:
     return {
         "widened": any(change.effect == "widened" for change in changes),
         "changes": [
-            {"effect": effect, "what": what, **_subject_json(own), "message": message}
-            for own, effect, what, message in changes
+            {
+                "effect": change.effect,
+                "what": change.what,
+                "name": change.name,
+                "kind": change.kind,
+                **_place_json(change.span),
+                "message": change.message,
+            }
+            for change in changes
         ],
     }
 
@@ -149,12 +215,20 @@ def mermaid(graph: Graph, widened: Collection[str] = ()) -> Iterator[str]:
     ids = {node.id: f"n{number}" for number, node in enumerate(graph.nodes)}
     yield "flowchart LR"
     for node in graph.nodes:
-        label = f'"{node.kind} {node.id}{" (gated)" * node.gated}"'
+        # A `never`'s id ends in its file's name, which may hold anything.
+        title = (
+            node.id.partition(" (")[0]
+            if node.kind == "never"
+            else f"{node.kind} {node.id}"
+        )
+        label = f'"{title}{f" ({node.terms})" * bool(node.terms)}"'
         mark = ":::widened" * (node.id in widened)
         yield f"    {ids[node.id]}{_SHAPES[node.kind].format(label)}{mark}"
     for edge in graph.edges:
-        arrow = "==>" if edge.label == "approved" else "-->"
-        label = f'|"{edge.label}"|' if edge.label else ""
+        words = ", ".join(
+            filter(None, ["approved" * (edge.kind == "approved"), edge.label])
+        )
+        arrow, label = _ARROWS[edge.kind], f'|"{words}"|' * bool(words)
         yield f"    {ids[edge.source]} {arrow}{label} {ids[edge.target]}"
     if widened:
         yield "    classDef widened stroke:#d1242f,stroke-width:3px"

@@ -1,90 +1,126 @@
-"""For each declaration, the approvals between its start and each thing that it runs.
+"""For each declaration, the terms between its start and each thing that it runs.
 
-Each body is read on its own. A call counts for the approvals that every return from
-its callee has passed, which for a cycle of calls is found by iterating until no change.
+Each body is read on its own. A call counts for what every return from its callee has
+passed, which for a cycle of calls is found by iterating until nothing changes.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from typing import assert_never
+from collections.abc import Iterator
+from typing import Literal, assert_never
 
-from tbc.audit.fingerprints import Fingerprints
+from msgspec import Struct
+
 from tbc.audit.guards import NO_PATH, OPEN, Approval, Guard
+from tbc.audit.sources import Sources
 from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
 from tbc.check.types import Ref
-from tbc.check.walk import blocks_of, statements_in
+from tbc.check.walk import blocks_of
+from tbc.diagnostics import Span
+
+
+class Term(Struct, frozen=True):
+    """A pin, a check or an approval, which is written in `owner`."""
+
+    kind: Literal["pin", "check", "approval"]
+    text: str
+    owner: Ref
+    span: Span
 
 
 class Guarding:
-    """`calls[a][b]` guards all of a's own calls of b; `gates[tool]` is a tool's own.
+    """`calls[a][b]` guards all of a's calls of b, and `own[b]` is b's own terms."""
 
-    `steps` holds the terms of each approval in the source, by its bit in a `Guard`,
-    and `forks` likewise each `if` or `match` that bears on what runs.
-    """
-
-    def __init__(self, program: p.Program) -> None:
-        self.program = program
-        self.steps: list[Approval] = []
-        self.forks: list[s.If | s.Match | s.MatchUnion] = []
-        self.gates: dict[Ref, Guard] = {}
-        self.calls: dict[Ref, dict[Ref, Guard]] = {
-            ref: dict.fromkeys(callees, OPEN)
-            for ref, callees in program.graph.calls.items()
-        }
-        self.fingerprints = Fingerprints(program)
-        self._forks: dict[int, Guard] = {}
-        self._approvals: dict[int, Guard] = {}
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        self.program = program = sources.program
+        self._terms: list[Term] = []  # by their bits in a `Guard`
+        self._bits: dict[Term, int] = {}
+        self.own: dict[Ref, Guard] = {}
+        self.calls: dict[Ref, dict[Ref, Guard]] = {}
+        for ref, callees in program.graph.calls.items():
+            self.calls[ref] = dict.fromkeys(callees, OPEN)
+            owner = program[ref]
+            if isinstance(owner, p.Tool | p.Skill):
+                self.own[ref] = self._of_terms(owner.terms, ref, owner.kind)
+            elif isinstance(owner, p.Agent):
+                for use in owner.uses:
+                    guard = self._of_terms(use.terms, ref, use.kind)
+                    self.calls[ref][use.target] = guard
         # What is not here passes none for sure: an agent may answer at once, and a
         # tool's gate releases that call alone.
         self._returns: dict[Ref, Guard] = {}
         for component in program.graph.order:
             self._settle(component)
 
-    def approval(self, gate: s.Gate, *, each_call: bool = False) -> Guard:
-        if id(gate) not in self._approvals:
-            terms = self._terms(gate, each_call)
-            guard = Guard(frozenset({(terms,)}), 1 << len(self.steps))
-            self._approvals[id(gate)] = guard
-            self.steps.append(terms)
-        return self._approvals[id(gate)]
-
-    def fork(self, node: s.If | s.Match | s.MatchUnion) -> Guard:
-        if id(node) not in self._forks:
-            self._forks[id(node)] = OPEN
-            if any(map(_bears_on_tools, statements_in((node,)))):
-                self._forks[id(node)] = Guard(OPEN.ways, 0, 1 << len(self.forks))
-                self.forks.append(node)
-        return self._forks[id(node)]
+    def terms_in(self, guard: Guard) -> Iterator[tuple[Term, bool]]:
+        """Each with whether every path has passed it."""
+        bits = guard.some
+        while bits:
+            lowest = bits & -bits
+            yield self._terms[lowest.bit_length() - 1], bool(guard.every & lowest)
+            bits ^= lowest
 
     def return_from(self, ref: Ref) -> Guard:
         return self._returns.get(ref, OPEN)
 
-    def _terms(self, gate: s.Gate, each_call: bool) -> Approval:
-        role = gate.role
-        if isinstance(role, e.ConstantValue):
-            constant = self.program[role.ref]
-            assert isinstance(constant, p.Constant)
-            role = constant.value
-        named, computed = None, ""
-        if isinstance(role, e.Literal):
-            named = str(role.value)
-        elif role is not None:
-            computed = self.fingerprints.of(role)
-        barred = tuple(gate.distinct_from.split("_and_")) if gate.distinct_from else ()
-        return Approval(named, computed, barred, gate.timeout_ms or 0, each_call)
+    def of_check(self, check: s.Check, owner: Ref) -> Guard:
+        text = f"{'present ' * bool(check.present)}{self._quote(check.condition)}"
+        return self._guard(Term("check", text, owner, check.span))
+
+    def of_step(self, step: s.Human, owner: Ref) -> Guard:
+        approval = self._approval(step.gate, each_call=False)
+        return self._guard(Term("approval", str(approval), owner, step.span), approval)
+
+    def _of_terms(self, terms: p.Terms, owner: Ref, on: s.CallableKind) -> Guard:
+        guard = OPEN
+        for pin in terms.pins:
+            text = f"{'.'.join(pin.path)} as {self._quote(pin.value)}"
+            guard = guard.then(self._guard(Term("pin", text, owner, pin.span)))
+        for check in terms.checks:
+            guard = guard.then(self.of_check(check, owner))
+        for gate in terms.gates:
+            approval = self._approval(gate.gate, each_call=on == "tool")
+            text = str(approval)
+            if gate.when:
+                text += f", when {self._quote(gate.when)}"
+            if gate.editable:
+                text += f", may edit {', '.join(map('.'.join, gate.editable))}"
+            term = Term("approval", text, owner, gate.span)
+            guard = guard.then(self._guard(term, None if gate.when else approval))
+        return guard
+
+    def _guard(self, term: Term, approval: Approval | None = None) -> Guard:
+        if term not in self._bits:
+            self._bits[term] = 1 << len(self._terms)
+            self._terms.append(term)
+        ways = frozenset({(approval,)}) if approval else OPEN.ways
+        return Guard(ways, self._bits[term], self._bits[term])
+
+    def _approval(self, gate: s.Gate, each_call: bool) -> Approval:
+        role = gate.role and self.sources.resolved(gate.role)
+        is_named = isinstance(role, e.Literal)
+        return Approval(
+            role=str(role.value) if isinstance(role, e.Literal) else None,
+            computed_role="" if is_named else self._quote(role),
+            person=self._quote(gate.person),
+            approvers=gate.approvers,
+            distinct_from=excluded_by(gate),
+            timeout_ms=gate.timeout_ms or 0,
+            each_call=each_call,
+        )
+
+    def _quote(self, value: e.Expression | None) -> str:
+        return self.sources.quote(value.span) if value else ""
 
     def _settle(self, component: list[Ref]) -> None:
         bodies: dict[Ref, p.Skill | p.Strategy] = {}
         callers: dict[Ref, list[Ref]] = defaultdict(list)
         for ref in reversed(component):
-            owner = self.program[ref]
-            if isinstance(owner, p.Tool) and owner.terms.gates:
-                gate = owner.terms.gates[0].gate
-                self.gates[ref] = self.approval(gate, each_call=True)
-            elif isinstance(owner, p.Skill | p.Strategy):
+            if isinstance(owner := self.program[ref], p.Skill | p.Strategy):
                 bodies[ref] = owner
                 self._returns[ref] = NO_PATH
                 for target in self.calls[ref]:
@@ -95,7 +131,7 @@ class Guarding:
             body = _Body(self, bodies[ref])
             # What is listed but never run counts as run first, which claims least.
             listed = [*self.calls[ref], *(use.target for use in bodies[ref].uses)]
-            self.calls[ref] = {t: body.calls.get(t, OPEN) for t in listed}
+            self.calls[ref] = {t: body.calls.get(t, body.start) for t in listed}
             known = self._returns[ref]
             if not known.allows(body.returns):
                 self._returns[ref] = known.either(body.returns)
@@ -104,16 +140,22 @@ class Guarding:
                 waiting.update(stale)
 
 
+def excluded_by(gate: s.Gate) -> tuple[str, ...]:
+    return tuple(gate.distinct_from.split("_and_")) if gate.distinct_from else ()
+
+
 class _Body:
     def __init__(self, guarding: Guarding, owner: p.Skill | p.Strategy) -> None:
-        self._flow = guarding
+        self._guarding = guarding
+        self._owner = owner.ref
+        self.start = guarding.own.get(owner.ref, OPEN)
         self.calls: dict[Ref, Guard] = {}
         self.returns = NO_PATH
-        self._give(self._block(owner.body, OPEN))
+        self._give(self._block(owner.body, self.start))
         for recovery in owner.on_failure if isinstance(owner, p.Skill) else ():
             if recovery.fallback:
                 # The body may have failed before its first approval.
-                self._give(self._call(recovery.fallback.target, OPEN))
+                self._give(self._call(recovery.fallback.target, self.start))
 
     def _give(self, guard: Guard) -> None:
         self.returns = self.returns.either(guard)
@@ -121,7 +163,7 @@ class _Body:
     def _call(self, target: Ref, guard: Guard) -> Guard:
         if guard is not NO_PATH:
             self.calls[target] = self.calls.get(target, NO_PATH).either(guard)
-        return guard.then(self._flow.return_from(target))
+        return guard.then(self._guarding.return_from(target))
 
     def _block(self, block: s.Block, guard: Guard) -> Guard:
         for statement in block:
@@ -131,7 +173,10 @@ class _Body:
     def _after(self, node: s.Statement, guard: Guard) -> Guard:
         match node:
             case s.Call():
-                return self._call(node.target, guard)
+                guard = self._call(node.target, guard)
+                if node.undo:
+                    self._call(node.undo.target, guard)
+                return guard
             case s.Parallel():
                 # There may be no items, and no branch sees a sibling's approvals.
                 return guard.either(self._call(node.target, guard))
@@ -139,27 +184,23 @@ class _Body:
                 # There may be no pass, and the first has the fewest approvals.
                 return guard.either(self._block(node.body, guard))
             case s.If() | s.Match() | s.MatchUnion():
-                guard, merged = guard.then(self._flow.fork(node)), NO_PATH
+                merged = NO_PATH
                 for block in blocks_of(node):
                     merged = merged.either(self._block(block, guard))
                 return merged
             case s.Human():
-                # These blocks end in `give` or `stop`; without one the run stops.
+                # No path goes on from these blocks; without one the run stops.
                 for block in blocks_of(node):
                     self._block(block, guard)
-                return guard.then(self._flow.approval(node.gate))
+                return guard.then(self._guarding.of_step(node, self._owner))
+            case s.Check():
+                return guard.then(self._guarding.of_check(node, self._owner))
             case s.Give():
                 self._give(guard)
                 return NO_PATH
             case s.Stop() | s.Fail():
                 return NO_PATH
-            case s.Bind() | s.Show() | s.Ask() | s.Check():
+            case s.Bind() | s.Show() | s.Ask():
                 return guard
             case _:
                 assert_never(node)
-
-
-def _bears_on_tools(node: s.Statement) -> bool:
-    if isinstance(node, s.Call | s.Parallel):
-        return node.kind != "function"
-    return isinstance(node, s.Human | s.Give)

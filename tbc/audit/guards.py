@@ -1,4 +1,4 @@
-"""The approvals that stand before a point in a program.
+"""The approvals and other terms that stand before a point in a program.
 
 Guards are added up along a path with `then`, and across paths with `either`, so no
 path is ever listed. Whatever is forgotten to keep one small makes it claim less.
@@ -20,32 +20,36 @@ _MOST_IN_A_ROW = 8
 class Approval(Struct, frozen=True):
     """What one approval demands. An empty or zero value demands nothing.
 
-    A role that is worked out at run time has a fingerprint in `computed_role` instead.
+    What is worked out at run time, `computed_role` and `person`, is as it is written.
     """
 
     role: str | None = None
     computed_role: str = ""
+    person: str = ""
+    approvers: int = 1
     distinct_from: tuple[str, ...] = ()
     timeout_ms: int = 0
-    each_call: bool = False  # It is the tool's own gate.
+    each_call: bool = False  # It is a gate on the tool's own arguments.
 
-    def slips_from(self, other: Approval) -> list[str]:
-        """Each respect in which these terms may admit what `other` would not."""
-        slips = []
-        roles = (self.role, self.computed_role), (other.role, other.computed_role)
-        if roles[1] != (None, "") and roles[0] != roles[1]:
-            slips.append("role")
-        if not set(self.distinct_from) >= set(other.distinct_from):
-            slips.append("distinct_from")
-        if other.timeout_ms and not 0 < self.timeout_ms <= other.timeout_ms:
-            slips.append("timeout_ms")
-        if other.each_call and not self.each_call:
-            slips.append("each call")
-        return slips
+    def meets(self, demand: Approval) -> bool:
+        """Whether this admits nothing that `demand` would not."""
+        role, wanted = ((each.role, each.computed_role) for each in (self, demand))
+        return (
+            wanted in (role, (None, ""))
+            and demand.person in (self.person, "")
+            and self.approvers >= demand.approvers
+            and set(self.distinct_from) >= set(demand.distinct_from)
+            and (not demand.timeout_ms or 0 < self.timeout_ms <= demand.timeout_ms)
+            and self.each_call >= demand.each_call
+        )
 
     def __str__(self) -> str:
-        who = "anyone" if self.role is None else f'"{self.role}"'
-        parts = ["a computed role" if self.computed_role else who]
+        role = (
+            "a computed role" if self.computed_role else self.role and f'"{self.role}"'
+        )
+        parts = [each for each in (role, self.person) if each] or ["anyone"]
+        if self.approvers > 1:
+            parts.append(f"{self.approvers} people")
         if self.distinct_from:
             parts.append(f"not {' or '.join(self.distinct_from)}")
         if self.timeout_ms:
@@ -62,13 +66,13 @@ Way: TypeAlias = tuple[Approval, ...]
 class Guard(Struct, frozen=True):
     """Every path here has passed approvals at least as strict as one of `ways`.
 
-    `some` has a bit for each approval in the source that any path here has passed,
-    and `forks` one for each `if` or `match` that any has come through.
+    `some` has a bit for each term in the source that any path here has passed, and
+    `every` for those that all have.
     """
 
     ways: frozenset[Way]
     some: int = 0
-    forks: int = 0
+    every: int = 0
 
     @property
     def approved(self) -> bool:
@@ -76,7 +80,7 @@ class Guard(Struct, frozen=True):
 
     def allows(self, other: Guard) -> bool:
         """Whether `either` with `other` would say nothing new."""
-        is_known = not (other.some & ~self.some or other.forks & ~self.forks)
+        is_known = not (other.some & ~self.some or self.every & ~other.every)
         return is_known and not weaker_ways(other.ways, self.ways)
 
     def then(self, later: Guard) -> Guard:
@@ -87,7 +91,7 @@ class Guard(Struct, frozen=True):
         if not (self.ways and later.ways):
             return NO_PATH
         ways = _then(self.ways, later.ways)
-        return Guard(ways, self.some | later.some, self.forks | later.forks)
+        return Guard(ways, self.some | later.some, self.every | later.every)
 
     def either(self, other: Guard) -> Guard:
         if other is self or other is NO_PATH:
@@ -95,11 +99,11 @@ class Guard(Struct, frozen=True):
         if self is NO_PATH:
             return other
         ways = _weakest(self.ways | other.ways)
-        return Guard(ways, self.some | other.some, self.forks | other.forks)
+        return Guard(ways, self.some | other.some, self.every & other.every)
 
 
 OPEN = Guard(frozenset({()}))
-NO_PATH = Guard(frozenset())
+NO_PATH = Guard(frozenset(), every=-1)
 
 
 def unmet(demands: Iterable[Approval], given: Iterable[Approval]) -> list[Approval]:
@@ -109,7 +113,7 @@ def unmet(demands: Iterable[Approval], given: Iterable[Approval]) -> list[Approv
     served: dict[int, Approval] = {}
 
     def serve(demand: Approval, tried: set[int]) -> bool:
-        fitting = [n for n, terms in enumerate(spare) if not terms.slips_from(demand)]
+        fitting = [n for n, each in enumerate(spare) if each.meets(demand)]
         free = next((n for n in fitting if n not in served), None)
         if free is None:
             fresh = [n for n in fitting if n not in tried]

@@ -55,7 +55,7 @@ def _search(
         waiting.remove(ref := heappop(pending)[1])
         route, declaration = found[ref], guarding.program[ref]
         if isinstance(declaration, p.Tool):
-            _add(tools, ref, route.then(guarding.gates.get(ref, OPEN), ()))
+            _add(tools, ref, route.then(guarding.own[ref], ()))
         elif ref in done:
             for tool, onward in done[ref].items():
                 _add(tools, tool, route.then(*onward))

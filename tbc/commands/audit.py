@@ -4,13 +4,12 @@ import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping
 
-from tbc.audit import audit, compare, formats
+from tbc.audit import Sources, audit, compare, formats
 from tbc.audit.graph import authority_graph
 from tbc.audit.guarding import Guarding
-from tbc.build.analysis import Analysis, analyse
+from tbc.build.analysis import analyse
 from tbc.build.errors import BuildError, UsageError
 from tbc.build.sources import discover, read
-from tbc.check.program import Program
 from tbc.commands.shared import add_sources, count, project_of, report, say, tally
 
 
@@ -31,9 +30,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     places = project_of(options).sources
-    program = sound(read(discover(places))).program
+    sources = sound(read(discover(places)))
     if options.against is None:
-        _print_audit(program, options.format)
+        _print_audit(sources, options.format)
         return 0
 
     from tbc.commands.revisions import read_at
@@ -42,13 +41,13 @@ def run(options: Namespace) -> int:
     earlier = read_at(ref, places)
     if not earlier:
         say(f"There were no such sources at {ref}, so everything is new.")
-    before = sound(earlier, f"The sources at {ref}", UsageError).program
-    changes = compare(before, program)
-    widened = [str(c.subject.ref) for c in changes if c.effect == "widened"]
+    before = sound(earlier, f"The sources at {ref}", UsageError)
+    changes = compare(before, sources)
+    widened = [c.name for c in changes if c.effect == "widened"]
     if options.format == "json":
         _print_json(formats.changes_json(changes))
     elif options.format == "mermaid":
-        _print(formats.mermaid(authority_graph(Guarding(program)), set(widened)))
+        _print(formats.mermaid(authority_graph(Guarding(sources)), set(widened)))
     else:
         _print(formats.changes_table(changes))
     if widened:
@@ -62,23 +61,23 @@ def sound(
     sources: Mapping[str, bytes],
     title: str = "The sources",
     failure: type[BuildError] = BuildError,
-) -> Analysis:
+) -> Sources:
     """The checked sources. A partial program would understate authority."""
     analysis = analyse(sources)
     if analysis.failed:
         errors = [each for each in analysis.diagnostics if each.severity == "error"]
         report(errors, analysis.texts)
         raise failure(f"{title} have {tally(errors)}, so their authority is not known")
-    return analysis
+    return Sources(analysis.program, analysis.texts)
 
 
-def _print_audit(program: Program, format: str) -> None:
+def _print_audit(sources: Sources, format: str) -> None:
     if format == "mermaid":
-        _print(formats.mermaid(authority_graph(Guarding(program))))
+        _print(formats.mermaid(authority_graph(Guarding(sources))))
     elif format == "json":
-        _print_json(formats.entries_json(audit(program)))
-    elif entries := audit(program):
-        _print(formats.table(entries))
+        _print_json(formats.entries_json(audit(sources), sources.nevers))
+    elif entries := audit(sources):
+        _print(formats.table(entries, sources.nevers))
     else:
         say("There is no trigger, strategy, agent or skill to audit.")
 

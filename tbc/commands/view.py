@@ -38,15 +38,14 @@ def run(options: Namespace) -> int:
     if options.store and options.run is None:
         raise UsageError("--store needs --run, to say which run to show")
     project = project_of(options)
-    analysis = sound(read(discover(project.sources)))
+    sources = sound(read(discover(project.sources)))
     recorded = None
     if options.run is not None:
         from tbc.commands.stored_runs import read_run
 
         store = options.store or nearby(project.root / ".tbc" / "runs.sqlite")
         recorded = read_run(store, options.run)
-    names = short_names(analysis.texts)
-    page = render_page(analysis.program, analysis.texts, names, recorded)
+    page = render_page(sources, short_names(sources.texts), recorded)
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.open("wb") as file:
         if recorded:

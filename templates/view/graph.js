@@ -1,13 +1,31 @@
 // Draws the graph from the columns and rows in the data; focus, pan and zoom.
 
-const HEIGHT = 44, ROW = 56, LONGEST_NAME = 25;
-const shortName = ({ name }) =>
-  name.length > LONGEST_NAME ? `${name.slice(0, 12)}…${name.slice(-12)}` : name;
+const HEIGHT = 58, ROW = 72, WIDEST = 250;
 const pen = document.createElement("canvas").getContext("2d");
-pen.font = `600 14px ${getComputedStyle(document.body).fontFamily}`;
-const WIDTH = data.nodes.reduce(
-  (widest, node) => Math.max(widest, Math.ceil(pen.measureText(shortName(node)).width) + 26), 132);
-const COLUMN = WIDTH + 68;
+const FONTS = { name: "600 14px", kind: "600 10.5px", note: "11px" };
+const family = getComputedStyle(document.body).fontFamily;
+
+function widthOf(text, style) {
+  pen.font = `${FONTS[style]} ${family}`;
+  return pen.measureText(text).width;
+}
+
+const WIDTH = Math.ceil(Math.min(WIDEST, 26 + data.nodes.reduce((widest, node) => Math.max(
+  widest, widthOf(node.name, "name"), widthOf(node.note, "note"),
+  widthOf(`${node.kind}    ${node.terms}`.toUpperCase(), "kind"),
+), 106)));
+
+// Names that are too long often differ only at their ends.
+function fitted(text, style) {
+  const isName = style === "name";
+  let kept = Math.min(text.length, 60), shown = text;
+  while (widthOf(shown, style) > WIDTH - 22 && --kept > 2) {
+    shown = isName ? `${text.slice(0, kept / 2)}…${text.slice(-kept / 2)}` : `${text.slice(0, kept)}…`;
+  }
+  return shown;
+}
+
+const COLUMN = WIDTH + 92;
 const svg = byId("graph"), world = byId("world");
 const camera = { x: 0, y: 0, scale: 1 };
 let visible = new Set();
@@ -18,46 +36,58 @@ function drawGraph(onChoose) {
     [edge.from, edge.to] = [nodes.get(edge.source), nodes.get(edge.target)];
     edge.from.out.push(edge);
     edge.to.in.push(edge);
-    const touches = edge.from.kind === "tool";
     edge.path = shape("path", {});
-    edge.text = touches && edge.label && shape("text", {}, edge.label);
-    const kind = touches ? "touches" : edge.label;
-    edge.view = shape("g", { class: `edge ${kind}` }, edge.path, edge.text);
+    edge.text = edge.label && shape("text", {}, edge.label);
+    edge.view = shape("g", { class: `edge ${edge.kind}` }, edge.path, edge.text);
   }
   for (const node of data.nodes) drawNode(node, onChoose);
-  fill(world, [...data.edges, ...data.nodes].map((each) => each.view));
+  // Tab goes through the nodes as they are read: by column, and then downward.
+  const inOrder = data.nodes.toSorted((a, b) => a.at[0] - b.at[0] || a.at[1] - b.at[1]);
+  fill(world, [...data.edges, ...inOrder].map((each) => each.view));
 }
 
 function drawNode(node, onChoose) {
+  const { kind, name, note, terms } = node, drop = note ? 0 : 7;
+  const label = [`${kind} ${name}`, note, terms].filter(Boolean).join(", ");
   node.view = shape(
     "g",
-    { class: `node ${node.kind}`, tabindex: 0, role: "button", "data-id": node.id },
-    shape("title", {}, node.id),
+    { class: `node ${kind}`, tabindex: 0, role: "button", "aria-label": label, "data-id": node.id },
+    shape("title", {}, label),
     shape("rect", { width: WIDTH, height: HEIGHT, rx: 9 }),
-    shape("text", { class: "kind", x: 12, y: 16 }, node.kind.toUpperCase()),
-    node.gated && shape("text", { class: "kind gate", x: WIDTH - 10, y: 16 }, "✓ APPROVAL"),
-    shape("text", { class: "name", x: 12, y: 34 }, shortName(node)),
+    shape("text", { class: "kind", x: 12, y: 16 + drop }, kind.toUpperCase()),
+    terms && shape("text", { class: "kind terms", x: WIDTH - 10, y: 16 + drop }, terms.toUpperCase()),
+    shape("text", { class: "name", x: 12, y: 33 + drop }, fitted(name, "name")),
+    note && shape("text", { class: "note", x: 12, y: 49 }, fitted(note, "note")),
   );
   const light = (on) => () => {
     for (const edge of [...node.in, ...node.out]) edge.view.classList.toggle("near", on);
   };
   node.view.onclick = () => onChoose(node);
-  node.view.onkeydown = (event) => event.key === "Enter" && onChoose(node);
+  node.view.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    onChoose(node);
+  });
   node.view.onpointerenter = light(true);
   node.view.onpointerleave = light(false);
 }
 
-function spread(start, side, end) {
-  const found = new Set([start]);
-  for (const node of found) for (const edge of node[side]) found.add(edge[end]);
+// A `never` runs nothing, so its edges are not followed.
+function spread(starts, side, end) {
+  const found = new Set(starts);
+  for (const node of found) {
+    for (const edge of node[side]) if (edge.kind !== "forbids") found.add(edge[end]);
+  }
   return found;
 }
 
-// With a node, show only what leads to it and what it leads to.
+// With a node, show only what leads to it, what it leads to, and each `never` on those.
 function focusOn(node) {
-  const above = node && spread(node, "in", "from"), below = node && spread(node, "out", "to");
-  visible = new Set(node ? [...above, ...below] : data.nodes);
-  const edges = new Set(data.edges.filter((e) => !node || above.has(e.to) || below.has(e.from)));
+  const starts = node?.kind === "never" ? [node, ...node.out.map((edge) => edge.to)] : [node];
+  const above = node && spread(starts, "in", "from"), below = node && spread([node], "out", "to");
+  const edges = new Set(data.edges.filter((e) => !node || above.has(e.to) || below.has(e.from) ||
+    (e.kind === "forbids" && below.has(e.to))));
+  visible = new Set(node ? [...above, ...below, ...[...edges].map((e) => e.from)] : data.nodes);
   const spot = ([column, row], height) => ({ x: column * COLUMN, y: row * ROW, height });
   for (const each of data.nodes) each.spot = spot(each.at, ROW);
   for (const edge of edges) edge.spots = edge.bends.map((at) => spot(at, 14));
@@ -130,6 +160,19 @@ function fit(smallest = 0.7) {
     );
   }
 }
+
+function bringIntoView({ spot }, smallest = 0) {
+  const { width, height } = svg.getBoundingClientRect(), scale = Math.max(camera.scale, smallest);
+  const x = (spot.x + WIDTH / 2) * scale, y = spot.y * scale;
+  const isInside = (middle, size, room) => Math.abs(middle - room / 2) <= (room - size * scale) / 2;
+  const isSeen = isInside(camera.x + x, WIDTH, width) && isInside(camera.y + y, HEIGHT, height);
+  if (!isSeen || scale !== camera.scale) look(width / 2 - x, height / 2 - y, scale);
+}
+
+byId("stage").addEventListener("focusin", ({ target }) => {
+  const node = nodes.get(target.dataset.id);
+  if (node && target.matches(":focus-visible")) bringIntoView(node);
+});
 
 function zoom(factor, x = svg.clientWidth / 2, y = svg.clientHeight / 2) {
   const scale = Math.min(Math.max(camera.scale * factor, 0.002), 3), by = scale / camera.scale;

@@ -2,6 +2,7 @@
 
 import textwrap
 
+from tbc.audit import Sources
 from tbc.build.analysis import analyse
 from tbc.diagnostics import render_text
 
@@ -9,7 +10,7 @@ from tbc.diagnostics import render_text
 def checked(*texts):
     analysis = analyse({f"m{n}.tb": text.encode() for n, text in enumerate(texts)})
     assert not analysis.failed, render_text(analysis.diagnostics, analysis.texts)
-    return analysis.program
+    return Sources(analysis.program, analysis.texts)
 
 
 def block(head, *lines):

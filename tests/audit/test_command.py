@@ -93,17 +93,17 @@ def test_mermaid(audit):
 
 
 def test_text_cannot_steer_a_terminal(audit):
-    write(DESK.replace('"privacy"', r'"\u001b[2J\nyes"'))
+    write(DESK.replace('"privacy"', '"\u202eyes"'))
     for arguments in ([], ["--against", "HEAD"]):
-        assert r"\x1b[2J\nyes" in audit(*arguments)[1]
+        assert r"\u202eyes" in audit(*arguments)[1]
 
 
 @pytest.mark.parametrize(
     ("old", "new", "what", "undoing_narrows"),
     [
         ("    uses Erase\n", "    uses Erase\n    uses Mail\n", "tool", True),
-        ("requires network,", "requires process, network,", "label", True),
-        ("secrets BANK_KEY", "secrets BANK_KEY, ROOT_KEY", "secret", True),
+        ("requires network,", "requires process, network,", "label", False),
+        ("secrets BANK_KEY", "secrets BANK_KEY, ROOT_KEY", "secret", False),
         ("    uses Pay\n", "    uses Pay\n    memory Ledger write\n", "scope", True),
         (
             "by strategy Refund",
@@ -126,16 +126,16 @@ def test_text_cannot_steer_a_terminal(audit):
         ('"initiator_and_previous"', '"previous"', "approval", True),
         ("timeout_ms as 60000", "timeout_ms as 60001", "approval", True),
         ("            with timeout_ms as 60000\n", "", "approval", True),
-        ("        Clerk\n", EARLY_PAY, "approval", True),
+        ("        Clerk\n", EARLY_PAY, "code", False),
         (
             "into first\n",
             "into first\n" + textwrap.indent(LATE_PAY, " " * 12),
-            "approval",
+            "code",
             True,
         ),
         (REVIEW, "", "approval", True),
         ("cents > 100", "cents > 900", "approval", False),
-        ("cents > 5000", "cents > 9000", "approval", False),
+        ("cents > 5000", "cents > 9000", "code", False),
     ],
 )
 def test_widening(audit, old, new, what, undoing_narrows):
@@ -156,12 +156,22 @@ def test_an_agent_that_loses_its_last_caller_opens_to_python(audit):
     assert "agent desk.Spare has the new caller Python" in out
 
 
-def test_a_condition_does_not_matter_once_every_path_is_approved_alike(audit):
-    text = DESK.replace(REVIEW, "            give\n")
-    write(text)
-    commit()
-    write(text.replace("cents > 100", "cents > 900"))
-    assert changes(audit) == set()
+def test_a_finding_names_its_line_in_either_version(audit):
+    write(
+        DESK.replace("cents > 5000", "cents > 9000").replace(
+            "    max_steps as 50", "    max_tokens as 9"
+        )
+    )
+    rows = [
+        " ".join(line.split()) for line in audit("--against", "HEAD")[1].splitlines()
+    ]
+    assert rows == [
+        "widened limit HEAD:agents/desk.tb:4 agent desk.Clerk "
+        "no longer has max_steps, which was 50",
+        "widened code agents/desk.tb:14 function desk.RoleFor "
+        "has `if cents > 9000` in place of `if cents > 5000`",
+        "narrowed limit agents/desk.tb:4 agent desk.Clerk now has max_tokens 9",
+    ]
 
 
 def test_what_leaves_authority_alone(audit):

@@ -87,12 +87,12 @@ async def test_a_hundred_declarations(opened):
         assert abs(a["x"] - b["x"]) >= a["width"] or abs(a["y"] - b["y"]) >= a["height"]
 
     await page.fill("#search", "key_1")
-    assert await page.locator(".node:not(.dim)").count() == 4
+    assert await page.locator(".node:not(.dim)").count() == 19
     await page.fill("#search", "bill3")
     await page.press("#search", "Enter")
-    assert await nodes.locator(".name").all_text_contents() == [
-        *("KEY_0", "Charge3", "Bill3", "Lead3", "Helper3", "Serve3", "Nightly3")
-    ]
+    assert set(await nodes.locator(".name").all_text_contents()) == {
+        *("Nightly3", "Serve3", "Lead3", "Bill3", "Helper3", "Charge3", "KEY_0")
+    }
     assert await page.inner_text(".line.chosen") == "skill Bill3"
     await page.click("[data-id='company.Charge3']")
     assert await page.locator("#details .card .yes").count() == 4
@@ -129,13 +129,13 @@ async def test_timeline(opened, run):
     ]
     assert "440 tok" in await rows.first.text_content()
     assert f"approvedby {MARKUP}" in await rows.nth(11).text_content()
-    assert await page.locator("#stale").count() == 0
+    assert await page.locator(".run-notice").count() == 0
     for row, line in [(1, "show"), (2, "Clerk"), (11, "tool Pay")]:
-        await rows.nth(row).locator("a").click()
+        await rows.nth(row).click()
         assert (await page.inner_text(".line.chosen")).strip() == line
 
     await rows.nth(1).click()
-    assert MARKUP in await page.inner_text("#details")
+    assert MARKUP in await page.inner_text(".row-details")
     assert await rows.nth(7).locator("b").text_content() == MARKUP
     assert "a customer's order" not in Path("page.html").read_text("utf-8")
     await page.click("[data-id='shop.LookUp']")
@@ -148,8 +148,8 @@ async def test_a_paused_run_on_changed_sources(opened):
     await record(finish=False)
     Path("shop.tb").write_text(SHOP.replace("gives Text", "gives Int"), "utf-8")
     page = await opened("shop.tb", "--run", "r1")
-    assert (await page.inner_text("#stale")).endswith(": shop.LookUp")
-    assert await page.locator(".row").last.locator(".open").count() == 1
+    assert (await page.inner_text(".run-notice")).endswith(": shop.LookUp")
+    assert await page.locator(".row").last.locator(".tag.open").count() == 1
 
 
 async def test_a_fallback_follows_all_that_failed(opened):
@@ -163,7 +163,7 @@ async def test_a_fallback_follows_all_that_failed(opened):
     page = await opened("shop.tb", "--run", "r", "--store", "other.sqlite")
     titles = await page.locator(".row b").all_text_contents()
     assert titles == ["Outer", "Inner", "Risky", "on failure handler", "Safe"]
-    assert await page.locator(".row .failed").count() == 2
+    assert await page.locator(".row .tag.failed").count() == 2
 
 
 async def test_the_policy_stops_any_other_script(browser):

@@ -1,0 +1,69 @@
+"""What the page gets of an exported run. Its script works out the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from tbc.check.meaning import Meaning
+from tbc.check.program import Program
+
+Json = Mapping[str, Any]
+
+_EVENT_FIELDS = (
+    *("kind", "sequence", "time", "position", "name", "source", "declared_as", "undo"),
+    *("outcome", "seconds", "error", "model", "input_tokens", "output_tokens"),
+    *("summary", "target", "automatic", "reason", "request_id", "waits_for", "role"),
+    *("decision", "by", "limit", "family", "text"),
+)
+
+
+def without_values(run: Json) -> Json:
+    """Only what is listed here goes on the page: no argument, result or answer."""
+    records, attempts = run.get("records", {}), run.get("attempts", {})
+    return {
+        **_only(run, "id", "status", "reason", "entry", "usage", "error", "failures"),
+        "events": [_only(event, *_EVENT_FIELDS) for event in run["events"]],
+        "records": {
+            position: _only(record, "kind", "ended", "error")
+            for position, record in records.items()
+            if record.get("error") or not record.get("ended")
+        },
+        "attempts": {
+            position: [_only(each, "error") for each in tries]
+            for position, tries in attempts.items()
+        },
+        "requests": list(map(_request, run["requests"])),
+    }
+
+
+def _request(stored: Json) -> Json:
+    request, settlement = stored["request"], stored.get("settlement")
+    return {
+        **_only(stored, "state", "closed"),
+        "request": {
+            **_only(request, "id", "deadline", "approvers"),
+            "approvals": list(map(_decision, request.get("approvals", ()))),
+        },
+        "settlement": settlement and _decision(settlement),
+    }
+
+
+def _decision(settlement: Json) -> Json:
+    comment = () if settlement["decision"] == "answered" else ("text",)
+    return _only(settlement, "decision", "at", "by", *comment)
+
+
+def _only(source: Json, *names: str) -> Json:
+    return {name: source[name] for name in names if source.get(name) is not None}
+
+
+def changed_since(run: Json, program: Program) -> list[str]:
+    """The declarations that the run began on and that now mean something else."""
+    refs = {str(ref): ref for ref in program.declarations}
+    return [
+        name
+        for name, digest in run["pin"].get("code", {}).items()
+        if (ref := refs.get(name)) is None
+        or Meaning(program[ref], program.modules[ref.module].limits).digest != digest
+    ]
