@@ -42,7 +42,7 @@ _COMMANDS = {
     "prune": _Command(".prune", "delete old runs that have ended"),
     "serve": _Command("..server.command", "serve the triggers", "server"),
     "mcp": _Command("..mcp.command", "serve strategies as MCP tools", "mcp"),
-    "worker": _Command("..temporal.command", "start a Temporal worker", "temporal"),
+    "worker": _Command(".worker", "drive the stored runs that can go on"),
 }
 
 

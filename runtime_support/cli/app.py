@@ -9,10 +9,10 @@ from inspect import iscoroutine
 from pathlib import Path
 from traceback import extract_tb
 
+from ..durable.store import Store
 from ..errors import SetupError, TbError
 from ..hosting.runtime import Runtime
 from ..sources import PACKAGE
-from ..stores import Store
 from .features import require_feature
 from .output import prints_to_stderr
 

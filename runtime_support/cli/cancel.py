@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from ..durable.records import run_fields
 from .output import DONE, print_result
-from .stored import add_run_argument, catalog, open_store
+from .stored import add_run_argument, open_store, store_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,5 +14,5 @@ def configure(parser: ArgumentParser) -> None:
 async def run(options: Namespace) -> int:
     async with open_store(options) as rt:
         await rt.cancel(options.run_id)
-        print_result(run_fields(await catalog(rt).summary(options.run_id)))
+        print_result(run_fields(await store_of(rt).summary(options.run_id)))
     return DONE

@@ -24,7 +24,7 @@ from ..hosting.runtime import Run, Runtime
 from ..requests import Approve, HumanRequest
 from ..running.judging import judge
 from ..sinks import JsonLines, Tree
-from ..values.json_form import to_json
+from ..values import to_json
 from . import prompts
 from .guidance import Commands, explain_pause
 from .output import (

@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from .output import DONE, print_result, say
-from .stored import add_run_argument, catalog, open_store
+from .stored import add_run_argument, open_store, store_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(options: Namespace) -> int:
     async with open_store(options) as rt:
-        stored = await catalog(rt).run(options.run_id)
+        stored = await store_of(rt).run(options.run_id)
     if options.output is None:
         print_result(json.loads(stored.to_text()))
     else:

@@ -8,9 +8,7 @@ from typing import NoReturn
 from ..declared.declarations import Arguments, Declaration, passes_inputs_on
 from ..errors import InvalidValue, SetupError
 from ..running.preflight import Plan
-from ..values.codecs import TOO_DEEP
-from ..values.json_form import to_json
-from ..values.scalars import Mismatch, describe
+from ..values import TOO_DEEP, Mismatch, describe, to_json
 
 _SHOWN_AROUND = 20
 # What people and word processors write for JSON's own characters.
@@ -96,7 +94,7 @@ def split_input(
     taken = {key: data[key] for key in data if key not in inputs}
     try:
         to_json(inputs)
-        return parameters.decode(taken, 0, False), inputs
+        return parameters.decode(taken), inputs
     except Mismatch as mismatch:
         problem = mismatch.invalid().message
     except InvalidValue as error:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from . import values
 from .app import add_runtime_options
 from .output import DONE, print_result
-from .stored import catalog, open_store
+from .stored import open_store, store_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,5 +22,5 @@ def configure(parser: ArgumentParser) -> None:
 async def run(options: Namespace) -> int:
     async with open_store(options) as rt:
         before = rt.setup.config.clock.now() - options.older_than
-        print_result({"pruned": await catalog(rt).prune(before=before)})
+        print_result({"pruned": await store_of(rt).prune(before=before)})
     return DONE

@@ -8,7 +8,7 @@ from ..durable.replaying import replay
 from ..errors import SetupError, UnknownRun
 from .app import NoRuns, add_runtime_options
 from .output import DONE, print_result
-from .stored import catalog, open_store
+from .stored import open_store, store_of
 from .values import text
 
 
@@ -29,7 +29,7 @@ async def _recorded(options: Namespace) -> StoredRun:
         return StoredRun.load(options.run)
     try:
         async with open_store(options) as rt:
-            return await catalog(rt).run(options.run)
+            return await store_of(rt).run(options.run)
     except (NoRuns, UnknownRun) as error:
         message = f"there is no file {options.run}, and {error.message}"
         raise SetupError(message) from None

@@ -4,9 +4,9 @@ import asyncio
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from ..durable.pins import entry_of
+from ..durable.code import entry_of
 from .driving import Driver, add_driving_options, watched
-from .stored import add_run_argument, catalog, open_store
+from .stored import add_run_argument, open_store, store_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     with watched(open_store(options), options) as rt:
-        entry = entry_of(asyncio.run(catalog(rt).summary(options.run_id)).entry)
+        entry = entry_of(asyncio.run(store_of(rt).summary(options.run_id)).entry)
         this = rt.for_run(id=options.run_id)
         flags = {"retry": options.retry, "accept_changes": options.accept_changes}
         begin = partial(this.resume, entry, this.id, **flags)

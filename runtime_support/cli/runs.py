@@ -8,7 +8,7 @@ from . import values
 from .app import NoRuns, add_runtime_options
 from .entries import find_entry
 from .output import DONE, print_result, say
-from .stored import catalog, open_store
+from .stored import open_store, store_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,7 +29,7 @@ async def run(options: Namespace) -> int:
         print_result([])
         return DONE
     async with rt:
-        found = await catalog(rt).runs(
+        found = await store_of(rt).runs(
             status=options.status,
             entry=entry,
             labels=dict(options.label),

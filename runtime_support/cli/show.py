@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from ..durable.records import run_fields
 from .output import DONE, print_result
-from .stored import add_run_argument, catalog, open_store
+from .stored import add_run_argument, open_store, store_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(options: Namespace) -> int:
     async with open_store(options) as rt:
-        stored = await catalog(rt).run(options.run_id)
+        stored = await store_of(rt).run(options.run_id)
     shown = {
         **run_fields(stored),
         "initiator": stored.pin.initiator,
@@ -32,6 +32,10 @@ async def run(options: Namespace) -> int:
         "unfinished_calls": [
             {"position": position, "tool": call.name, "arguments": call.asked}
             for position, call in stored.unknown_calls.items()
+        ],
+        "owed": [
+            {"position": position, "tool": owed.tool, "arguments": owed.arguments}
+            for position, owed in stored.owed.items()
         ],
         "code_changes": stored.pin.changes(),
     }

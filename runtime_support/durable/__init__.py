@@ -1,5 +1,5 @@
 """Durable runs: what is stored of a run, and how it is continued or replayed.
 
-`pins`, `records` and `playback` suit any back end. The rest is SQLite's, and
-`runtime.sqlite` is its front.
+`store` is the contract for hosts and operators, and `records` the format. `driver/`
+fulfils the contract for any back end that implements `driver.storage.Storage`.
 """

@@ -4,12 +4,8 @@ On its own this performs nothing: a lane that gets past its records pauses. `Jou
 goes on from there.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
-from hashlib import sha256
-from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -17,80 +13,79 @@ from ..deciding.exchange import CheckedReply, TurnRequest
 from ..errors import Diverged, Paused, RunBudgetSpent, TbError
 from ..requests import HumanRequest, Settlement
 from ..running.clock import Clock
+from ..running.frames import Frame
+from ..running.judging import Vet
 from ..running.lanes import Halted
+from ..running.ledger import Moment
 from ..running.live import LiveEffects
-from ..stored_errors import StoredError
-from ..values.scalars import Mismatch
-from .encoding import encode, same
-from .records import Record, StoredRun
+from ..values import Mismatch
+from . import asked as asked_of
+from .comparing import difference, quote
+from .encoding import encode
+from .records import StoredEffect, StoredRun, around
+from .stored_errors import StoredError
 
-if TYPE_CHECKING:
-    from ..running.frames import Frame
-
-_LONGEST_QUOTE = 300
-
-
-def asked_of_turn(frame: Frame, request: TurnRequest) -> dict[str, Any]:
-    """The data that is new to the model. Wording, ours or the author's, may change."""
-    if frame.ordinal == 1:
-        return {"inputs": request.inputs}
-    digest = sha256()
-    for index in reversed(range(request.length)):
-        message = request.conversation[index]
-        if message["role"] == "assistant":
-            break
-        if message["role"] == "tool" and not message["error"]:
-            digest.update(message["text"].encode() + b"\n")
-    return {"results": digest.hexdigest()[:16]}
+_CALLED = {
+    "tool": "a call of",
+    "turn": "a turn of",
+    "human": "a request in",
+    "show": "a `show` in",
+    "moment": "a reading of the time or of earlier calls in",
+}
 
 
-def asked_of_person(request: HumanRequest) -> dict[str, Any]:
-    """All that a decision rests on. A request keeps its first deadline."""
-    return {
-        "kind": request.kind,
-        "context": request.context,
-        "role": request.role,
-        "excluded": list(request.excluded),
-    }
+def _describe(effect: StoredEffect) -> str:
+    data = "" if effect.asked is None else f" with {quote(effect.asked)}"
+    return f"{_CALLED[effect.kind]} {effect.name}{data}"
 
 
-def quote(data: object) -> str:
-    text = encode(data)
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
+def _is_ordered(effect: StoredEffect) -> bool:
+    """Whether all before it in its lane must have records. Reads may run at once."""
+    return not effect.read_only and effect.kind != "moment"
 
 
-def _describe(record: Record) -> str:
-    what = {
-        "tool": "a call of",
-        "turn": "a turn of",
-        "human": "a request in",
-        "show": "a `show` in",
-    }
-    return f"{what[record.kind]} {record.name} with {quote(record.asked)}"
+def _mismatch(record: StoredEffect, asked: StoredEffect) -> str | None:
+    if (record.kind, record.name) != (asked.kind, asked.name):
+        return (
+            f"the run made {_describe(record)}, but the code makes {_describe(asked)}"
+        )
+    if how := difference(record.asked, asked.asked):
+        return f"in {_CALLED[record.kind]} {record.name}, {how}"
+    unsettled = record.kind == "tool" and not (record.ended or record.read_only)
+    if unsettled and encode(record.asked) != encode(asked.asked):
+        return f"{_describe(record)} would be repeated under another idempotency key"
+    return None
 
 
 class Playback(LiveEffects):
     def __init__(self, clock: Clock, run: StoredRun) -> None:
         super().__init__(clock)
         self.run_id = run.id
+        self.facts = [*run.pin.facts, *run.facts]
         self.unplayed = dict(run.records)
-        self._unplayed_in = Counter(record.lane for record in run.records.values())
+        self._unplayed_in: dict[str, int] = {}
+        if run.records:
+            ordered = filter(_is_ordered, run.records.values())
+            self._unplayed_in = Counter(record.lane for record in ordered)
         self._failures: dict[str, dict[int, StoredError]] = {}
         for branch, error in run.failures.items():
-            group, _, index = branch.rpartition(".")
-            self._failures.setdefault(group, {})[int(index)] = error
+            index = int(branch.rpartition(".")[2])
+            self._failures.setdefault(around(branch), {})[index] = error
         # The first one. A group may report a sibling's outcome in its place.
         self.divergence: Diverged | None = None
 
     async def tool(self, frame: Frame) -> object:
         tool = frame.declaration
         arguments = tool.arguments_json(frame.arguments)
-        asked = Record("tool", tool.qualified, arguments, frame.lane.key)
+        read_only = getattr(tool, "read_only", False)
+        asked = StoredEffect(
+            "tool", tool.qualified, arguments, frame.lane.key, read_only=read_only
+        )
         record = self._recall(frame, frame.position, asked)
         if record is None or not record.ended:
             return await self.new_tool(frame, asked, again=record is not None)
         try:
-            return tool.result.decode(record.result, 0, False)
+            return tool.result.decode(record.result)
         except Mismatch as mismatch:
             problem = mismatch.invalid().message
             message = f"the recorded result of {tool!r} no longer fits: {problem}"
@@ -99,8 +94,8 @@ class Playback(LiveEffects):
     async def turn(
         self, frame: Frame, position: str, request: TurnRequest
     ) -> CheckedReply:
-        agent, news = frame.declaration.qualified, asked_of_turn(frame, request)
-        asked = Record("turn", agent, news, frame.lane.key)
+        data = asked_of.of_turn(frame, request, self.unplayed.get(position))
+        asked = StoredEffect("turn", frame.declaration.qualified, data, frame.lane.key)
         record = self._recall(frame, position, asked)
         if record and record.ended:
             return msgspec.convert(record.result, CheckedReply)
@@ -110,21 +105,31 @@ class Playback(LiveEffects):
         if f"{frame.position}.{frame.ordinal + 1}" not in self.unplayed:
             await self.new_back_off(frame, after, seconds)
 
-    async def human(self, frame: Frame, request: HumanRequest) -> Settlement:
-        name = frame.declaration.qualified
-        asked = Record("human", name, asked_of_person(request), frame.lane.key)
+    async def human(
+        self, frame: Frame, request: HumanRequest, vet: Vet | None
+    ) -> Settlement:
+        name, data = frame.declaration.qualified, asked_of.of_person(request)
+        asked = StoredEffect("human", name, data, frame.lane.key)
         record = self._recall(frame, request.position, asked)
         if record and record.ended:
             return msgspec.convert(record.result, Settlement)
         if frame.lane.halted:
             # Even if it is decided by now: the group has had its outcome without it.
             raise Halted
-        return await self.new_human(frame, request, asked)
+        return await self.new_human(frame, request, vet, asked)
 
     async def show(self, frame: Frame, position: str, message: str) -> None:
-        asked = Record("show", frame.declaration.qualified, message, frame.lane.key)
+        name = frame.declaration.qualified
+        asked = StoredEffect("show", name, message, frame.lane.key)
         if not self._recall(frame, position, asked):
             await self.new_show(frame, position, asked)
+
+    def moment(self, frame: Frame, position: str) -> Moment:
+        name = frame.declaration.qualified
+        asked = StoredEffect("moment", name, None, frame.lane.key)
+        if record := self._recall(frame, position, asked):
+            return msgspec.convert(record.result, Moment)
+        return self.new_moment(frame, position, asked)
 
     def failures(self, group: str) -> Mapping[int, TbError]:
         return {i: error.revive() for i, error in self._failures.get(group, {}).items()}
@@ -138,29 +143,27 @@ class Playback(LiveEffects):
             return
         # Timing decides who is refused a budget's last unit. Code decides the rest.
         now = StoredError.of(error).kind if isinstance(error, TbError) else None
-        if then.kind not in (now, RunBudgetSpent.__name__):
+        if then.kind != now and not then.is_a(RunBudgetSpent):
             message = f"this branch ended in {then.kind}, and no longer does"
             raise self.diverged(f"{group}.{index}", message)
 
-    def _recall(self, frame: Frame, position: str, asked: Record) -> Record | None:
-        """The effect's record, if it has one. One that holds an error raises it."""
+    def _recall(
+        self, frame: Frame, position: str, asked: StoredEffect
+    ) -> StoredEffect | None:
+        """The effect's record, if it has one. One that ended in an error raises it."""
         record = self.unplayed.pop(position, None)
         if record is None:
             if frame.lane.halted:
                 raise Halted
-            if self._unplayed_in.get(asked.lane):
+            if self._unplayed_in.get(asked.lane) and asked.kind != "moment":
                 message = f"the code makes {_describe(asked)}, which the run did not"
                 raise self.diverged(position, message)
             return None
-        self._unplayed_in[record.lane] -= 1
-        alike = (record.kind, record.name) == (asked.kind, asked.name)
-        if not (alike and same(record.asked, asked.asked)):
-            raise self.diverged(
-                position,
-                f"the run made {_describe(record)}, but the code makes "
-                f"{_describe(asked)}",
-            )
-        if record.error:
+        if _is_ordered(record):
+            self._unplayed_in[record.lane] -= 1
+        if how := _mismatch(record, asked):
+            raise self.diverged(position, how)
+        if record.error and record.ended:
             raise record.error.revive()
         return record
 
@@ -174,27 +177,36 @@ class Playback(LiveEffects):
         if self.divergence:
             raise self.divergence
         for position, record in self.unplayed.items():
-            how = f"the run made {_describe(record)}, but the code {ending} without it"
-            raise self.diverged(position, how)
+            if record.kind != "moment":  # it did nothing that later code must know of
+                how = f"the run made {_describe(record)}, but the code {ending}"
+                raise self.diverged(position, f"{how} without it")
 
-    async def new_tool(self, frame: Frame, asked: Record, *, again: bool) -> object:
-        raise Paused(self.run_id)
+    def past_the_records(self) -> TbError:
+        return Paused(self.run_id)
+
+    async def new_tool(
+        self, frame: Frame, asked: StoredEffect, *, again: bool
+    ) -> object:
+        raise self.past_the_records()
 
     async def new_turn(
-        self, frame: Frame, position: str, request: TurnRequest, asked: Record
+        self, frame: Frame, position: str, request: TurnRequest, asked: StoredEffect
     ) -> CheckedReply:
-        raise Paused(self.run_id)
+        raise self.past_the_records()
 
     async def new_back_off(self, frame: Frame, after: str, seconds: float) -> None:
         pass
 
     async def new_human(
-        self, frame: Frame, request: HumanRequest, asked: Record
+        self, frame: Frame, request: HumanRequest, vet: Vet | None, asked: StoredEffect
     ) -> Settlement:
-        raise Paused(self.run_id)
+        raise self.past_the_records()
 
-    async def new_show(self, frame: Frame, position: str, asked: Record) -> None:
-        raise Paused(self.run_id)
+    async def new_show(self, frame: Frame, position: str, asked: StoredEffect) -> None:
+        raise self.past_the_records()
+
+    def new_moment(self, frame: Frame, position: str, asked: StoredEffect) -> Moment:
+        return LiveEffects.moment(self, frame, position)
 
     async def new_branch_end(self, branch: str, error: Exception | None) -> None:
         pass

@@ -3,30 +3,34 @@
 Reading them needs none of the run's own modules.
 """
 
-from __future__ import annotations
-
 import os
+from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from ..declared.limits import Usage
 from ..errors import DecisionRefused, StoreError
 from ..events import AnyEvent
 from ..requests import HumanRequest, Settlement
-from ..stored_errors import StoredError
+from ..running.effects import Owed
+from ..running.judging import barred
+from ..running.ledger import Fact
 from .encoding import decode, encode
-from .pins import Pin
+from .launches import Move, StoredLaunch
+from .stored_errors import StoredError
 
-FORMAT = 1
+FORMAT = 2
 
 Status: TypeAlias = Literal[
     "accepted",  # stored, and never driven
     "running",
-    "interrupted",  # by a kill, a cancelled caller, a set-up fault or the store
+    "interrupted",  # by a kill, a cancelled caller, a set-up fault or an outage
     "paused",
+    "held",  # it waits for code that fits it
     "unknown",  # a tool call may have acted, and waits for an operator
     "done",
     "failed",
@@ -34,36 +38,70 @@ Status: TypeAlias = Literal[
     "cancelled",
 ]
 ENDED: tuple[Status, ...] = ("done", "failed", "stopped", "cancelled")
+FINAL: tuple[Status, ...] = ("done", "stopped", "cancelled")  # a failure can be retried
+OPEN: tuple[Status, ...] = (
+    "accepted",
+    "running",
+    "interrupted",
+    "paused",
+    "held",
+    "unknown",
+)
+RequestState: TypeAlias = Literal["open", "settled", "withdrawn"]
 
 
-class Record(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One effect: what was asked, and once it has `ended`, what came of it."""
+class StoredEffect(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What was asked, and once it has `ended`, what came of it.
 
-    kind: Literal["tool", "turn", "human", "show"]
+    A tool call that has an error and has not ended failed in a way that may have acted.
+    """
+
+    kind: Literal["tool", "turn", "human", "show", "moment"]
     name: str  # the tool, the agent, or where the statement is
     asked: Any
     lane: str = ""
     ended: bool = False
     result: Any = None
     error: StoredError | None = None
+    read_only: bool = False
+    began_ms: float | None = None  # of run time, for a call under `max_run_ms`
+
+
+class Chained(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The digests of the chains that hold a launch's `history` and `facts`."""
+
+    history: dict[str, str] = {}
+    facts: str | None = None
+    # Whether the entry's conversation is the session's, and not one that the host gave.
+    continues_session: bool = False
 
 
 class Commit(msgspec.Struct, omit_defaults=True):
     """One row of a journal: what changed since the row before. `None` voids."""
 
-    pin: Pin | None = None
-    records: dict[str, Record | None] = {}  # by position
+    pin: StoredLaunch | None = None
+    chained: Chained | None = None
+    move: Move | None = None
+    build: str | None = None  # the latest that has driven the run
+    records: dict[str, StoredEffect | None] = {}  # by position
+    retried: dict[str, StoredError] = {}  # why each of those was voided
     failures: dict[str, StoredError | None] = {}  # by the position of the branch
+    owed: dict[str, Owed | None] = {}
+    facts: list[Fact] = []
     credits: dict[str, list[int]] = {}  # by lane
     usage: Usage | None = None
+    # How an attempt ended. These last only until the next row.
     result: Any = None
     error: StoredError | None = None
+    outage_since: float | None = None  # a worker is to try the failure again
+    abandoned: bool = False  # by its caller, so no worker may go on with it
 
 
 class StoredRequest(msgspec.Struct, frozen=True):
     request: HumanRequest
-    state: Literal["open", "settled", "withdrawn"] = "open"
+    state: RequestState = "open"
     settlement: Settlement | None = None
+    closed: float | None = None  # when it was withdrawn
 
     def still_open(self) -> HumanRequest:
         """The request, or `DecisionRefused` if it can no longer be decided."""
@@ -76,6 +114,16 @@ class StoredRequest(msgspec.Struct, frozen=True):
         return self.request
 
 
+class Decider(NamedTuple):
+    """A person, as their host knows them."""
+
+    id: str
+    roles: Collection[str] = ()
+
+    def may_decide(self, request: HumanRequest) -> bool:
+        return barred(request, self.id, self.roles) is None
+
+
 class RunSummary(msgspec.Struct, kw_only=True):
     id: str
     status: Status
@@ -84,6 +132,11 @@ class RunSummary(msgspec.Struct, kw_only=True):
     trigger: str | None
     created: float  # seconds since the epoch
     updated: float  # when it last started or stopped being driven
+    session: str | None = None
+    reason: str | None = None  # why it is held
+
+    def summary_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in RunSummary.__struct_fields__}
 
 
 class ShownRun(msgspec.Struct, kw_only=True):
@@ -96,11 +149,13 @@ class ShownRun(msgspec.Struct, kw_only=True):
     trigger: str | None
     created: datetime
     updated: datetime
+    session: str | None
+    reason: str | None
 
 
 def run_fields(run: RunSummary) -> dict[str, Any]:
     """The fields of a `ShownRun`."""
-    fields = {name: getattr(run, name) for name in ShownRun.__struct_fields__}
+    fields = run.summary_fields()
     for name in ("created", "updated"):
         fields[name] = datetime.fromtimestamp(int(fields[name]), UTC)
     return fields
@@ -110,37 +165,39 @@ class StoredRun(RunSummary, kw_only=True):
     """A whole run. `result` is JSON-shaped, and `error` is why it last broke off."""
 
     format: int = FORMAT
-    pin: Pin
+    pin: StoredLaunch
+    build: str | None = None
     result: Any = None
     error: StoredError | None = None
+    outage_since: float | None = None
+    abandoned: bool = False
     usage: Usage = Usage()
-    records: dict[str, Record] = {}
+    records: dict[str, StoredEffect] = {}
+    # By position: how the tries ended that a retry has replaced, oldest first.
+    retried: dict[str, list[StoredError]] = {}
     failures: dict[str, StoredError] = {}
+    owed: dict[str, Owed] = {}  # the undos that have been neither run nor dropped
+    facts: list[Fact] = []
     credits: dict[str, list[int]] = {}
     requests: list[StoredRequest] = []
     events: list[AnyEvent] = []
     commits: int = 0
 
-    @classmethod
-    def new(cls, pin: Pin, now: float) -> StoredRun:
-        return cls(
-            id=pin.id,
-            status="running",
-            entry=pin.entry,
-            labels=pin.labels,
-            trigger=None,
-            created=now,
-            updated=now,
-            pin=pin,
-        )
-
     def apply(self, commit: Commit) -> None:
         self.pin = commit.pin or self.pin
+        if commit.move:
+            self.pin = replace(self.pin, **asdict(commit.move))
+        self.build = commit.build or self.build
         self.usage = commit.usage or self.usage
         self.result, self.error = commit.result, commit.error
+        self.outage_since, self.abandoned = commit.outage_since, commit.abandoned
         self.credits |= commit.credits
+        self.facts += commit.facts
+        for position, error in commit.retried.items():
+            self.retried.setdefault(position, []).append(error)
         _merge(self.records, commit.records)
         _merge(self.failures, commit.failures)
+        _merge(self.owed, commit.owed)
 
     @property
     def open_requests(self) -> list[HumanRequest]:
@@ -148,12 +205,12 @@ class StoredRun(RunSummary, kw_only=True):
         return [stored.request for stored in self.requests if stored.state == "open"]
 
     @property
-    def unknown_calls(self) -> dict[str, Record]:
-        """The tool calls that started and did not end, by position."""
+    def unknown_calls(self) -> dict[str, StoredEffect]:
+        """By position, the tool calls that may have acted and have no outcome."""
         return {
             position: record
             for position, record in self.records.items()
-            if record.kind == "tool" and not record.ended
+            if record.kind == "tool" and not (record.ended or record.read_only)
         }
 
     def to_text(self) -> str:
@@ -168,7 +225,7 @@ class StoredRun(RunSummary, kw_only=True):
             raise StoreError(f"cannot write {path}: {error.strerror}") from error
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> StoredRun:
+    def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
             data = Path(path).read_bytes()
             check_format(path, decode(data, _Versioned).format)
@@ -179,14 +236,62 @@ class StoredRun(RunSummary, kw_only=True):
             raise StoreError(f"{path} is not an exported run: {error}") from None
 
 
+class Session(msgspec.Struct, frozen=True, kw_only=True):
+    """What its runs have said and done. A run's part joins it when that run ends."""
+
+    id: str
+    labels: dict[str, str]
+    initiator: str | None
+    last_run: str
+    conversations: dict[str, list[Any]]  # by qualified agent, the latest to speak last
+    facts: list[Fact]
+
+    @property
+    def messages(self) -> list[Any]:
+        return next(reversed(self.conversations.values()), [])
+
+
+class Totals(msgspec.Struct, frozen=True):
+    runs: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0  # None if a model with no price is among them
+
+    @classmethod
+    def of(cls, usage: Usage) -> Self:
+        return cls(1, usage.input_tokens, usage.output_tokens, usage.cost)
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(
+            self.runs + other.runs,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
+        )
+
+
+class Counts(msgspec.Struct, frozen=True):
+    runs: dict[Status, int]  # for each status in `OPEN`
+    open_requests: int  # not overdue
+
+
+class Erased(msgspec.Struct, frozen=True):
+    runs: int
+    sessions: int
+
+
 class _Versioned(msgspec.Struct):
     format: int
 
 
-def check_format(path: object, found: int) -> None:
+def check_format(where: object, found: int) -> None:
     if found > FORMAT:
         raise StoreError(
-            f"{path} is in format {found}, and this package reads up to {FORMAT}: "
+            f"{where} is in format {found}, and this package reads up to {FORMAT}: "
             "build it again with a newer tbc"
         )
 
@@ -199,12 +304,17 @@ def within(position: str, outer: str) -> bool:
     return position == outer or position.startswith(f"{outer}.")
 
 
+def around(position: str) -> str:
+    """The position of the call or group that this one is directly inside."""
+    return position.rpartition(".")[0]
+
+
 def enclosing(position: str) -> list[str]:
     """The position and all that it is within, innermost first."""
     found = []
     while position:
         found.append(position)
-        position = position.rpartition(".")[0]
+        position = around(position)
     return found
 
 

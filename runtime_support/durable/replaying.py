@@ -4,24 +4,28 @@ async def test_last_tuesdays_refund():
     await replay("tests/runs/refund.json")
 """
 
-from __future__ import annotations
-
 import os
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
 
+from ..declared.declarations import Declaration
 from ..declared.reach import reach_of
-from ..errors import Paused, RunBudgetSpent, TbError
+from ..errors import CodeChanged, Paused, RunBudgetSpent, TbError
+from ..requests import HumanRequest, Settlement
 from ..running.budget import Budget
+from ..running.frames import Frame
+from ..running.judging import Vet
 from ..running.runs import ENTRY_POSITION, Attempt
 from ..running.setup import Config, Launch, Setup
-from ..stored_errors import StoredError
-from ..values.json_form import to_json
-from .encoding import decode, same
-from .pins import declaration_named
-from .playback import Playback, quote
-from .records import Status, StoredRun
+from . import recovery
+from .code import declaration_named
+from .comparing import difference, quote
+from .encoding import decode
+from .playback import Playback
+from .records import Status, StoredEffect, StoredRun
+from .stored_errors import StoredError
 
 
 class Replayed(msgspec.Struct, frozen=True):
@@ -41,38 +45,89 @@ async def replay(run: StoredRun | str | os.PathLike[str]) -> Replayed:
         run = StoredRun.load(run)
     else:  # it may come from the store of another build
         run = decode(run.to_text(), StoredRun)
-    agents = reach_of(declaration_named(run.entry)).agents
-    launch = run.pin.launch(frozenset(agent.qualified for agent in agents))
-    result = await rehearse(Setup(Config()), launch, run)
+    result = await Rehearsal(run).verify()
     return Replayed(run.id, run.status, len(run.records), result, run.pin.changes())
 
 
-async def rehearse(setup: Setup, launch: Launch, run: StoredRun) -> object:
-    """Play all of a run's records and, if it had ended, expect the same end."""
-    playback = Playback(setup.config.clock, run)
-    limits = replace(launch.limits, max_run_ms=None)
-    budget = Budget(limits, setup.config.clock, run.usage, run.credits)
-    quiet = setup.untraced()
-    state = Attempt(quiet, replace(launch, limits=limits), playback, budget)
-    result = data = kind = None
-    try:
-        data = to_json(result := await state.drive())
-        kind, ending = "done", f"gives {quote(data)}"
-    except Paused:
-        ending = "goes on to something new"
-    except TbError as error:
-        kind = StoredError.of(error).kind
-        ending = f"ends in {kind} ({error})"
-    playback.check_all_played(ending)
-    if run.status == "done" and not (kind == "done" and same(data, run.result)):
-        how = f"the run gave {quote(run.result)}, but the code {ending}"
-        raise playback.diverged(ENTRY_POSITION, how)
-    then = run.error if run.status in ("failed", "stopped") else None
-    if then and then.kind != kind and not _timed_out(then):
-        how = f"the run ended in {then.kind} ({then.message}), but the code {ending}"
-        raise playback.diverged(ENTRY_POSITION, how)
-    return result
+class Rehearsal(Playback):
+    """One play of a run's records. `state` and `vets` then say where it got to."""
+
+    def __init__(
+        self, run: StoredRun, config: Config | None = None, launch: Launch | None = None
+    ) -> None:
+        """Raises `CodeChanged` if the run could not even begin on this code."""
+        config = config or Config()
+        super().__init__(config.clock, run)
+        if launch is None:
+            agents = reach_of(declaration_named(run.entry)).agents
+            launch = run.pin.launch(frozenset(agent.qualified for agent in agents))
+        limits = replace(launch.limits, max_run_ms=None)
+        budget = Budget(limits, config.clock, run.usage, run.credits)
+        quiet = Setup(config).untraced()
+        self.state = Attempt(quiet, replace(launch, limits=limits), self, budget)
+        self.vets: dict[str, Vet | None] = {}  # of the open requests, by position
+        self._run = run
+        self._timeout = run.error if _ran_out_of_time(run) else None
+
+    def past_the_records(self) -> TbError:
+        # What a run undid when its time was up has records too.
+        return self._timeout.revive() if self._timeout else super().past_the_records()
+
+    async def new_human(
+        self, frame: Frame, request: HumanRequest, vet: Vet | None, asked: StoredEffect
+    ) -> Settlement:
+        self.vets[request.position] = vet
+        raise self.past_the_records()
+
+    async def play(self) -> None:
+        """Go as far as the records and the code agree."""
+        with suppress(TbError):
+            await self.state.drive()
+
+    async def verify(self) -> object:
+        """Play all of the records and, if the run had ended, expect the same end."""
+        run, result, data, kind = self._run, None, None, None
+        try:
+            result = await self.state.drive()
+            data = self.state.launch.entry.result.encode(result)
+            kind, ending = "done", f"gives {quote(data)}"
+        except Paused:
+            ending = "goes on to something new"
+        except TbError as error:
+            kind = StoredError.of(error).kind
+            ending = f"ends in {kind} ({error})"
+        self.check_all_played(ending)
+        if run.status == "done":
+            if kind != "done":
+                how = f"the run gave {quote(run.result)}, but the code {ending}"
+                raise self.diverged(ENTRY_POSITION, how)
+            if other := difference({"result": run.result}, {"result": data}):
+                raise self.diverged(ENTRY_POSITION, f"its {other}")
+        then = run.error if run.status in ("failed", "stopped") else None
+        if then and then.kind != kind and not self._timeout:
+            how = f"the run ended in {then.kind} ({then.message})"
+            raise self.diverged(ENTRY_POSITION, f"{how}, but the code {ending}")
+        return result
 
 
-def _timed_out(error: StoredError) -> bool:
-    return error.kind == RunBudgetSpent.__name__ and "max_run_ms" in error.message
+def _ran_out_of_time(run: StoredRun) -> bool:
+    if not (run.status == "failed" and run.error and run.error.is_a(RunBudgetSpent)):
+        return False
+    return any(e.kind == "budget" and e.limit == "max_run_ms" for e in run.events)
+
+
+async def show_progress(setup: Setup, run: StoredRun) -> None:
+    """Let the host read `usage` and `messages` of a run that is not being driven."""
+    if watch := setup.options.watch:
+        with suppress(CodeChanged):
+            rehearsal = Rehearsal(run, setup.config)
+            if rehearsal.state.launch.with_model:
+                await rehearsal.play()
+            rehearsal.state.budget = Budget(run.pin.limits, rehearsal.clock, run.usage)
+            watch(rehearsal.state)
+
+
+async def repeat(setup: Setup, entry: Declaration, run: StoredRun) -> object:
+    """The outcome of a run that has ended, whatever has changed since."""
+    await show_progress(setup, run)
+    return recovery.outcome_of(run, entry)

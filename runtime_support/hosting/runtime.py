@@ -29,7 +29,8 @@ from . import checks
 from .checks import ByAgent, shaped
 
 if TYPE_CHECKING:
-    from ..stores import Store
+    from ..durable.records import Decider
+    from ..durable.store import Store
 
 R = TypeVar("R")
 
@@ -44,6 +45,8 @@ class Runtime(Caller):
     Nothing is allowed by default: a tool needs its handler, its `requires` in `grants`,
     and under an agent its secrets in `agent_secrets`.
     """
+
+    _id_is_new = True  # of the latest launch
 
     def __init__(
         self,
@@ -152,7 +155,7 @@ class Runtime(Caller):
     def call(self, entry: Declaration, arguments: Arguments) -> Awaitable[object]:
         setup, launch = self.setup, self.launch(entry, arguments)
         if self.store is not None:
-            return self.store.start(setup, launch)
+            return self.store.call(setup, launch, new=self._id_is_new)
         return Attempt(setup, launch, LiveEffects(setup.config.clock)).equip().drive()
 
     def launch(self, target: Declaration, arguments: Arguments) -> Launch:
@@ -180,6 +183,18 @@ class Runtime(Caller):
             raise SetupError("this runtime keeps no runs: pass Runtime(store=...)")
         return self.store
 
+    async def start(
+        self,
+        entry: Callable[..., Awaitable[object]] | type[Agent[object]],
+        /,
+        **arguments: object,
+    ) -> str:
+        """Store a run for a worker or a server to drive, and give its id."""
+        target = checks.declared("start", entry, "strategy", "skill", "agent")
+        launch = self.launch(target, arguments)
+        await self._store().start(self.setup, launch)
+        return launch.id
+
     async def resume(
         self,
         entry: Callable[..., Awaitable[R]] | type[Agent[R]],
@@ -191,7 +206,7 @@ class Runtime(Caller):
         """Continue a stored run, or repeat its outcome.
 
         `retry` runs again the tool call that failed it, or whose outcome is unknown.
-        `accept_changes` continues on changed code, if the journal replays the same.
+        `accept_changes` lets it move to an earlier build, if the journal replays there.
         """
         target = checks.declared("resume", entry, "strategy", "skill", "agent")
         self._admit(target)
@@ -207,18 +222,30 @@ class Runtime(Caller):
         await self._store().decide(self.setup, request_id, response)
 
     async def requests(
-        self, *, labels: Mapping[str, str] | None = None, run_id: str | None = None
+        self,
+        *,
+        labels: Mapping[str, str] | None = None,
+        run_id: str | None = None,
+        decider: Decider | None = None,
+        after: str | None = None,
+        limit: int | None = None,
     ) -> Sequence[HumanRequest]:
         """The open requests, oldest first, of the runs that have all these labels."""
-        wanted = checks.labels(labels or {})
-        return await self._store().requests(self.setup, wanted, run_id)
+        return await self._store().requests(
+            self.setup.config.clock.now(),
+            labels=checks.labels(labels or {}),
+            run_id=run_id,
+            decider=decider,
+            after=after,
+            limit=limit,
+        )
 
     async def request(self, request_id: str) -> HumanRequest:
-        return await self._store().request(self.setup, request_id)
+        return (await self._store().request(request_id)).request
 
     async def supply(self, run_id: str, position: str, result: object) -> None:
         """Say what a tool call returned, when `OutcomeUnknown` names its position."""
-        await self._store().supply(self.setup, run_id, position, to_json(result))
+        await self._store().supply(self.setup, run_id, position, result)
 
     async def cancel(self, run_id: str) -> None:
         """End a stored run for good, and withdraw its open requests."""
@@ -256,7 +283,8 @@ class Run(Runtime):
         """Without a name, each call is a run of its own. To share an id would share
         idempotency keys, and a payment service would drop the second payment."""
         repeats = self._unfinished == (entry, arguments)
-        if self._used and not (self._named or repeats):
+        self._id_is_new = not (self._named or repeats)
+        if self._used and self._id_is_new:
             self.id = _new_run_id()
         self._used, self._unfinished = True, None
         return self.id

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
@@ -107,8 +106,6 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     provider: Provider | None = None  # in place of the runtime's default one
     # Told of each attempt as it starts.
     watch: Callable[[Progress], None] | None = None
-    # Entered around each new tool call and turn of a journal, so a server can halt it.
-    around_effect: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
 
 
 class Setup(NamedTuple):

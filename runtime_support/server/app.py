@@ -7,7 +7,7 @@ import logging
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from contextvars import Context
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from starlette.applications import Starlette
@@ -18,12 +18,11 @@ from starlette.types import Receive, Scope, Send
 
 from ..cli.entries import entries
 from ..declared.triggers import Schedule, Trigger
+from ..durable.contexts import ContextSource, context_opener
+from ..durable.store import MAX_CONCURRENCY, Store, Worker
 from ..errors import SetupError
 from ..hosting.runtime import Runtime
-from ..sqlite import SqliteStore
-from .attempts import ContextSource
 from .desk import Desk
-from .dispatcher import Dispatcher
 from .intake import Intake, TriggerEndpoint
 from .payloads import Binding
 from .principals import Authenticate, Door, Principal
@@ -34,7 +33,6 @@ from .webhooks import Webhook, by_trigger
 from .wire import reply
 
 MAX_BODY_BYTES = 1 << 20
-MAX_CONCURRENCY = 64
 SHUTDOWN_SECONDS = 25.0
 
 _log = logging.getLogger(__package__)
@@ -66,8 +64,14 @@ class Server(Starlette):
         served = _triggers(triggers)
         self._webhooks = by_trigger(webhooks, served)
         self._bindings = [Binding(t, signed=t.name in self._webhooks) for t in served]
-        self._dispatcher = Dispatcher(rt.setup, store, context, max_concurrency)
-        self._intake = Intake(rt, store, self._dispatcher)
+        self._new_worker = partial(
+            store.worker,
+            rt.setup,
+            context=None if context is None else context_opener(context),
+            max_concurrency=max_concurrency,
+        )
+        self._worker: Worker | None = None
+        self._intake = Intake(rt, store)
         self._check_set_up(authenticates=authenticate is not None)
 
         self._store = store
@@ -76,7 +80,7 @@ class Server(Starlette):
         self._tasks: list[asyncio.Task[None]] = []
         self._stopping: asyncio.Task[None] | None = None
         self.shutdown_seconds = shutdown_seconds
-        desk = Desk(rt, store, self._streams, self._dispatcher.wake)
+        desk = Desk(rt, store, self._streams)
         self._operations = desk.operations()
 
         door = Door(authenticate)
@@ -111,7 +115,7 @@ class Server(Starlette):
     @asynccontextmanager
     async def lifespan(self, app: object = None) -> AsyncIterator[None]:
         """Drive runs and keep schedules until the block ends."""
-        await self._store.due(0, 0)  # a store that cannot be opened stops the start
+        await self._store.ready()  # a store that cannot be opened stops the start
         self._start()
         try:
             yield
@@ -146,7 +150,8 @@ class Server(Starlette):
         if self._is_working():
             return
         self._streams.closing, self._stopping = False, None
-        jobs = [self._dispatcher.keep_driving()]
+        self._worker = self._new_worker()
+        jobs = [self._worker.run()]
         for binding in self._bindings:
             if isinstance(on := binding.trigger.on, Schedule):
                 jobs.append(keep_schedule(self._intake, binding, on))
@@ -156,10 +161,11 @@ class Server(Starlette):
             task.add_done_callback(_report_crash)
 
     async def _wind_down(self) -> None:
-        for task in self._tasks:
-            task.cancel()
+        for schedule in self._tasks[1:]:
+            schedule.cancel()
+        if self._worker:
+            await self._worker.stop(self.shutdown_seconds)
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._dispatcher.drain(self.shutdown_seconds)
 
     def _routed(self) -> list[Binding]:
         return [b for b in self._bindings if not isinstance(b.trigger.on, Schedule)]
@@ -190,19 +196,17 @@ class Server(Starlette):
 
 
 def _report_crash(task: asyncio.Task[None]) -> None:
-    if not task.cancelled():
+    if not task.cancelled() and task.exception():
         _log.critical("the server's own work has failed", exc_info=task.exception())
 
 
-def _store_of(rt: Runtime) -> SqliteStore:
-    store = rt.store if isinstance(rt, Runtime) else None
-    if not isinstance(store, SqliteStore):
-        other = f", since it cannot use a {type(store).__name__}" if store else ""
+def _store_of(rt: Runtime) -> Store:
+    if not (isinstance(rt, Runtime) and rt.store):
         raise SetupError(
-            "the server stores each event before it replies: give it a "
-            f"Runtime(store=SqliteStore(path)){other}"
+            "the server stores each event before it replies: give it a Runtime with a "
+            "store, such as SqliteStore(path)"
         )
-    return store
+    return rt.store
 
 
 def _check_options(prefix: str, body: int, concurrency: int, seconds: float) -> None:

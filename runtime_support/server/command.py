@@ -6,10 +6,11 @@ from pkgutil import resolve_name
 
 from ..cli.app import add_runtime_options, load_runtime
 from ..cli.output import DONE
+from ..durable.contexts import ContextSource
+from ..durable.store import MAX_CONCURRENCY
 from ..errors import SetupError
 from . import app, serving
 from .access import EXAMPLE, read_access, trigger_named
-from .attempts import ContextSource
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     for flag, default, about in (
         ("--port", serving.PORT, "0 takes any that is free"),
         ("--max-body-bytes", app.MAX_BODY_BYTES, "the largest body of a request"),
-        ("--max-concurrency", app.MAX_CONCURRENCY, "how many runs go on at once"),
+        ("--max-concurrency", MAX_CONCURRENCY, "how many runs go on at once"),
         ("--shutdown-seconds", app.SHUTDOWN_SECONDS, "for tool calls to finish"),
     ):
         about += " (default: %(default)s)"

@@ -15,8 +15,7 @@ from ..durable.records import RunSummary, ShownRun, Status, run_fields
 from ..errors import DecisionRefused, UnknownRun
 from ..requests import Answer, Approve, HumanRequest, Reject
 from ..running.judging import judge
-from ..values.codecs import Fields, Slot
-from ..values.scalars import Mismatch
+from ..values import Fields, Mismatch, Slot
 from . import views
 from .principals import Action, Principal
 from .streams import Streams
@@ -31,8 +30,8 @@ from .wire import (
 )
 
 if TYPE_CHECKING:
+    from ..durable.store import Store
     from ..hosting.runtime import Runtime
-    from ..sqlite import SqliteStore
 
 _PAGE, _LARGEST_PAGE = 100, 1000
 _COMMENT = Fields([Slot("comment", str | None, required=False)])
@@ -55,14 +54,12 @@ class Desk:
     def __init__(
         self,
         rt: Runtime,
-        store: SqliteStore,
+        store: Store,
         streams: Streams,
-        on_decision: Callable[[], None],
     ) -> None:
         self._rt = rt
         self._store = store
         self._streams = streams
-        self._on_decision = on_decision
 
     def operations(self) -> list[Operation]:
         """In the order of matching: a host's own run id may hold a slash."""
@@ -138,7 +135,7 @@ class Desk:
 
     async def read_run(self, request: Request, principal: Principal) -> Response:
         listed = await self._visible_run(request.path_params["id"], principal)
-        run = await self._store.run(listed.id)
+        run = await self._store.run(listed.id, events=False)
         return reply(views.Run.of(run, for_operator=not principal.labels))
 
     async def follow_run(self, request: Request, principal: Principal) -> Response:
@@ -148,7 +145,8 @@ class Desk:
     async def list_requests(self, request: Request, principal: Principal) -> Response:
         offset = whole_number("offset", request.query_params.get("offset", "0"))
         end = offset + _limit(request)
-        return reply((await self._rt.requests(labels=principal.labels))[offset:end])
+        found = await self._rt.requests(labels=principal.labels, limit=end)
+        return reply(found[offset:])
 
     async def approve(self, request: Request, principal: Principal) -> Response:
         return await self._give_verdict(Approve, request, principal)
@@ -174,7 +172,7 @@ class Desk:
         data = json_object(await request.body())
         refuse_unknown(data, fields.by_name)
         try:
-            values = fields.decode(data, 0, False)
+            values = fields.decode(data)
         except Mismatch as mismatch:
             raise bad_field(mismatch) from None
         return next((text for text in values.values() if isinstance(text, str)), None)
@@ -198,7 +196,6 @@ class Desk:
             await self._rt.decide(asked.id, response)
         except DecisionRefused as refusal:
             raise Refused(409, refusal.message) from None
-        self._on_decision()
         return reply(views.Decided(asked.id, asked.run_id))
 
     async def _visible_run(self, run_id: str, principal: Principal) -> RunSummary:

@@ -14,16 +14,15 @@ from ..declared.limits import Limits
 from ..errors import RunConflict, SetupError
 from ..running.preflight import plan_for
 from ..running.runs import launch_of
-from ..values.json_form import json_text
+from ..values import json_text
 from .principals import Door, Principal
 from .views import Accepted
 from .wire import Refused, json_object, reply, require_json
 
 if TYPE_CHECKING:
+    from ..durable.store import Admission, Store
     from ..hosting.runtime import Runtime
     from ..running.setup import Setup
-    from ..sqlite import Admission, SqliteStore
-    from .dispatcher import Dispatcher
     from .payloads import Binding
     from .webhooks import Webhook
 
@@ -32,10 +31,9 @@ _SECONDS_A_DAY = 86_400
 
 
 class Intake:
-    def __init__(self, rt: Runtime, store: SqliteStore, dispatcher: Dispatcher) -> None:
+    def __init__(self, rt: Runtime, store: Store) -> None:
         self._rt = rt
         self._store = store
-        self._dispatcher = dispatcher
         self.now = rt.setup.config.clock.now
 
     def problems(self, binding: Binding) -> tuple[str, ...]:
@@ -54,21 +52,12 @@ class Intake:
         trigger, entry = binding.trigger, binding.entry
         setup = self._setup(binding, principal)
         launch = launch_of(setup, run_id, entry, entry.parameters.check(arguments))
-        self._dispatcher.expect(run_id)
-        admission = None
-        try:
-            admission = await self._store.admit(
-                launch,
-                now=self.now(),
-                trigger=trigger.name,
-                max_runs_per_day=trigger.max_runs_per_day,
-            )
-        finally:
-            if admission == "accepted":
-                self._dispatcher.wake()
-            else:
-                self._dispatcher.forget(run_id)
-        return admission
+        return await self._store.start(
+            setup,
+            launch,
+            trigger=trigger.name,
+            max_runs_per_day=trigger.max_runs_per_day,
+        )
 
     def _setup(self, binding: Binding, principal: Principal) -> Setup:
         # As a limit of the run, the timeout is stored with it, and so is the time used.

@@ -7,9 +7,9 @@ from urllib.parse import quote, unquote
 
 import msgspec
 
-from ..durable.pins import fingerprint
+from ..durable.code import fingerprint
 from ..sources import PACKAGE
-from ..values.codecs import Fields, json_schema
+from ..values import Fields, json_schema
 from . import views
 from .desk import Operation
 from .intake import EVENT_ID_HEADER

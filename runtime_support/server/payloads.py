@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from ..declared.declarations import Arguments, declaration_of
 from ..declared.triggers import Payload, Route, Trigger
-from ..values.codecs import OptionalCodec, Slot
-from ..values.scalars import Mismatch, describe
+from ..values import Mismatch, OptionalCodec, Slot, describe
 from .wire import bad_field, refuse_unknown
 
 _MISSING = object()

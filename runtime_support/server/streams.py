@@ -14,21 +14,20 @@ from starlette.responses import Response, StreamingResponse
 from ..durable.encoding import encode
 from ..durable.records import ENDED, RunSummary
 from ..errors import StoreError, UnknownRun
-from .dispatcher import POLL_SECONDS
 from .wire import PRIVATE, whole_number
 
 if TYPE_CHECKING:
-    from ..sqlite import SqliteStore
+    from ..durable.store import Store
 
 EVENT_STREAM = "text/event-stream"
 # A client then connects again, and so a credential that was revoked stops working.
 _LONGEST_STREAM_SECONDS = 300
 _SECONDS_OF_SILENCE = 15  # proxies drop a connection that is quiet for much longer
-_SHORTEST_NAP = 0.01
+_SHORTEST_NAP, _LONGEST_NAP = 0.01, 0.25
 
 
 class Streams:
-    def __init__(self, store: SqliteStore) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
         self.closing = False
 
@@ -68,4 +67,4 @@ class Streams:
             if status in ENDED or self.closing or too_old:
                 return
             await asyncio.sleep(nap)
-            nap = min(nap * 2, POLL_SECONDS)
+            nap = min(nap * 2, _LONGEST_NAP)

@@ -6,9 +6,9 @@ import msgspec
 
 from ..declared.limits import Usage
 from ..durable.records import ShownRun, StoredRun, run_fields
+from ..durable.stored_errors import StoredError
 from ..errors import AuthorityError, BusinessError, Stopped
 from ..requests import HumanRequest
-from ..stored_errors import StoredError
 
 
 class Accepted(msgspec.Struct):

@@ -8,8 +8,7 @@ from starlette.responses import Response
 from starlette.types import Message
 
 from ..durable.encoding import encode
-from ..values.codecs import parse
-from ..values.scalars import Mismatch
+from ..values import Mismatch, parse
 
 JSON = "application/json"
 PRIVATE = {"cache-control": "no-store", "x-content-type-options": "nosniff"}

@@ -151,7 +151,7 @@ class Host:
         self.calls, self.turns, self.shown, self.asked, self.keys = [], [], [], [], []
         self.before = {}
         self.options = {}
-        self.handler_options = {}
+        self.handler_options = {"attempts": 1}
 
     async def _come_to(self, name):
         hook = self.before.get(name)

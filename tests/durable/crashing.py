@@ -168,7 +168,7 @@ def main(package, root, mode):
     desk = Package(package.name, package)
     desk.module("bank"), desk.module("runtime.testing"), desk.module("runtime.sqlite")
     # Sharing a commit would hide the moments between the writes in it.
-    desk.module("runtime.durable.database")._MOST_JOBS_A_COMMIT = 1
+    desk.module("runtime.durable.driver.threads")._MOST_JOBS_A_COMMIT = 1
 
     def doomed(folder, moment):
         die_at(moment)

@@ -105,7 +105,7 @@ async def test_branches_cannot_overspend(anywhere):
 
 async def test_a_caught_failure_of_a_group_stays_the_same(anywhere):
     host = anywhere
-    host.before["b"] = OSError("the log is gone")
+    host.before["b"] = host.api.Unavailable("the log is gone")
 
     def person(request):
         return host.api.Answer(request.context) if request.kind == "ask" else None
@@ -115,26 +115,22 @@ async def test_a_caught_failure_of_a_group_stays_the_same(anywhere):
     assert "Note b" in host.calls and len(host.calls) == len(set(host.calls))
 
 
-@pytest.mark.parametrize("family", ["BusinessError", "HandlerError"])
+@pytest.mark.parametrize("family", ["BusinessError", "Unavailable"])
 async def test_a_failure_keeps_its_family_and_line(anywhere, family):
     host, kind = anywhere, getattr(anywhere.api, family)
-    host.before["7"] = (
-        kind("closed") if family == "BusinessError" else OSError("closed")
-    )
+    host.before["7"] = kind("closed")
     with pytest.raises(kind, match=r"^bank\.tb:\d+: .*closed"):
         await host.finish(host.bank.fetch, {"id": "7"})
 
 
-@pytest.mark.parametrize(
-    ("idempotent", "error"), [(False, "OutcomeUnknown"), (True, "HandlerError")]
-)
-async def test_a_timeout_is_unknown_unless_idempotent(anywhere, idempotent, error):
+@pytest.mark.parametrize(("idempotent", "calls"), [(False, 1), (True, 2)])
+async def test_a_timeout_is_unknown_after_its_attempts(anywhere, idempotent, calls):
     host = anywhere
     host.before["7"] = Gate()
-    host.handler_options = {"timeout": 0.05, "idempotent": idempotent}
-    with pytest.raises(getattr(host.api, error)):
+    host.handler_options = {"timeout": 0.05, "idempotent": idempotent, "attempts": 2}
+    with pytest.raises(host.api.OutcomeUnknown):
         await host.finish(host.bank.fetch, {"id": "7"})
-    assert host.calls == ["LookUp 7"]
+    assert host.calls == ["LookUp 7"] * calls and len(set(host.keys)) == 1
 
 
 async def test_a_provider_retry_is_counted_and_not_replayed(anywhere):
@@ -267,7 +263,7 @@ async def test_a_provider_failure_is_retried_at_that_turn(durable):
 
 async def test_a_failed_call_is_retried_only_on_request(durable):
     host, entry = durable, durable.bank.fetch
-    host.before["7"] = OSError("down")
+    host.before["7"] = host.api.Unavailable("down")
     with pytest.raises(host.api.HandlerError):
         await host.start(entry, id="7")
     host.before.clear()

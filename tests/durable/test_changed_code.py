@@ -36,30 +36,37 @@ async def test_wording_and_unreachable_code_do_not_matter(host):
     assert (new.calls, new.turns) == (["Pay 7 500"], ["Clerk", "Manager"])
 
 
-async def test_a_change_is_refused_by_name_until_it_is_accepted(host, store):
+async def test_a_run_goes_on_on_later_code_that_could_have_made_it(host, store):
     first = await host.paused(host.start(host.bank.confirm_all, lines=["a", "b"]))
     new = deploy(host, (LAST_NOTE, 'f"{line}!"'))
     await new.decide(first.requests[0])
-    before = await store.run("r")
-    for going in (
-        new.resume(new.bank.confirm_all),
-        new.start(new.bank.confirm_all, lines=["a", "b"]),
-    ):
-        with pytest.raises(new.api.CodeChanged, match=r"code: bank\.Confirm changed\."):
-            await going
-    assert (new.calls, await store.run("r")) == ([], before)
-    paused = await new.paused(new.resume(new.bank.confirm_all, accept_changes=True))
+    paused = await new.paused(new.start(new.bank.confirm_all, lines=["a", "b"]))
     await new.decide(*paused.requests)
     assert await new.resume(new.bank.confirm_all) == ("a!", "b!")
     assert new.calls == ["Note a!", "Note b!"]
 
 
+async def test_a_run_moves_to_an_earlier_build_only_when_told_to(host, store):
+    await host.start(host.bank.fetch, "first use", id="7")
+    new = deploy(host, (LAST_NOTE, 'f"{line}!"'))
+    paused = await new.paused(new.start(new.bank.confirm, line="a"))
+    await host.decide(*paused.requests)
+    with pytest.raises(host.api.CodeChanged, match=r"later build.*Confirm changed\."):
+        await host.resume(host.bank.confirm)
+    assert ((await store.summary("r")).status, host.calls) == ("held", ["LookUp 7"])
+    assert await host.resume(host.bank.confirm, accept_changes=True) == "a approved"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "says"),
     [
-        ("context as line", 'context as "other"', '"context":"other"'),
-        ("with timeout_ms as 3600000", 'with role as "boss"', '"role":"boss"'),
-        (FIRST_NOTE, FIRST_NOTE.replace("as line", 'as "x"'), '{"line":"x"}'),
+        (
+            "context as line",
+            'context as "other"',
+            'context was "a", and is now "other"',
+        ),
+        ("with timeout_ms as 3600000", 'with role as "boss"', "role was null, and is"),
+        (FIRST_NOTE, FIRST_NOTE.replace("as line", 'as "x"'), 'Note, line was "a"'),
         (FIRST_NOTE, "        human.approve\n", "but the code makes a request"),
         (
             FIRST_NOTE,
@@ -67,18 +74,19 @@ async def test_a_change_is_refused_by_name_until_it_is_accepted(host, store):
             "without it",
         ),
     ],
+    ids=["context", "role", "argument", "added", "missing"],
 )
-async def test_accepting_changes_never_runs_a_diverging_journal(
-    host, store, old, new, says
-):
+async def test_a_diverging_run_is_held_for_code_that_fits(host, store, old, new, says):
     paused = await host.paused(host.start(host.bank.confirm_all, lines=["a", "b"]))
     await host.decide(*paused.requests)
     before, edited = await store.run("r"), deploy(host, (old, new))
     with pytest.raises(edited.api.Diverged) as error:
         await edited.resume(edited.bank.confirm_all, accept_changes=True)
-    assert says in str(error.value)
-    assert (edited.calls, await store.run("r")) == ([], before)
+    held = await store.run("r")
+    assert says in str(error.value) and says in held.reason
+    assert (edited.calls, held.status, held.records) == ([], "held", before.records)
     assert await host.resume(host.bank.confirm_all) == ("a approved", "b approved")
+    assert (await store.summary("r")).reason is None
 
 
 async def test_a_gated_call_is_not_released_with_other_arguments(host):
@@ -89,13 +97,15 @@ async def test_a_gated_call_is_not_released_with_other_arguments(host):
 
     old, new = program(5), program(5000)
     await old.decide(*(await old.paused(old.start(old.bank.go))).requests)
-    with pytest.raises(new.api.Diverged, match=r'"cents":5}.*"cents":5000}'):
+    with pytest.raises(
+        new.api.Diverged, match=r"context\.cents was 5, and is now 5000"
+    ):
         await new.resume(new.bank.go, accept_changes=True)
     assert new.calls == []
 
 
 async def test_a_fix_and_a_retry_go_together(host):
-    host.before["a approved"] = OSError("no spaces allowed")
+    host.before["a approved"] = host.api.Unavailable("no spaces allowed")
     with pytest.raises(host.api.HandlerError):
         await host.finish(host.bank.confirm, {"line": "a"}, id="r")
     new = deploy(host, (LAST_NOTE, '"a_approved"'))
@@ -127,7 +137,7 @@ async def test_an_exported_run_replays_with_no_model_or_handlers(host, store, tm
     assert (await harmless.testing.replay(file)).changes == ["bank.PayDay changed"]
     for edit, says in [
         (('"end"', '"fin"'), r'^bank\.tb:\d+: run r diverges at 0\.5: .*"end".*"fin"'),
-        (("give receipts", "give ids"), r'gave \["paid 1",.*gives \["1",'),
+        (("give receipts", "give ids"), r'result\[0\] was "paid 1", and is now "1"'),
         (
             ("id\n            max_c", '"x"\n            max_c'),
             "turn",
@@ -173,7 +183,7 @@ async def test_a_missing_record_is_an_error_not_a_fresh_start(host, store, tmp_p
         ("[", "not an exported run"),
         ("[" * 100_000, "not an exported run"),
         (json.dumps({"format": 1}), "not an exported run"),
-        (json.dumps({"format": 2}), "format 2"),
+        (json.dumps({"format": 3}), "format 3"),
     ],
     ids=["missing", "broken", "deep", "empty", "newer"],
 )

@@ -177,7 +177,7 @@ class World:
         await self.dawdle()
         self.done[id] += 1
         if self.fails(id):
-            raise (runtime.BusinessError if id[-1] in "02" else KeyError)(id)
+            raise (runtime.BusinessError if id[-1] in "02" else runtime.Unavailable)(id)
         return id
 
     async def pay(self, id):
@@ -208,7 +208,10 @@ class World:
 
     def runtime(self, **options):
         return runtime.Runtime(
-            handlers=[trees.Act.handler(self.act), trees.Pay.handler(self.pay)],
+            handlers=[
+                trees.Act.handler(self.act, attempts=1),
+                trees.Pay.handler(self.pay, attempts=1),
+            ],
             provider=testing.Scripted(self.model, tokens={"input": 3, "output": 1}),
             show=lambda message: self.done.update([message]),
             trace=self.events.append,
@@ -300,7 +303,7 @@ async def test_retries_repeat_only_the_calls_that_failed(seed, tmp_path):
         if id not in failed and world.timing.random() < 0.3:
             failed.add(id)
             await world.dawdle()
-            raise OSError("try again")
+            raise runtime.Unavailable("try again")
         return await act(id)
 
     world.act = flaky

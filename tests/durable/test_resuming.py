@@ -116,7 +116,7 @@ async def test_a_request_that_was_refused_inline_reopens_on_retry(host):
 async def test_a_retry_reopens_what_the_failure_withdrew(host):
     entry = host.bank.confirm_all
     a, b = (await host.paused(host.start(entry, lines=["a", "b"]))).requests
-    host.before["a approved"] = OSError("down")
+    host.before["a approved"] = host.api.Unavailable("down")
     await host.decide(a)
     with pytest.raises(host.api.HandlerError):
         await host.resume(entry)
@@ -167,7 +167,7 @@ async def test_a_late_decision_does_not_change_a_failed_group(host):
 
     async def fail_late():
         await gate()
-        raise OSError("down")
+        raise host.api.Unavailable("down")
 
     host.before["b"] = fail_late
     running = await gate.holding(host.start(entry, lines=["a", "b"]))
@@ -238,15 +238,6 @@ async def test_cancelling_a_running_run_stops_its_next_effect(host, store):
     run = await store.run("r")
     assert (run.status, run.unknown_calls, run.requests) == ("cancelled", {}, [])
     assert host.turns == ["Manager", "Clerk"]
-
-
-async def test_a_run_that_ran_out_of_time_is_over_and_replays(host, store):
-    host.options["limits"] = host.api.Limits(max_run_ms=50)
-    host.before["7"] = Gate()
-    for _ in range(2):
-        with pytest.raises(host.api.BudgetExceeded, match="max_run_ms"):
-            await host.start(host.bank.fetch, id="7")
-    assert (await host.testing.replay(await store.run("r"))).status == "failed"
 
 
 async def test_a_repeated_outcome_still_has_its_messages(host):

@@ -43,7 +43,7 @@ async def test_every_file_is_private(host, store, tmp_path, exists):
     names = ["runs.db", "runs.db-wal", "runs.db-shm", "runs.db-locks", "r.json"]
     assert modes == dict.fromkeys(names, 0o600)
     assert sql(store.path, "PRAGMA journal_mode") == [("wal",)]
-    synchronous = store._database.write(
+    synchronous = store.storage._write(
         lambda db: db.execute("PRAGMA synchronous").fetchone()
     )
     assert await synchronous == (2,)
@@ -105,7 +105,7 @@ async def test_a_full_disk_is_a_clear_error_and_the_run_goes_on_later(host):
     for spare_pages in range(0, 60, 3):
         store = host.back_end.store()
         host.options["store"] = store
-        await store._database.write(
+        await store.storage._write(
             lambda db, spare=spare_pages: db.execute(
                 f"PRAGMA max_page_count = "
                 f"{db.execute('PRAGMA page_count').fetchone()[0] + spare}"
@@ -157,8 +157,8 @@ async def test_a_damaged_file_is_named_and_left_alone(host, kept):
 
 
 async def test_a_newer_format_is_refused(host, store):
-    sql(await paused_and_closed(host), "PRAGMA user_version = 2")
-    with pytest.raises(host.api.StoreError, match=r"format 2.*newer tbc"):
+    sql(await paused_and_closed(host), "PRAGMA user_version = 3")
+    with pytest.raises(host.api.StoreError, match=r"format 3.*newer tbc"):
         await store.runs()
     await store.aclose()
 
@@ -227,12 +227,13 @@ async def test_pruning_takes_only_what_ended_in_time(host, store, tmp_path):
 
 async def test_admission_counts_a_day_across_stores(host, store):
     rt, now = await host.runtime(), time.time()
-    entry = host.desk.module("runtime.durable.pins").declaration_named("bank.Fetch")
+    entry = host.desk.module("runtime.durable.code").declaration_named("bank.Fetch")
 
     def admit(run_id, now, id="7"):
-        launch = rt.for_run(id=run_id)._launch(entry, {"id": id})
-        own = host.back_end.store()
-        return own.admit(launch, now=now, trigger="t", max_runs_per_day=3)
+        clock = host.testing.FakeClock(now)
+        run, own = rt.changed(clock=clock).for_run(id=run_id), host.back_end.store()
+        launch = run.launch(entry, {"id": id})
+        return own.start(run.setup, launch, trigger="t", max_runs_per_day=3)
 
     answers = await asyncio.gather(*(admit(f"r{n}", now) for n in range(8)))
     assert sorted(answers) == ["accepted"] * 3 + ["over_limit"] * 5

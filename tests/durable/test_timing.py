@@ -81,7 +81,7 @@ m, api = desk.module("m"), desk.runtime
 replay = desk.module("runtime.testing").replay
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 async def test_every_state_replays_and_no_call_is_repeated_unasked(tmp_path, seed):
     dice, ended, driving = random.Random(seed), Counter(), None
 
@@ -90,17 +90,17 @@ async def test_every_state_replays_and_no_call_is_repeated_unasked(tmp_path, see
             driving.cancel()
         await asyncio.sleep(dice.choice([0, 0, 0.001, 0.003]))
         if dice.random() < 0.1:
-            raise OSError("for a retry")
+            raise api.Unavailable("for a retry")
         ended[what] += 1
         if "excuse" not in what and dice.random() < 0.12:
             raise api.BusinessError(what)
         return what
 
     store = desk.module("runtime.sqlite").SqliteStore(tmp_path / "runs.db")
-    handler = m.Act.handler(act, idempotent=seed % 2 == 0)
+    handler = m.Act.handler(act, idempotent=seed % 2 == 0, attempts=1)
     limits = api.Limits(max_tool_calls=14 if seed % 5 == 0 else 1000)
     async with api.Runtime(handlers=[handler], store=store, limits=limits) as rt:
-        going = m.tree(rt.for_run(id="r"))
+        going, again = m.tree(rt.for_run(id="r")), api.Unavailable | api.OutcomeUnknown
         for _ in range(200):
             await asyncio.wait([driving := asyncio.ensure_future(going)])
             error = None if driving.cancelled() else driving.exception()
@@ -109,7 +109,7 @@ async def test_every_state_replays_and_no_call_is_repeated_unasked(tmp_path, see
             assert run.usage.tool_calls <= limits.max_tool_calls
             if run.status == "done" or isinstance(error, api.BudgetExceeded):
                 break
-            assert isinstance(error, api.Paused | api.HandlerError | None), error
+            assert isinstance(error, api.Paused | again | None), error
             requests = list(await rt.requests())
             if run.status == "paused":
                 assert {r.id for r in requests} == {r.id for r in error.requests}

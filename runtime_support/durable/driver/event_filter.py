@@ -1,23 +1,23 @@
-"""Tells the events of a resumed run that are news from those that it replays."""
+"""Tells the events of a resumed run that are new from those that it replays."""
 
 from collections.abc import Iterable
 from itertools import count
 
-from ..events import Event, Outcome, Return
-from .records import enclosing
+from ...events import Event, Outcome, Return
+from ..records import around, enclosing
 
 
 def _key(event: Event) -> tuple[object, ...]:
     return event.kind, getattr(event, "target", None), getattr(event, "limit", None)
 
 
-class News:
+class EventFilter:
     def __init__(self, earlier: Iterable[Event]) -> None:
         self._seen: dict[str, set[tuple[object, ...]]] = {}
         # How each call last ended, unless something has happened in it since.
         self._endings: dict[str, Outcome] = {}
         for event in earlier:
-            self.moved_on(event.position)
+            self.moved_on(around(event.position))
             if isinstance(event, Return):
                 self._endings[event.position] = event.outcome
             else:
@@ -33,7 +33,7 @@ class News:
                 return False
         elif _key(event) in self._seen.get(event.position, ()):
             return False
-        self.moved_on(event.position)
+        self.moved_on(around(event.position))
         return True
 
     def moved_on(self, position: str) -> None:
@@ -50,4 +50,4 @@ class News:
 
     def is_live(self, position: str) -> bool:
         """Whether the agent whose answer streams here has not given it before."""
-        return self._endings.get(position.rpartition(".")[0]) != "done"
+        return self._endings.get(around(position)) != "done"

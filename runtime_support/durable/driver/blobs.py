@@ -1,0 +1,185 @@
+"""Keeps each file and message once, by its content.
+
+In stored text, a file's base64 gives way to a mark and its digest. A list that grows at
+its end, such as a conversation, is a chain: each link is a blob of one item, whose
+digest covers all the links before it. So one digest names the whole list, and two
+lists share the links of their common start.
+"""
+
+import re
+import threading
+from base64 import b64decode, b64encode
+from binascii import Error as NotBase64
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ...errors import StoreError
+from ...running.ledger import Fact
+from ..encoding import decode, encode
+from .storage import NO_BLOBS, Blob, Holding, Scope, Storage
+
+# JSON escapes every control character, so no data can pass for the mark.
+_MARK = "\x01"
+_FILE_KEY = '"data":"'
+_INLINE = re.compile(f'{_FILE_KEY}([A-Za-z0-9+/]{{64,}}+={{0,2}})"')
+_MARKED = re.compile(f"{_MARK}([0-9a-f]{{64}})")
+_MOST_BYTES_CACHED = 64 << 20
+# How far from its end a host's history is looked for: it usually grew by one turn.
+_PROBES = (*range(1, 9), *(1 << power for power in range(4, 20)))
+
+
+class Packer:
+    """Takes the files out of texts, and gathers what their holder must store."""
+
+    def __init__(self, held: Iterable[str] = ()) -> None:
+        self._held = set(held)
+        self._digests: list[str] = []
+        self._new: list[Blob] = []
+
+    def pack(self, data: object) -> str:
+        text = encode(data)
+        if _FILE_KEY not in text:
+            return text
+        text, files = _without_files(text)
+        for file in files:
+            self.hold(file.digest, [file])
+        return text
+
+    def hold(self, digest: str | None, new: Sequence[Blob] = ()) -> None:
+        if digest and digest not in self._held:
+            self._held.add(digest)
+            self._digests.append(digest)
+            self._new += new
+
+    def take(self) -> Holding:
+        if not self._digests:
+            return NO_BLOBS
+        holding = Holding(self._digests, self._new)
+        self._digests, self._new = [], []
+        return holding
+
+
+def _without_files(text: str) -> tuple[str, list[Blob]]:
+    files: dict[str, Blob] = {}
+
+    def mark(found: re.Match[str]) -> str:
+        try:
+            data = b64decode(found[1])
+        except NotBase64:
+            return found[0]
+        if b64encode(data).decode() != found[1]:  # it would not come back the same
+            return found[0]
+        digest = sha256(b"file" + data).hexdigest()
+        files[digest] = Blob(digest, data)
+        return f'{_FILE_KEY}{_MARK}{digest}"'
+
+    return _INLINE.sub(mark, text), list(files.values())
+
+
+def files_in(texts: Iterable[str]) -> set[str]:
+    return {d for text in texts if _MARK in text for d in _MARKED.findall(text)}
+
+
+async def unpack(storage: Storage, scope: Scope, texts: Sequence[str]) -> Sequence[str]:
+    """The texts with their files back in."""
+    if not (digests := files_in(texts)):
+        return texts
+    found = await storage.blobs(scope, sorted(digests))
+    if any(sha256(b"file" + found.get(d, b"")).hexdigest() != d for d in digests):
+        raise StoreError("the store is damaged: a file is missing or altered")
+    inline = {digest: b64encode(data).decode() for digest, data in found.items()}
+    return [_MARKED.sub(lambda mark: inline[mark[1]], text) for text in texts]
+
+
+def _link_digest(parent: str | None, data: bytes) -> str:
+    return sha256(f"link{parent or ''}".encode() + data).hexdigest()
+
+
+def _links(last: str | None, items: Iterable[object]) -> list[list[Blob]]:
+    """For each item, its files and then its link."""
+    links = []
+    for item in items:
+        text, files = _without_files(encode(item))
+        holds = [file.digest for file in files] + ([last] if last else [])
+        data, parent = text.encode(), last
+        last = _link_digest(parent, data)
+        links.append([*files, Blob(last, data, parent, holds)])
+    return links
+
+
+class _Cached(NamedTuple):
+    items: Sequence[Any]
+    size: int
+
+
+class Chains:
+    """A chain never changes, so the latest stay in memory: a turn reads none again."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._cache: dict[str, _Cached] = {}
+        self._size = 0
+        self._mutex = threading.Lock()
+
+    async def read(self, scope: Scope, last: str | None) -> Sequence[Any]:
+        """The items, which others share: do not change them."""
+        if last is None:
+            return ()
+        if cached := self._cache.get(last):
+            return cached.items
+        links, digest = await self._storage.chain(scope, last), None
+        for link in links:
+            digest = _link_digest(digest, link)
+        if digest != last:
+            raise StoreError("the store is damaged: a conversation is not whole")
+        texts = await unpack(self._storage, scope, [link.decode() for link in links])
+        items = decode(f"[{','.join(texts)}]", list[Any])
+        self._remember(last, _Cached(items, sum(map(len, texts))))
+        return items
+
+    async def read_facts(self, scope: Scope, last: str | None) -> list[Fact]:
+        return msgspec.convert(await self.read(scope, last), list[Fact])
+
+    def extend(
+        self, packer: Packer, last: str | None, items: Sequence[object]
+    ) -> str | None:
+        """Add to a chain that is stored, and give its new last digest."""
+        if not items:
+            return last
+        blobs = [blob for link in _links(last, items) for blob in link]
+        packer.hold(blobs[-1].digest, blobs)
+        if earlier := self._forget(last) if last else _Cached((), 0):
+            text = encode(items)
+            whole = [*earlier.items, *decode(text, list[Any])]
+            self._remember(blobs[-1].digest, _Cached(whole, earlier.size + len(text)))
+        return blobs[-1].digest
+
+    async def store(self, packer: Packer, scope: Scope, items: Sequence[object]) -> str:
+        """Add a list of which a start may be stored already, and give its digest."""
+        links = _links(None, items)
+        probes = {links[-n][-1].digest: n for n in _PROBES if n <= len(links)}
+        found = await self._storage.blobs(scope, list(probes))
+        known = max((len(links) + 1 - probes[digest] for digest in found), default=0)
+        last = links[-1][-1].digest
+        packer.hold(last, [blob for link in links[known:] for blob in link])
+        return last
+
+    def forget_all(self) -> None:
+        with self._mutex:
+            self._cache, self._size = {}, 0
+
+    def _forget(self, last: str) -> _Cached | None:
+        with self._mutex:
+            cached = self._cache.pop(last, None)
+            self._size -= cached.size if cached else 0
+            return cached
+
+    def _remember(self, last: str, cached: _Cached) -> None:
+        with self._mutex:
+            if self._cache.setdefault(last, cached) is cached:
+                self._size += cached.size
+            while self._size > _MOST_BYTES_CACHED:
+                self._size -= self._cache.pop(next(iter(self._cache))).size

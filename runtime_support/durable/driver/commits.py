@@ -1,0 +1,156 @@
+"""Gathers what one attempt at a run has done, and commits it row by row.
+
+A row is a snapshot of the whole run, branches included, so a kill at any moment leaves
+a state that the run was really in. A failed write counts as a kill.
+"""
+
+import asyncio
+from collections.abc import Sequence, Sized
+
+from ...errors import RunConflict, StoreError, TbError
+from ...events import Event
+from ...running.budget import Budget
+from ...running.clock import Clock
+from ..encoding import encode
+from ..records import Commit, RunSummary
+from .blobs import Packer
+from .loading import LoadedRun
+from .sessions import SessionChange
+from .storage import Change, JournalRow, Outcome, RequestRow, Rest, Storage
+
+# A run that commits on the event loop's own thread lets other tasks in this often.
+_COMMITS_A_SLICE = 16
+_CONFLICTS: dict[Outcome, str] = {
+    "exists": "was started elsewhere just now",
+    "session_moved": "was too late: another run of its session has begun",
+    "lost": "is no longer this process's to drive: it was taken over, or erased",
+}
+
+
+def conflict(run_id: str, outcome: Outcome) -> RunConflict | None:
+    why = _CONFLICTS.get(outcome)
+    return RunConflict(f"run {run_id} {why}") if why else None
+
+
+class Committer:
+    def __init__(
+        self, storage: Storage, loaded: LoadedRun, clock: Clock, driven: Sized
+    ) -> None:
+        """`driven` holds the runs that the store is driving now."""
+        self.run = run = loaded.run
+        self.chained = loaded.chained
+        self.clock = clock
+        self.budget: Budget | None = None
+        self.packer = Packer(loaded.files)
+        # What the next write takes along.
+        self.pending = Commit()
+        self.events: list[Event] = []
+        self.opened: list[RequestRow] = []
+        self.withdrawn: list[str] = []
+        self.session: SessionChange | None = None
+
+        self.last_event = run.events[-1].sequence if run.events else 0
+        self.lanes = set(run.credits)  # those that a commit has told of
+        self.cancelled = self.rested = False
+        self.fault: TbError | None = None
+        self._storage = storage
+        self._driven = driven
+        self._writing: asyncio.Future[Outcome] | None = None
+
+    async def commit(self, *, branch: bool = False) -> None:
+        """If this is cancelled, the write goes on all the same."""
+        writing = self._write(self.take(), alone=not branch)
+        if not writing.done():
+            await asyncio.wait([writing])
+        elif not self.run.commits % _COMMITS_A_SLICE:
+            await asyncio.sleep(0)
+        self._outcome(writing)
+
+    async def rest(self, rest: Rest, awaited: Sequence[str] = ()) -> Outcome:
+        """Commit how the run is left."""
+        change = self.take()
+        change.rest, change.awaited = rest, awaited
+        return await self._finish(change)
+
+    async def mark(self, rest: Rest | None) -> Outcome:
+        """Change how the run rests, or its session, but not its journal."""
+        change = self._change()
+        change.rest = rest
+        return await self._finish(change)
+
+    async def _finish(self, change: Change) -> Outcome:
+        writing = self._write(change, alone=True)
+        await self.flush()
+        outcome = self._outcome(writing)
+        if change.rest and outcome != "decided":
+            self.run.status = "cancelled" if self.cancelled else change.rest.status
+            self.rested = True
+        return outcome
+
+    async def flush(self) -> None:
+        """Wait for the last write, so that the claim outlasts it.
+
+        A cancellation is raised afterwards: anyio's comes again at every `await`.
+        """
+        cancellation = None
+        while self._writing and not self._writing.done():
+            try:
+                await asyncio.wait([self._writing])
+            except asyncio.CancelledError as error:
+                cancellation = cancellation or error
+        if cancellation:
+            raise cancellation
+
+    def _write(self, change: Change, alone: bool) -> asyncio.Future[Outcome]:
+        if self.fault:
+            raise type(self.fault)(self.fault.message)
+        alone = alone and len(self._driven) == 1
+        writing = asyncio.ensure_future(self._storage.write(change, alone=alone))
+        if not writing.done():
+            writing.add_done_callback(self._note)  # its caller may be cancelled
+        self._writing = writing
+        return writing
+
+    def _note(self, writing: asyncio.Future[Outcome]) -> None:
+        if not writing.cancelled() and isinstance(e := writing.exception(), StoreError):
+            self.fault = self.fault or e
+
+    def _outcome(self, writing: asyncio.Future[Outcome]) -> Outcome:
+        self._note(writing)
+        if (outcome := writing.result()) != "written":
+            self.cancelled |= outcome == "cancelled"
+            if error := conflict(self.run.id, outcome):
+                self.fault = self.fault or error
+                raise self.fault
+        return outcome
+
+    def take(self) -> Change:
+        """All that is pending, as the journal's next row."""
+        commit, run = self.pending, self.run
+        if budget := self.budget:
+            budget.end_replay()
+            commit.usage = budget.usage()
+            commit.credits |= budget.changed
+            self.lanes.update(budget.changed)
+            budget.changed.clear()
+        texts = encode(self.events), self.packer.pack(commit)
+        change = self._change()
+        change.row = JournalRow(run.commits, self.last_event, *texts)
+        if not run.commits:
+            change.new = RunSummary(**run.summary_fields())
+        self.pending, self.events = Commit(), []
+        run.commits += 1
+        return change
+
+    def _change(self) -> Change:
+        run, blobs = self.run, self.packer.take()
+        change = Change(
+            run_id=run.id, now=self.clock.now(), commits=run.commits, blobs=blobs
+        )
+        if self.opened or self.withdrawn:
+            change.opened, change.withdrawn = self.opened, self.withdrawn
+            self.opened, self.withdrawn = [], []
+        if self.session:
+            change.session, change.session_blobs = self.session
+            self.session = None
+        return change

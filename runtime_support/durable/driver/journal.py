@@ -1,0 +1,345 @@
+"""A stored run's Effects: play back what is recorded, and do and record the rest.
+
+An effect's beginning is committed before it starts. Its end goes along with the next
+commit, since only pure code comes between the two.
+"""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from ...deciding.exchange import CheckedReply, TurnRequest
+from ...errors import (
+    AuthorityError,
+    DecisionRefused,
+    HandlerError,
+    HandlerOutcomeUnknown,
+    InvalidValue,
+    OutcomeUnknown,
+    Paused,
+    RunFailed,
+    SetupError,
+    StoreError,
+    TbError,
+)
+from ...events import Event, Piece
+from ...requests import HumanRequest, Settlement
+from ...running.asking import ask_inline
+from ...running.completing import complete
+from ...running.effects import Owed
+from ...running.failures import ends_for_good
+from ...running.frames import Frame
+from ...running.handling import handle
+from ...running.judging import Vet, expiry
+from ...running.lanes import Halted
+from ...running.ledger import Fact, Moment
+from ...running.live import LiveEffects
+from ...running.setup import Setup
+from .. import asked as asked_of
+from ..comparing import difference
+from ..playback import Playback
+from ..records import StoredEffect, StoredRequest, around, within
+from ..recovery import cancellation
+from ..stored_errors import StoredError
+from .commits import Committer
+from .event_filter import EventFilter
+from .inbox import Inbox, row_of
+from .stopping import GracefulStop
+
+# How often a request that `human=` is thinking about is looked up in the store.
+_LOOK_SECONDS = 0.25
+_LOOKS_A_SECOND = 100  # at most, however many requests a run has open
+
+
+class Journal(Playback):
+    keeps_events = True
+
+    def __init__(
+        self, setup: Setup, log: Committer, inbox: Inbox, stop: GracefulStop
+    ) -> None:
+        run, config = log.run, setup.config
+        super().__init__(config.clock, run)
+        self.earlier_events = log.last_event
+        # The calls that may have acted and have no outcome, by position.
+        self.unknown_calls = run.unknown_calls
+        self._log = log
+        self._inbox = inbox
+        self._stop = stop
+        self._filter = EventFilter(run.events)
+        self._payloads = config.trace_payloads
+        self._has_sinks = bool(config.sinks or setup.options.sinks)
+        self._requests = {stored.request.position: stored for stored in run.requests}
+        self._open = {request.position: request.id for request in run.open_requests}
+        self._failed_groups = set(map(around, run.failures))
+        self._owed = dict(run.owed)
+
+    async def new_tool(
+        self, frame: Frame, asked: StoredEffect, *, again: bool
+    ) -> object:
+        if self._stop.must_wait:
+            await self._hold(frame)
+        with self._stop:
+            position, budget = frame.position, frame.run.budget
+            may_have_acted = not asked.read_only and (again or self._was_unknown(frame))
+            if budget.limits.max_run_ms:
+                asked = replace(asked, began_ms=budget.run_ms())
+            if again:  # it was in flight, so it finishes even in a halted lane
+                self._filter.moved_on(position)
+                await self._commit(frame)
+            else:
+                await self._begin(frame, position, asked)
+            try:
+                result = await self._call(frame, asked, may_have_acted)
+            except RunFailed:
+                await self._commit_for_sinks(frame)
+                raise
+            await self._commit_for_sinks(frame)
+            return result
+
+    def _was_unknown(self, frame: Frame) -> bool:
+        earlier = self._log.run.retried.get(frame.position)
+        return bool(earlier and earlier[-1].is_a(OutcomeUnknown))
+
+    async def _call(
+        self, frame: Frame, asked: StoredEffect, may_have_acted: bool
+    ) -> object:
+        position = frame.position
+        self.unknown_calls.pop(position, None)
+        try:
+            result = await handle(frame, may_have_acted)
+            self._end(position, asked, _result_json(frame, asked, result))
+            return result
+        except OutcomeUnknown as error:
+            self.leave_unknown(position, asked, error)
+            raise
+        except RunFailed as error:
+            self._end(position, asked, error=error)
+            raise
+        except BaseException:
+            if may_have_acted or position in frame.run.unsettled:
+                self.unknown_calls[position] = asked
+            else:
+                self._take_back(position)
+            raise
+
+    def leave_unknown(self, position: str, call: StoredEffect, why: TbError) -> None:
+        """Only an operator can settle this call now."""
+        call = replace(call, error=StoredError.of(why))
+        self._log.pending.records[position] = self.unknown_calls[position] = call
+
+    async def _commit_for_sinks(self, frame: Frame) -> None:
+        """A sink is the host's code, so it hears of a result only once it is stored."""
+        if self._has_sinks:
+            await self._log.commit(branch=bool(frame.lane.key))
+
+    async def before_another_attempt(self, frame: Frame, seconds: float) -> None:
+        await self.clock.sleep(seconds)
+        await self._commit(frame)
+
+    async def new_turn(
+        self, frame: Frame, position: str, request: TurnRequest, asked: StoredEffect
+    ) -> CheckedReply:
+        if self._stop.must_wait:
+            await self._hold(frame)
+        with self._stop:
+            self._filter.turn_begins(position)
+            await self._begin(frame, position, asked)
+            try:
+                reply = await complete(frame, position, request)
+            except RunFailed as error:
+                self._end(position, asked, error=error)
+                raise
+            except SetupError:
+                self._take_back(position)
+                raise
+            self._end(position, asked, reply)
+            return reply
+
+    async def new_back_off(self, frame: Frame, after: str, seconds: float) -> None:
+        await self._commit(frame)
+        await LiveEffects.back_off(self, frame, after, seconds)
+
+    async def new_show(self, frame: Frame, position: str, asked: StoredEffect) -> None:
+        await self._begin(frame, position, replace(asked, ended=True))
+        try:
+            await LiveEffects.show(self, frame, position, asked.asked)
+        except SetupError:
+            self._take_back(position)
+            raise
+
+    async def new_human(
+        self, frame: Frame, request: HumanRequest, vet: Vet | None, asked: StoredEffect
+    ) -> Settlement:
+        log, position = self._log, request.position
+        if stored := self._requests.get(position):
+            # What the person saw is the row, so that too must be what is asked now.
+            request = stored.request
+            if difference(asked_of.of_person(request), asked.asked):
+                message = f"the store is damaged: request {request.id} is altered"
+                raise StoreError(message)
+        if stored is None or stored.state == "withdrawn":
+            log.pending.records[position] = asked
+            log.opened.append(row_of(StoredRequest(request), log.packer))
+            self._open[position] = request.id
+            await self._commit(frame)
+        settlement = stored.settlement if stored else None
+        if settlement is None:
+            settlement = await self._settle(frame, request, vet, asked)
+        self._open.pop(position, None)
+        self._end(position, asked, settlement)
+        return settlement
+
+    async def _settle(
+        self, frame: Frame, request: HumanRequest, vet: Vet | None, asked: StoredEffect
+    ) -> Settlement:
+        ours: Settlement | None
+        if request.overdue(self.clock.now()):
+            ours = expiry(request)
+        elif frame.run.config.human is None:
+            raise Paused(self.run_id, [request])
+        else:
+            try:
+                ours = await frame.lane.away(self._ask_while_open(frame, request, vet))
+            except AuthorityError as error:
+                self._end(request.position, asked, error=error)
+                await self._withdraw(request.position)
+                raise
+        settlement = ours and (await self._inbox.settle(request.id, ours)).settlement
+        if settlement is None:
+            raise self._cancelled()
+        return settlement
+
+    def _cancelled(self) -> TbError:
+        """Nothing else withdraws a request from outside."""
+        self._log.cancelled = True
+        return cancellation(self.run_id)
+
+    async def _ask_while_open(
+        self, frame: Frame, request: HumanRequest, vet: Vet | None
+    ) -> Settlement | None:
+        """Ask `human=` until the store has a decision, or the run is cancelled."""
+
+        async def find_vet(_: HumanRequest) -> Vet | None:
+            return vet
+
+        async def respond(response: object) -> Settlement | HumanRequest:
+            """Each approval is stored at once, to add up with those from elsewhere."""
+            try:
+                now = self.clock.now
+                stored = await self._inbox.decide(request.id, response, now, find_vet)
+            except DecisionRefused:
+                if (stored := await self._inbox.get(request.id)).state == "open":
+                    raise
+            if stored.state == "withdrawn":
+                raise self._cancelled()
+            return stored.settlement or stored.request
+
+        asking = asyncio.ensure_future(ask_inline(frame, request, vet, respond))
+        try:
+            while True:
+                nap = max(_LOOK_SECONDS, len(self._open) / _LOOKS_A_SECOND)
+                await asyncio.wait([asking], timeout=nap)
+                if asking.done():
+                    return asking.result()
+                if (stored := await self._inbox.get(request.id)).state != "open":
+                    return stored.settlement
+        finally:
+            asking.cancel()
+            await asyncio.gather(asking, return_exceptions=True)
+
+    def new_moment(self, frame: Frame, position: str, asked: StoredEffect) -> Moment:
+        moment = super().new_moment(frame, position, asked)
+        self._end(position, asked, moment)
+        return moment
+
+    def add_fact(self, fact: Fact) -> None:
+        self.facts.append(fact)
+        self._log.pending.facts.append(fact)
+
+    def owe(self, position: str, owed: Owed | None) -> None:
+        if self._owed.pop(position, None) != owed:
+            self._log.pending.owed[position] = owed
+        if owed:
+            self._owed[position] = owed
+
+    async def new_branch_end(self, branch: str, error: Exception | None) -> None:
+        log = self._log
+        if branch not in log.lanes:  # a function spends nothing, yet must replay
+            log.pending.credits.setdefault(branch, [0, 0, 0, 0, 0])
+        if isinstance(error, TbError) and ends_for_good(error) and not log.cancelled:
+            self._failed_groups.add(around(branch))
+            log.pending.failures[branch] = StoredError.of(error)
+        if log.pending.records or log.pending.failures:
+            await log.commit(branch=True)
+
+    async def withdraw(self, group: str) -> None:
+        # One that was only halted, say by a set-up fault, still wants its answers.
+        if group in self._failed_groups:
+            await self._withdraw(group)
+
+    async def _withdraw(self, outer: str) -> None:
+        if ids := [self._open.pop(p) for p in list(self._open) if within(p, outer)]:
+            self._log.withdrawn += ids
+            await self._log.commit()
+
+    def note(self, event: Event) -> bool:
+        if isinstance(event, Piece):
+            return self._filter.is_live(event.position)
+        if not self._filter.admits(event):
+            return False
+        if self._payloads and event.payloads:
+            event = replace(event, **dict.fromkeys(event.payloads))
+        self._log.events.append(event)
+        self._log.last_event = event.sequence
+        return True
+
+    async def _hold(self, frame: Frame) -> None:
+        await self._commit(frame)
+        await self._stop.hold()
+
+    async def _begin(self, frame: Frame, position: str, record: StoredEffect) -> None:
+        """Commit that an effect is starting, and take that back if it then may not."""
+        self._filter.moved_on(position)
+        self._log.pending.records[position] = record
+        try:
+            await self._commit(frame)
+            if (budget := frame.run.budget).alarm and budget.seconds_left() <= 0:
+                await asyncio.sleep(0)  # the alarm rings now, and not inside a handler
+            if frame.lane.halted:
+                raise Halted
+        except BaseException:
+            self._take_back(position)
+            raise
+
+    def _take_back(self, position: str) -> None:
+        """The effect did not happen, so a resume starts it afresh."""
+        self._log.pending.records[position] = None
+
+    def _end(
+        self,
+        position: str,
+        asked: StoredEffect,
+        result: object = None,
+        error: RunFailed | None = None,
+    ) -> None:
+        stored = StoredError.of(error) if error else None
+        self._log.pending.records[position] = replace(
+            asked, ended=True, result=result, error=stored, began_ms=None
+        )
+
+    async def _commit(self, frame: Frame) -> None:
+        """Commit, and go no further if the run has been cancelled."""
+        await self._log.commit(branch=bool(frame.lane.key))
+        if self._log.cancelled:
+            raise cancellation(self.run_id)
+
+
+def _result_json(frame: Frame, call: StoredEffect, result: object) -> object:
+    try:
+        return frame.declaration.result.encode(result)
+    except InvalidValue as error:
+        kind = HandlerError if call.read_only else HandlerOutcomeUnknown
+        message = f"the result of {frame.declaration!r} has no JSON form"
+        failure = kind(f"{message}: {error.message}")
+        failure.positions = (frame.position,)
+        raise failure from None

@@ -1,0 +1,370 @@
+"""Begins and continues stored runs, each under its claim."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from types import TracebackType
+
+from msgspec.structs import replace
+
+from ...declared.declarations import Declaration
+from ...errors import CodeChanged, RunConflict, UnknownRun
+from ...running.preflight import check_launch, plan_for
+from ...running.setup import Launch, Setup
+from .. import deploys, recovery
+from ..code import build_id, declaration_named
+from ..launches import Move, StoredLaunch
+from ..records import FINAL, Chained, Commit, Status, StoredRun
+from ..replaying import Rehearsal, repeat, show_progress
+from ..store import Admission
+from ..stored_errors import StoredError
+from . import sessions
+from .attempts import Attendant, DecidedMeanwhile, StoredAttempt
+from .blobs import Chains
+from .commits import Committer, conflict
+from .inbox import Inbox
+from .loading import LoadedRun, Loader
+from .storage import Rest, Scope, SessionRow, Storage
+
+# An owner lets go just after its last commit, and a quick caller can come in between.
+_LETTING_GO_NAPS = (0.001, 0.004, 0.015, 0.06, 0.25)
+
+
+class Claim:
+    """`async with` this to give the claim up, once the run's last write is done."""
+
+    def __init__(self, storage: Storage, run_id: str, driven: set[str]) -> None:
+        self.run_id = run_id
+        self.log: Committer | None = None
+        self._storage = storage
+        self._driven = driven
+        driven.add(run_id)
+
+    def committer(self, setup: Setup, loaded: LoadedRun) -> Committer:
+        self.log = Committer(self._storage, loaded, setup.config.clock, self._driven)
+        return self.log
+
+    async def __aenter__(self) -> "Claim":
+        return self
+
+    async def __aexit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        try:
+            if self.log:
+                await self.log.flush()
+        finally:
+            self._driven.discard(self.run_id)
+            self._storage.release(self.run_id)
+
+
+class Runner:
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self.chains = Chains(storage)
+        self.inbox = Inbox(storage)
+        self.loader = Loader(storage, self.chains, self.inbox)
+        self._driven: set[str] = set()
+        self._builds: Sequence[str] = ()
+
+    async def builds(self) -> Sequence[str]:
+        """Those up to this one, which the store now counts as used."""
+        if not self._builds:
+            self._builds = await self.storage.builds(build_id())
+        return self._builds
+
+    async def try_to_claim(self, run_id: str, *, new: bool = False) -> Claim | None:
+        if await self.storage.claim(run_id, new=new):
+            return Claim(self.storage, run_id, self._driven)
+        return None
+
+    async def claim(self, run_id: str) -> Claim:
+        naps = list(_LETTING_GO_NAPS)
+        while not (claim := await self.try_to_claim(run_id)):
+            if not naps or (await self.loader.row(run_id)).status == "running":
+                raise RunConflict(f"run {run_id} is running now")
+            await asyncio.sleep(naps.pop(0))
+        return claim
+
+    # Beginning.
+
+    async def call(self, setup: Setup, launch: Launch, new: bool) -> object:
+        await self.builds()
+        if not new and await self.storage.run(launch.id):
+            (await self.loader.pin(launch.id)).refuse_other(launch)
+            return await self.resume(setup, launch.entry, launch.id, False, False)
+        if not (claim := await self.try_to_claim(launch.id, new=True)):
+            raise RunConflict(f"run {launch.id} is running now")
+        async with claim:
+            await asyncio.sleep(0)  # so that runs which start together share commits
+            log = claim.committer(setup, _new_run(setup, launch, "running"))
+            await self._attach(setup, launch, log)
+            if log.session:
+                log.run.pin = await self.loader.with_chains(log.run.pin, log.chained)
+                launch = replace(launch, history=log.run.pin.history)
+            host, session = Attendant(), log.session and log.session.row
+            with suppress(DecidedMeanwhile):
+                return await self._attempt(setup, launch, log, host, session)
+            return await self.go_on(setup, claim, host)
+
+    async def start(
+        self, setup: Setup, launch: Launch, trigger: str | None, runs_a_day: int | None
+    ) -> Admission:
+        check_launch(launch)
+        await self.builds()
+        # A repeat must not be refused by the session that it has itself opened.
+        if not (launch.session and await self.storage.run(launch.id)):
+            loaded = _new_run(setup, launch, "accepted", trigger)
+            log = Committer(self.storage, loaded, setup.config.clock, ())
+            await self._attach(setup, launch, log)
+            change = log.take()
+            change.rest, change.runs_a_day = Rest("accepted", 0), runs_a_day
+            outcome = await self.storage.write(change)
+            if outcome != "exists":
+                if error := conflict(launch.id, outcome):
+                    raise error
+                return "over_limit" if outcome == "over_limit" else "accepted"
+        (await self.loader.pin(launch.id)).refuse_other(launch)
+        return "repeated"
+
+    async def _attach(self, setup: Setup, launch: Launch, log: Committer) -> None:
+        """Prepare a new run's first commit, with its history and its session."""
+        log.pending.pin, log.pending.build = log.run.pin, build_id()
+        if not (launch.history or launch.session):
+            return
+        scope = Scope(launch.id, launch.session)
+        given = {
+            agent: await self.chains.store(log.packer, scope, messages)
+            for agent, messages in launch.history.items()
+            if messages
+        }
+        log.chained = Chained(given)
+        if launch.session:
+            if row := await self.storage.session(launch.session):
+                sessions.check_owner(row, launch)
+                if row.open_run and await self.wind_up(setup, row.open_run):
+                    row = await self.storage.session(launch.session)
+            log.session, log.chained = sessions.joined(
+                launch.session, row, launch, given
+            )
+        log.pending.chained = log.chained
+
+    # Continuing.
+
+    async def resume(
+        self,
+        setup: Setup,
+        entry: Declaration,
+        run_id: str,
+        retry: bool,
+        accept_changes: bool,
+    ) -> object:
+        row = await self.loader.row(run_id)
+        if row.entry != entry.qualified:
+            raise RunConflict(f"run {run_id} began at {row.entry}, not {entry!r}")
+        if row.status in FINAL:  # nothing will be written again, so it needs no claim
+            return await repeat(setup, entry, (await self.loader.run(run_id)).run)
+        async with await self.claim(run_id) as claim:
+            return await self.go_on(setup, claim, Attendant(), retry, accept_changes)
+
+    async def go_on(
+        self,
+        setup: Setup,
+        claim: Claim,
+        attendant: Attendant,
+        retry: bool = False,
+        accept_changes: bool = False,
+        loaded: LoadedRun | None = None,
+    ) -> object:
+        while True:
+            loaded = loaded or await self.loader.run(claim.run_id)
+            run, log = loaded.run, claim.committer(setup, loaded)
+            if recovery.is_over(run, retry):
+                return await repeat(setup, declaration_named(run.entry), run)
+            try:
+                launch = await self._prepare(setup, log, retry, accept_changes)
+            except CodeChanged as error:
+                await _hold(log, loaded, error)
+                raise
+            session = await self._session_of(log)
+            with suppress(DecidedMeanwhile):
+                return await self._attempt(setup, launch, log, attendant, session)
+            retry, loaded = False, None
+
+    async def requeue(
+        self, setup: Setup, run_id: str, retry: bool, accept_changes: bool
+    ) -> None:
+        await self.loader.row(run_id)
+        async with await self.claim(run_id) as claim:
+            loaded = await self.loader.run(run_id)
+            run, log = loaded.run, claim.committer(setup, loaded)
+            if recovery.is_over(run, retry):
+                raise RunConflict(f"run {run_id} has ended: it is {run.status}")
+            calls = recovery.unsafe_calls(run.unknown_calls, setup.config)
+            if calls and not retry and run.status == "unknown":
+                raise recovery.outcome_unknown(run, calls)
+            again = [*recovery.failed_effects(run, retry), *(calls if retry else ())]
+            try:
+                await self._move(setup, log, _launch(setup, run), again, accept_changes)
+            except CodeChanged as error:
+                await _hold(log, loaded, error)
+                raise
+            await self._session_of(log)
+            waiting = run.status in ("accepted", "paused")
+            await log.rest(Rest(run.status if waiting else "interrupted", 0))
+
+    async def _prepare(
+        self, setup: Setup, log: Committer, retry: bool, accept_changes: bool
+    ) -> Launch:
+        """The launch for the next attempt, whose first commit is now pending."""
+        run, launch = log.run, _launch(setup, log.run)
+        if not run.credits:  # whoever stored it may have had no models
+            plan = plan_for(setup.config, launch.entry, None, setup.options.provider)
+            limits = launch.limits.lowest(plan.limits)
+            with_model = launch.with_model | plan.with_model
+            launch = replace(launch, limits=limits, with_model=with_model)
+        calls = recovery.unsafe_calls(run.unknown_calls, setup.config)
+        if calls and not retry:
+            await show_progress(setup, run)
+            # Without its handler, nobody can tell whether a call is safe to repeat.
+            plan_for(
+                setup.config, launch.entry, launch.with_model, setup.options.provider
+            ).check(setup.config, launch)
+            error = recovery.outcome_unknown(run, calls)
+            if run.status != "unknown":
+                log.pending = Commit(error=StoredError.of(error))
+                log.pending.abandoned = run.abandoned
+                await log.rest(Rest("unknown"))
+            raise error
+        again = [*recovery.failed_effects(run, retry), *calls]
+        await self._move(setup, log, launch, again, accept_changes)
+        return launch
+
+    async def _move(
+        self,
+        setup: Setup,
+        log: Committer,
+        launch: Launch,
+        again: Sequence[str],
+        accept_changes: bool,
+    ) -> None:
+        """Void the effects to try `again`, and bring the run onto this code."""
+        run, builds = log.run, await self.builds()
+        pending, ending = recovery.retrying(run, again), (run.error, run.outage_since)
+        run.apply(pending)
+        run.error, run.outage_since = ending  # a worker asks how long that has lasted
+        await deploys.fit(
+            run,
+            builds,
+            accept_changes=accept_changes,
+            config=setup.config,
+            launch=launch,
+        )
+        move, pin = Move.to(launch), run.pin
+        if move != Move(pin.code, pin.with_model, pin.limits):
+            pending.move = move
+        later = move.code == pin.code and deploys.is_from_a_later_build(run, builds)
+        if run.build != build_id() and not later:
+            pending.build = build_id()
+        log.pending = pending
+
+    async def _session_of(self, log: Committer) -> SessionRow | None:
+        """The run's session, which a retry of a failed run opens again."""
+        if (run := log.run).session is None:
+            return None
+        row = await self.storage.session(run.session)
+        if row and row.open_run == run.id:
+            return row
+        log.session = sessions.rejoined(row, run)
+        return log.session.row
+
+    async def _attempt(
+        self,
+        setup: Setup,
+        launch: Launch,
+        log: Committer,
+        attendant: Attendant,
+        session: SessionRow | None,
+    ) -> object:
+        return await StoredAttempt(
+            setup, launch, log, attendant, self.inbox, self.chains, session
+        ).drive()
+
+    # For operators.
+
+    async def supply(
+        self, setup: Setup, run_id: str, position: str, result: object
+    ) -> None:
+        await self.loader.row(run_id)
+        async with await self.claim(run_id) as claim:
+            loaded = await self.loader.run(run_id)
+            run, log = loaded.run, claim.committer(setup, loaded)
+            if run.status in ("done", "stopped"):
+                raise RunConflict(f"run {run_id} has ended: it is {run.status}")
+            log.pending = recovery.supplying(run, setup.config, position, result)
+            run.apply(log.pending)
+            rest = Rest("interrupted", None if run.abandoned else 0)
+            if calls := recovery.unsafe_calls(run.unknown_calls, setup.config):
+                rest = Rest("unknown")
+                log.pending.error = StoredError.of(recovery.outcome_unknown(run, calls))
+            await log.rest(rest)
+
+    async def wind_up(self, setup: Setup, run_id: str) -> bool:
+        """Give a cancelled run's session its part, unless its driver has or will."""
+        with suppress(UnknownRun):
+            row = await self.loader.row(run_id)
+            if row.status != "cancelled" or row.session is None:
+                return False
+            if claim := await self.try_to_claim(run_id):
+                async with claim:
+                    await self._close_session(setup, claim, row.session)
+        return True
+
+    async def _close_session(self, setup: Setup, claim: Claim, session_id: str) -> None:
+        row = await self.storage.session(session_id)
+        if row is None or row.open_run != claim.run_id:
+            return
+        loaded = await self.loader.run(claim.run_id)
+        run, log = loaded.run, claim.committer(setup, loaded)
+        messages: Sequence[object] = ()
+        with suppress(CodeChanged):
+            await (rehearsal := Rehearsal(run, setup.config)).play()
+            messages = rehearsal.state.messages(rehearsal.state.launch.entry)
+        facts = [*run.pin.facts, *run.facts]
+        log.session = sessions.closed(
+            row, self.chains, run, loaded.chained, messages, facts
+        )
+        await log.mark(None)
+
+
+def _new_run(
+    setup: Setup, launch: Launch, status: Status, trigger: str | None = None
+) -> LoadedRun:
+    pin, now = StoredLaunch.of(launch), setup.config.clock.now()
+    run = StoredRun(
+        id=pin.id,
+        status=status,
+        entry=pin.entry,
+        labels=pin.labels,
+        trigger=trigger,
+        created=now,
+        updated=now,
+        session=pin.session,
+        pin=pin,
+    )
+    return LoadedRun(run)
+
+
+def _launch(setup: Setup, run: StoredRun) -> Launch:
+    entry = declaration_named(run.entry)
+    plan = plan_for(setup.config, entry, None, setup.options.provider)
+    return run.pin.launch(plan.with_model)
+
+
+async def _hold(log: Committer, loaded: LoadedRun, why: CodeChanged) -> None:
+    """Leave the run to other code, if it is one that goes on by itself."""
+    if loaded.wake is not None or log.run.status in ("paused", "held"):
+        await log.mark(Rest("held", None, None, str(why), build_id()))

@@ -1,0 +1,235 @@
+"""Connections to a store's file, which do not rely on SQLite's own locks.
+
+Those are POSIX locks, and a handler that reads the folder drops them all. Another
+process would then take itself for the last, and delete the WAL that this one is still
+writing. So each connection doubles SQLite's two lasting locks with ours, and takes
+turns with the others through two bytes of the lock file:
+
+- One writes or checkpoints at a time. That also rules out the WAL-reset bug of SQLite
+  before 3.51.3, a race between the two: https://sqlite.org/wal.html#walresetbug
+- Nobody checkpoints while another reads.
+"""
+
+import os
+import sqlite3
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TypeAlias, TypeVar
+
+from ..durable.driver.threads import Temporary, patiently
+from ..durable.records import FORMAT, open_private
+from ..errors import StoreError, TbError
+from . import schema
+from .locks import EXCLUSIVE, PAST_THE_RUNS, SHARED, LockFile
+
+T = TypeVar("T")
+Job: TypeAlias = Callable[[sqlite3.Connection], T]
+
+_WRITING, _READING = PAST_THE_RUNS, PAST_THE_RUNS + 2
+# From https://sqlite.org/walformat.html: the bytes that each open connection locks in
+# the database and in the WAL's index, and where that index counts the WAL's frames.
+_SHARED_BYTES, _IN_USE_BYTE, _FRAMES_AT = (0x40000002, 510), 128, 16
+_FRAMES_A_CHECKPOINT = 1000
+# There SQLite's locks belong to a handle, and so they hold.
+_WINDOWS = sys.platform == "win32"
+_LONGEST_NAP = 0.02
+_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, None)
+
+
+class _Link:
+    def __init__(self, path: str, create: bool) -> None:
+        self.path = path
+        self.db: sqlite3.Connection | None = None
+        self._create = create
+        self._turns = LockFile(f"{path}-locks")
+        self._database = LockFile(path, os.O_RDONLY)
+        self._index = LockFile(f"{path}-shm", os.O_RDONLY)
+
+    def _open(self, oldest_format: int) -> sqlite3.Connection:
+        """A connection that never waits for a lock: its caller chooses where to."""
+        path = self.path
+        if self._create:
+            os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+            with suppress(FileExistsError):
+                os.close(open_private(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
+        elif not os.path.exists(path):
+            raise StoreError(f"there is no store at {path}")
+        db = _connect(path)  # which touches nothing until its first statement
+        try:
+            with self._turn(_WRITING):
+                if not (found := schema.format_of(db, path)):
+                    os.chmod(path, 0o600)  # the WAL and its index take after it
+                db.execute("PRAGMA journal_mode = WAL")
+                db.execute("PRAGMA synchronous = FULL")
+                db.execute("PRAGMA secure_delete = ON")  # what is pruned is gone
+                if found < oldest_format:
+                    schema.upgrade(db, path)
+                if not _WINDOWS:
+                    db.execute("PRAGMA wal_autocheckpoint = 0")
+                    in_use = self._index.take(SHARED, _IN_USE_BYTE)
+                    if not (in_use and self._database.take(SHARED, *_SHARED_BYTES)):
+                        raise self._busy()
+        except BaseException:
+            self._disconnect(db)
+            raise
+        self.db = db
+        return db
+
+    @contextmanager
+    def _turn(self, byte: int, kind: int = EXCLUSIVE) -> Iterator[None]:
+        if _WINDOWS and byte == _READING:
+            yield
+            return
+        if not self._turns.take(kind, byte):
+            raise self._busy()
+        try:
+            yield
+        finally:
+            self._turns.free(byte)
+
+    def _busy(self) -> Temporary:
+        return Temporary(f"another process has kept {self.path} locked for too long")
+
+    def _explained(self, error: Exception) -> StoreError:
+        if isinstance(error, OSError):
+            return StoreError(f"cannot open {self.path}: {error.strerror}")
+        extended = getattr(error, "sqlite_errorcode", None)
+        code = extended and extended & 0xFF
+        if code in _BUSY:
+            return self._busy()
+        if code in _DAMAGED:
+            return StoreError(f"{self.path} is damaged, or is no store: {error}")
+        advice = "Check the disk's free space and the file's permissions, then resume"
+        return StoreError(f"cannot use {self.path}: {error}. {advice}")
+
+    def _disconnect(self, db: sqlite3.Connection) -> None:
+        self._database.close()
+        self._index.close()
+        db.close()  # the last one to close checkpoints, and deletes the WAL
+
+    def close(self) -> None:
+        db, self.db = self.db, None
+        if db:
+            with suppress(Temporary, OSError):
+                patiently(self._take_the_last_turn, _LONGEST_NAP)
+            self._disconnect(db)
+        self._turns.close()
+
+    def _take_the_last_turn(self) -> None:
+        if not self._turns.take(EXCLUSIVE, _WRITING):
+            raise self._busy()
+
+
+def _connect(path: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        path, timeout=0, isolation_level=None, check_same_thread=False
+    )
+
+
+class Reader(_Link):
+    """It reads an older format from an upgraded copy, since older code may be using
+    the file. So only a write upgrades that."""
+
+    _copy: sqlite3.Connection | None = None
+    _copied_at: object = None
+    _is_current = False
+
+    def read(self, job: Job[T]) -> T:
+        return patiently(partial(self._read, job), _LONGEST_NAP)
+
+    def _read(self, job: Job[T]) -> T:
+        try:
+            db = self.db or self._open(oldest_format=1)
+            with self._turn(_READING, SHARED):
+                db = db if self._is_current else self._current(db)
+                db.execute("BEGIN")
+                with db:
+                    return job(db)
+        # A `ValueError` or `TypeError` is from a row that we cannot have written.
+        except (sqlite3.Error, OSError, ValueError, TypeError) as error:
+            raise self._explained(error) from error
+
+    def _current(self, db: sqlite3.Connection) -> sqlite3.Connection:
+        version = db.execute("PRAGMA data_version").fetchone()
+        if self._copy and version == self._copied_at:
+            return self._copy
+        self._drop_copy()
+        if schema.format_of(db, self.path) == FORMAT:
+            self._is_current = True
+            return db
+        copy = self._copy = _connect("")  # a temporary file that has no name
+        db.backup(copy)
+        schema.upgrade(copy, self.path)
+        self._copied_at = version
+        return copy
+
+    def _drop_copy(self) -> None:
+        if self._copy:
+            self._copy.close()
+        self._copy = self._copied_at = None
+
+    def close(self) -> None:
+        self._drop_copy()
+        super().close()
+
+
+class Writer(_Link):
+    """A job may run twice, and if it refuses, does so before it writes."""
+
+    def commit(self, jobs: Sequence[Job[object]]) -> Sequence[object]:
+        return patiently(partial(self._commit, jobs), _LONGEST_NAP)
+
+    def commit_at_once(self, job: Job[object]) -> Sequence[object] | None:
+        try:
+            return self._commit([job]) if self.db else None
+        except Temporary:
+            return None
+
+    def _commit(self, jobs: Sequence[Job[object]]) -> list[object]:
+        try:
+            db = self.db or self._open(oldest_format=FORMAT)
+            if not self._turns.take(EXCLUSIVE, _WRITING):
+                raise self._busy()
+            try:
+                db.execute("BEGIN IMMEDIATE")
+                with db:
+                    outcomes = [self._attempt(job, db) for job in jobs]
+                if not _WINDOWS and self._frames() >= _FRAMES_A_CHECKPOINT:
+                    # The commit stands whatever comes of this, and a later one retries.
+                    with suppress(Temporary, sqlite3.Error), self._turn(_READING):
+                        db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                return outcomes
+            finally:
+                self._turns.free(_WRITING)
+        except (sqlite3.Error, OSError) as error:
+            raise self._explained(error) from error
+
+    def _attempt(self, job: Job[object], db: sqlite3.Connection) -> object:
+        try:
+            return job(db)
+        except TbError as refusal:
+            return refusal
+        except (ValueError, TypeError) as error:
+            return self._explained(error)
+
+    def _frames(self) -> int:
+        assert sys.platform != "win32"
+        count = os.pread(self._index.fileno(), 4, _FRAMES_AT)
+        return int.from_bytes(count, sys.byteorder)
+
+    def empty_the_wal(self) -> None:
+        """It keeps old copies of pages, and so what has been deleted from them."""
+        patiently(self._empty_the_wal, _LONGEST_NAP)
+
+    def _empty_the_wal(self) -> None:
+        try:
+            db = self.db or self._open(oldest_format=FORMAT)
+            with self._turn(_WRITING), self._turn(_READING):
+                [(busy, *_)] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        except (sqlite3.Error, OSError) as error:
+            raise self._explained(error) from error
+        if busy:
+            raise self._busy()

@@ -1,0 +1,21 @@
+"""What the tables have in common."""
+
+from collections.abc import Mapping
+from zlib import crc32
+
+from ..durable.encoding import decode, encode
+
+
+def checksum(first: str, second: str) -> int:
+    """Of a row's texts. SQLite notices a broken page, but not a changed digit."""
+    return crc32(second.encode(), crc32(first.encode()))
+
+
+def read_labels(text: str) -> dict[str, str]:
+    return {} if text == "{}" else decode(text, dict[str, str])
+
+
+def label_tests(labels: Mapping[str, str]) -> tuple[list[str], list[object]]:
+    """SQL that rules out most rows without these labels. Check those that it leaves."""
+    pairs: list[object] = [encode({k: v})[1:-1] for k, v in labels.items()]
+    return ["instr(labels, ?)"] * len(pairs), pairs
