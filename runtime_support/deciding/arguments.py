@@ -1,19 +1,29 @@
 """Reads what a model wrote for a call. Wrapping is repaired here, never content."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import msgspec
 from msgspec.structs import asdict
 
 from ..declared.declarations import Arguments
-from ..values import Fields, Mismatch, codec_for, decode_reply, parse
+from ..values import (
+    Codec,
+    Fields,
+    Mismatch,
+    RecordCodec,
+    codec_for,
+    decode_reply,
+    parse,
+)
 
 MAX_ARGUMENT_CHARACTERS = 4_000_000
 _FENCE = re.compile(r"```[A-Za-z]*\s(.*?)(?:```)?", re.DOTALL)
 # For these, whatever msgspec accepts is what our own reading would make of it.
-_PLAIN = {codec_for(kind): kind for kind in (str, int, bool)}
+_PLAIN: Mapping[Codec, type] = {
+    codec_for(kind): kind for kind in (str, int, float, bool)
+}
 
 
 def written_data(text: str) -> object:
@@ -27,24 +37,46 @@ def written_data(text: str) -> object:
         raise
 
 
+def _plain_shape(fields: Fields, with_records: bool) -> type | None:
+    """A type by which msgspec reads these fields in one step, if they are so simple."""
+    shape = []
+    for slot in fields.slots:
+        kind = _PLAIN.get(codec := slot.codec)
+        if with_records and type(codec) is RecordCodec:
+            kind = _plain_shape(codec.fields, with_records=False)
+        if not kind or slot.hidden or slot.name != slot.python or slot.name[0] == "_":
+            return None
+        shape.append((slot.name, kind))
+    return msgspec.defstruct("Plain", shape, forbid_unknown_fields=True)
+
+
 class ArgumentReader:
-    def __init__(self, parameters: Fields) -> None:
+    def __init__(self, parameters: Fields, pinned: Collection[str] = ()) -> None:
         self._parameters = parameters
-        self._read_plainly: Callable[[str], Any] | None = None
-        slots = parameters.slots
-        if all(
-            s.codec in _PLAIN and s.name == s.python and not s.hidden for s in slots
-        ):
-            fields = [(slot.name, _PLAIN[slot.codec]) for slot in slots]
-            if not any(name.startswith("_") for name, _ in fields):
-                plain = msgspec.defstruct("Plain", fields, forbid_unknown_fields=True)
-                self._read_plainly = msgspec.json.Decoder(plain).decode
+        # A pinned field is inside a record, which only the slow way puts together.
+        chosen = [slot for slot in parameters.slots if slot.name not in pinned]
+        inner_pins = any("." in path for path in pinned)
+        shape = None if inner_pins else _plain_shape(Fields(chosen), with_records=True)
+        self._read_plainly: Callable[[str], Any] | None = (
+            msgspec.json.Decoder(shape).decode if shape else None
+        )
+        self._records = [
+            (slot.name, slot.codec.make)
+            for slot in chosen
+            if isinstance(slot.codec, RecordCodec)
+        ]
 
     def read(self, text: str, pinned: Mapping[str, object] | None = None) -> Arguments:
-        if self._read_plainly and not pinned and len(text) <= MAX_ARGUMENT_CHARACTERS:
+        if self._read_plainly and len(text) <= MAX_ARGUMENT_CHARACTERS:
             try:
-                return asdict(self._read_plainly(text))
+                arguments = asdict(self._read_plainly(text))
             except (ValueError, RecursionError):
                 pass  # the slow way repairs it, or says what is wrong
+            else:
+                for name, make in self._records:
+                    arguments[name] = make(asdict(arguments[name]))
+                return (
+                    self._parameters.replace(arguments, pinned) if pinned else arguments
+                )
         data = written_data(text) if text else {}
         return decode_reply(self._parameters, data, pinned)

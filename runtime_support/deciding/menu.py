@@ -9,6 +9,7 @@ from ..declared.terms import NO_CONDITIONS, Conditions
 from ..provider import ToolSpec
 from ..values import NOTHING, TEXT, Fields, Slot, decode_reply, model_schema
 from .arguments import ArgumentReader, written_data
+from .showing import ResultWriter
 
 GIVE, GIVE_UP = "give", "give_up"
 LONGEST_WIRE_NAME = 64  # OpenAI's limit
@@ -36,7 +37,8 @@ class Capability:
     def __init__(self, target: Declaration, terms: Conditions) -> None:
         self.target = target
         self.pins = tuple(terms.pins)
-        self.arguments = ArgumentReader(target.parameters)
+        self.arguments = ArgumentReader(target.parameters, self.pins)
+        self.result = ResultWriter(target)
         is_tool = isinstance(target, ToolDeclaration)
         # Whether choosing it runs any generated code.
         self.computes = terms is not NO_CONDITIONS or not is_tool

@@ -79,6 +79,10 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
         return {x: conditions(under.get(x), x.terms) for x in targets}
 
     @cached_property
+    def own_conditions(self) -> Conditions:
+        return conditions(self.terms)
+
+    @cached_property
     def gates(self) -> Sequence[Gate]:
         """All that are written in it."""
         return conditions(self.terms, *self.terms_under_uses.values()).gates
@@ -113,6 +117,10 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
             return self.parameters.check(arguments)
         except Mismatch as mismatch:
             raise mismatch.invalid(self.name, self.source) from None
+
+    def within_bounds(self, arguments: Arguments) -> Arguments:
+        """A body's arguments are proved well typed, but not to meet constraints."""
+        return self.checked(arguments) if self.parameters.constrained else arguments
 
     def arguments_json(self, arguments: Mapping[str, object]) -> dict[str, Json]:
         return self.parameters.encode(arguments)

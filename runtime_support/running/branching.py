@@ -16,7 +16,7 @@ from ..errors import (
     UndoFailed,
 )
 from ..values import work
-from .calls import checked, start
+from .calls import start
 from .failures import ends_for_good, foremost
 from .frames import Caller, Frame, running
 from .lanes import Group, Halted, Lane
@@ -140,8 +140,8 @@ class _FanOut(Generic[R]):
         error = None
         work.begin()
         try:
-            arguments = checked(call.target, call.arguments)
-            frame = Frame(parent.run, lane, parent, lane.key, call.target, arguments)
+            arguments = call.target.within_bounds(call.arguments)
+            frame = parent.child_in(lane, call.target, arguments)
             self.results[index] = await start(frame)
         except Exception as raised:
             self._failed(index, error := raised)

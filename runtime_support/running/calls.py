@@ -12,7 +12,7 @@ from ..declared.declarations import (
     ToolDeclaration,
 )
 from ..declared.limits import MAX_CALL_DEPTH
-from ..declared.terms import NO_CONDITIONS, conditions
+from ..declared.terms import NO_CONDITIONS
 from ..errors import BudgetExceeded, RunBudgetSpent, TbError
 from ..values import work
 from .admission import Admission
@@ -32,14 +32,7 @@ def call(
     if not isinstance(rt, Frame):
         return rt.call(target, arguments)
     rt.guard_and_trace(target)
-    return start(rt.child(target, checked(target, arguments), lent))
-
-
-def checked(target: Declaration, arguments: Arguments) -> Arguments:
-    """The compiler has proved a body's arguments well typed, but not within bounds."""
-    if not target.parameters.constrained:
-        return arguments
-    return target.checked(arguments)
+    return start(rt.child(target, target.within_bounds(arguments), lent))
 
 
 def start(frame: Frame) -> Awaitable[object]:
@@ -48,7 +41,7 @@ def start(frame: Frame) -> Awaitable[object]:
     if frame.depth > MAX_CALL_DEPTH and target.kind not in ("tool", "function"):
         message = f"{target!r} would be more than {MAX_CALL_DEPTH} calls deep"
         raise frame.exceeded(BudgetExceeded(message), "depth")
-    terms = parent.declaration.uses[target] if parent else conditions(target.terms)
+    terms = parent.declaration.uses[target] if parent else target.own_conditions
     ledger = run.ledger_for(target) if run.ledger else None
     if terms is NO_CONDITIONS and ledger is None:
         return _begin(frame, _perform)
@@ -67,7 +60,8 @@ def start(frame: Frame) -> Awaitable[object]:
 def _begin(frame: Frame, perform: Start) -> Awaitable[object]:
     target = frame.declaration
     for unit in CALL_UNITS[target.kind]:
-        frame.spend(unit)
+        if limit := frame.lane.reserve(unit):
+            raise frame.out_of(limit)
     tracer = frame.run.tracer
     if tracer is None:
         return perform(frame)
@@ -86,7 +80,8 @@ def _begin(frame: Frame, perform: Start) -> Awaitable[object]:
 def _perform(frame: Frame) -> Awaitable[object]:
     match target := frame.declaration:
         case ToolDeclaration():
-            frame.spend(TOOL_CALL)
+            if limit := frame.lane.reserve(TOOL_CALL):
+                raise frame.out_of(limit)
             if work.current_meter():
                 work.begin()
             return frame.run.effects.tool(frame)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from .. import events
 from ..deciding.closing import NO_RESULT, NOT_STARTED
-from ..deciding.menu import GIVE, GIVE_UP, LONGEST_WIRE_NAME
-from ..deciding.showing import shown_by_name, shown_result
+from ..deciding.menu import GIVE, GIVE_UP, LONGEST_WIRE_NAME, Capability
+from ..deciding.showing import shown_by_name
 from ..declared.declarations import Arguments, Declaration, ToolDeclaration
 from ..errors import (
     AuthorityError,
@@ -96,9 +96,11 @@ class Choices:
         self.count += 1
         talk, callee = self.turns.talk, None
         try:
-            callee = self._callee(call)
-            result = await self.start(callee)
-            text, files = shown_result(callee.declaration, result)
+            capability = self.turns.menu.capabilities.get(call["name"])
+            if capability is None:
+                raise self._not_offered()
+            callee = self._callee(capability, call["arguments"])
+            text, files = capability.result.write(await self.start(callee))
         except Refused as refused:
             self.refuse(call, refused)
         except BusinessError as error:
@@ -118,14 +120,14 @@ class Choices:
             return
         self.all_succeeded = False
 
-    def _callee(self, call: ToolCall) -> Frame:
+    def _not_offered(self) -> Refused:
+        names = ", ".join(tool["name"] for tool in self.turns.menu.everything)
+        reason = f"it is not in the `uses` of {self.turns.agent.name}"
+        return Refused(reason, f"you may call: {names}", CapabilityNotAllowed)
+
+    def _callee(self, capability: Capability, written: str) -> Frame:
         """The frame of a chosen call, if the agent may make it."""
         frame, turns = self.frame, self.turns
-        capability = turns.menu.capabilities.get(call["name"])
-        if capability is None:
-            names = ", ".join(tool["name"] for tool in turns.menu.everything)
-            reason = f"it is not in the `uses` of {turns.agent.name}"
-            raise Refused(reason, f"you may call: {names}", CapabilityNotAllowed)
         if not turns.steps_left:
             raise Refused(f"the last step allows only {GIVE} and {GIVE_UP}")
         target = capability.target
@@ -137,7 +139,7 @@ class Choices:
             work.begin()
         try:
             pinned = frame.pinned(target) if capability.pins else None
-            arguments = capability.arguments.read(call["arguments"], pinned)
+            arguments = capability.arguments.read(written, pinned)
         except Mismatch as mismatch:
             raise ill_typed(mismatch) from None
         if frame.run.tracer:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
+
+import msgspec
 
 from .. import events, sources
 from ..deciding.closing import closed
@@ -33,7 +36,7 @@ from .secrecy import NO_SECRETS, Secrets
 from .setup import Launch, Setup
 from .tracer import Tracer
 
-NOTHING_LENT: Mapping[str, object] = {}
+NOTHING_LENT: Mapping[str, object] = MappingProxyType({})
 
 
 class Caller:
@@ -119,51 +122,28 @@ class RunState:
         return self.launch.history.get(agent.qualified, ())
 
 
-class Frame(Caller):
+class Frame(msgspec.Struct, Caller, eq=False):
     """One call under way: what generated code knows as `rt`.
 
     Its position is its parent's, a dot, and an ordinal that counts the parent's calls
     and effects in program order. The entry's is "0".
     """
 
-    __slots__ = (
-        "agent",
-        "arguments",
-        "declaration",
-        "depth",
-        "lane",
-        "latest_call",
-        "lent",
-        "ordinal",
-        "parent",
-        "passage",
-        "position",
-        "run",
-    )
+    run: RunState
+    lane: Lane
+    parent: Frame | None
+    position: str
+    declaration: Declaration
+    arguments: Arguments
+    lent: Mapping[str, object] = NOTHING_LENT
+    depth: int = 1
+    agent: AgentDeclaration | None = None  # the innermost: this, or the nearest above
+    passage: Passage | None = None
+    ordinal: int = 0
+    latest_call: str = ""  # its position
 
-    def __init__(
-        self,
-        run: RunState,
-        lane: Lane,
-        parent: Frame | None,
-        position: str,
-        declaration: Declaration,
-        arguments: Arguments,
-        lent: Mapping[str, object] = NOTHING_LENT,
-    ) -> None:
-        self.run = run
-        self.lane = lane
-        self.parent = parent
-        self.position = position
-        self.declaration = declaration
-        self.arguments = arguments
-        self.lent = lent
-        self.passage: Passage | None = None
-        self.ordinal = 0
-        self.latest_call = ""  # its position
-        self.depth: int = parent.depth + 1 if parent else 1
-        # The innermost agent: this one, or the nearest above.
-        self.agent: AgentDeclaration | None = parent.agent if parent else None
+    def __repr__(self) -> str:
+        return f"<{self.declaration!r} at {self.position}>"
 
     def next_position(self) -> str:
         self.ordinal += 1
@@ -171,8 +151,10 @@ class Frame(Caller):
 
     def spend(self, unit: int) -> None:
         if limit := self.lane.reserve(unit):
-            error = self.run.budget.spent(limit)
-            raise self.exceeded(error, limit)
+            raise self.out_of(limit)
+
+    def out_of(self, limit: str) -> BudgetExceeded:
+        return self.exceeded(self.run.budget.spent(limit), limit)
 
     def exceeded(self, error: BudgetExceeded, limit: str) -> BudgetExceeded:
         self.trace(events.BudgetSpent, limit=limit)
@@ -262,7 +244,17 @@ class Frame(Caller):
     ) -> Frame:
         """The frame of a call that has passed `guard`."""
         position = self.latest_call = self.next_position()
-        return Frame(self.run, self.lane, self, position, target, arguments, lent)
+        depth, agent = self.depth + 1, self.agent
+        return Frame(
+            self.run, self.lane, self, position, target, arguments, lent, depth, agent
+        )
+
+    def child_in(self, lane: Lane, target: Declaration, arguments: Arguments) -> Frame:
+        """The frame of a call that has a lane to itself, named for its position."""
+        depth, agent = self.depth + 1, self.agent
+        return Frame(
+            self.run, lane, self, lane.key, target, arguments, depth=depth, agent=agent
+        )
 
 
 # `calls.start`. What it dispatches to is handed it, to make calls in turn.

@@ -15,10 +15,10 @@ from ..errors import (
     TbError,
     UndoFailed,
 )
-from .calls import checked, start
+from .calls import start
 from .effects import Owed
 from .failures import ends_for_good
-from .frames import Caller, Frame, RunState, Undo, running
+from .frames import Caller, RunState, Undo, running
 from .lanes import Lane
 
 P = ParamSpec("P")
@@ -91,11 +91,11 @@ def _ordinals(position: str) -> list[int]:
 
 
 async def _run(undo: Undo, position: str) -> None:
-    run, arguments = undo.body.run, checked(undo.tool, undo.arguments)
+    run, arguments = undo.body.run, undo.tool.within_bounds(undo.arguments)
     if run.ledger:
         run.ledger.undo(undo.undoes)
     lane = Lane(run.budget, position, unlimited=True)
-    await start(Frame(run, lane, undo.body, position, undo.tool, arguments))
+    await start(undo.body.child_in(lane, undo.tool, arguments))
     run.effects.owe(position, None)
 
 
