@@ -31,7 +31,8 @@ def prepare(venv: Path) -> None:
         return _run_module(*install, *PEERS[venv.name].split())
     with TemporaryDirectory() as folder:
         output = Path(folder, "desk")
-        _run_module("tbc", "build", HERE / "claims.tb", "-o", output, "--wheel", folder)
+        sources = HERE / "claims.tb", HERE / "guarded.tb"
+        _run_module("tbc", "build", *sources, "-o", output, "--wheel", folder)
         (wheel,) = Path(folder).glob("*.whl")
         _run_module(*install, "--reinstall-package", "desk", wheel)
 

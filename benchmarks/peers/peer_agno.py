@@ -22,11 +22,13 @@ class ScriptedModel(Model):
     script: Script = field(default_factory=Script)
 
     async def ainvoke(self, messages: list[Message], **kwargs: Any) -> ModelResponse:
-        call = await self.script.next_call(len(messages) // 2 - 1, messages[-1].content)
+        calls = await self.script.next_calls(
+            len(messages) // 2 - 1, messages[-1].content
+        )
         return ModelResponse(
             role="assistant",
-            content=None if call else FINAL,
-            tool_calls=[call.wire()] if call else [],
+            content=None if calls else FINAL,
+            tool_calls=[call.wire() for call in calls],
             response_usage=MessageMetrics(
                 input_tokens=10, output_tokens=5, total_tokens=15
             ),
@@ -62,9 +64,10 @@ def scripted(script: Script) -> Run:
 
 
 @asynccontextmanager
-async def http(base_url: str) -> AsyncIterator[Run]:
-    from agno.models.openai import OpenAIChat
+async def http(base_url: str, api: str) -> AsyncIterator[Run]:
+    from agno.models.openai import OpenAIChat, OpenAIResponses
 
-    model = OpenAIChat(id=MODEL, base_url=base_url, api_key=API_KEY)
+    kind = OpenAIChat if api == "chat" else OpenAIResponses
+    model = kind(id=MODEL, base_url=base_url, api_key=API_KEY)
     async with model.get_async_client():
         yield _agent(model)

@@ -78,10 +78,10 @@ def agent(
 
 def scripted_model(script: Script) -> Model:
     async def model(messages: list[Message]) -> Message:
-        if call := await script.next_call(
-            len(messages) // 2 - 1, messages[-1]["content"]
-        ):
-            return {"role": "assistant", "content": None, "tool_calls": [call.wire()]}
+        done = len(messages) // 2 - 1
+        if calls := await script.next_calls(done, messages[-1]["content"]):
+            wire = [call.wire() for call in calls]
+            return {"role": "assistant", "content": None, "tool_calls": wire}
         return {"role": "assistant", "content": FINAL}
 
     return model
@@ -104,9 +104,10 @@ def _schema(record: type) -> Any:
 
 
 @asynccontextmanager
-async def http(base_url: str) -> AsyncIterator[Run]:
+async def http(base_url: str, api: str) -> AsyncIterator[Run]:
     import aiohttp
 
+    assert api == "chat"
     functions = (
         {"name": name, "description": tool.__doc__, "parameters": _schema(Query)}
         for name, tool in TOOLS.items()

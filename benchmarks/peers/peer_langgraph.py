@@ -30,9 +30,12 @@ class ScriptedModel(BaseChatModel):
     async def _agenerate(
         self, messages: list[BaseMessage], *args: Any, **kw: Any
     ) -> ChatResult:
-        call = await self.script.next_call(len(messages) // 2 - 1, messages[-1].content)
-        call = call or Call("final", "Verdict", FINAL)
-        calls = [{"id": call.id, "name": call.name, "args": json.loads(call.arguments)}]
+        done = len(messages) // 2 - 1
+        chosen = await self.script.next_calls(done, messages[-1].content)
+        calls = [
+            {"id": call.id, "name": call.name, "args": json.loads(call.arguments)}
+            for call in chosen or [Call("final", "Verdict", FINAL)]
+        ]
         usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
         message = AIMessage("", tool_calls=calls, usage_metadata=usage)
         return ChatResult(generations=[ChatGeneration(message=message)])
@@ -66,13 +69,16 @@ def scripted(script: Script) -> Run:
 
 
 @asynccontextmanager
-async def http(base_url: str) -> AsyncIterator[Run]:
+async def http(base_url: str, api: str) -> AsyncIterator[Run]:
     from langchain_openai import ChatOpenAI
     from pydantic import SecretStr
 
     key = SecretStr(API_KEY)
     model = ChatOpenAI(
-        model=MODEL, base_url=base_url, api_key=key, use_responses_api=False
+        model=MODEL,
+        base_url=base_url,
+        api_key=key,
+        use_responses_api=api == "responses",
     )
     async with model.root_async_client:
         yield _agent(model)

@@ -31,27 +31,28 @@ class ScriptedModel(Model):
     async def get_response(
         self, system_instructions: str | None, input: Any, *args: Any, **kwargs: Any
     ) -> ModelResponse:
-        item: ResponseOutputItem
-        if call := await self.script.next_call(
-            len(input) // 2, input[-1].get("output")
-        ):
-            item = ResponseFunctionToolCall(
+        calls = await self.script.next_calls(len(input) // 2, input[-1].get("output"))
+        items: list[ResponseOutputItem] = [
+            ResponseFunctionToolCall(
                 type="function_call",
                 call_id=call.id,
                 name=call.name,
                 arguments=call.arguments,
             )
-        else:
+            for call in calls
+        ]
+        if not items:
             text = ResponseOutputText(type="output_text", text=FINAL, annotations=[])
-            item = ResponseOutputMessage(
+            answer = ResponseOutputMessage(
                 type="message",
                 id="final",
                 role="assistant",
                 status="completed",
                 content=[text],
             )
+            items.append(answer)
         usage = Usage(requests=1, input_tokens=10, output_tokens=5, total_tokens=15)
-        return ModelResponse(output=[item], usage=usage, response_id=None)
+        return ModelResponse(output=items, usage=usage, response_id=None)
 
     def stream_response(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise NotImplementedError
@@ -83,9 +84,10 @@ def scripted(script: Script) -> Run:
 
 
 @asynccontextmanager
-async def http(base_url: str) -> AsyncIterator[Run]:
-    from agents import OpenAIChatCompletionsModel
+async def http(base_url: str, api: str) -> AsyncIterator[Run]:
+    from agents import OpenAIChatCompletionsModel, OpenAIResponsesModel
     from openai import AsyncOpenAI
 
+    kind = OpenAIChatCompletionsModel if api == "chat" else OpenAIResponsesModel
     async with AsyncOpenAI(base_url=base_url, api_key=API_KEY) as client:
-        yield _agent(OpenAIChatCompletionsModel(MODEL, client))
+        yield _agent(kind(MODEL, client))

@@ -31,25 +31,23 @@ def _agent(model: Model) -> Run:
 def scripted(script: Script) -> Run:
     async def respond(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
         last = getattr(messages[-1].parts[-1], "content", None)
-        call = await script.next_call(len(messages) // 2, last)
-        part = (
-            ToolCallPart(call.name, call.arguments, call.id)
-            if call
-            else TextPart(FINAL)
-        )
+        calls = await script.next_calls(len(messages) // 2, last)
+        parts = [ToolCallPart(call.name, call.arguments, call.id) for call in calls]
         # Without a usage, FunctionModel estimates one from the history each turn.
         return ModelResponse(
-            [part], usage=RequestUsage(input_tokens=10, output_tokens=5)
+            parts or [TextPart(FINAL)],
+            usage=RequestUsage(input_tokens=10, output_tokens=5),
         )
 
     return _agent(FunctionModel(respond))
 
 
 @asynccontextmanager
-async def http(base_url: str) -> AsyncIterator[Run]:
-    from pydantic_ai.models.openai import OpenAIChatModel
+async def http(base_url: str, api: str) -> AsyncIterator[Run]:
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
+    kind = OpenAIChatModel if api == "chat" else OpenAIResponsesModel
     provider = OpenAIProvider(base_url=base_url, api_key=API_KEY)
     async with provider.client:
-        yield _agent(OpenAIChatModel(MODEL, provider=provider))
+        yield _agent(kind(MODEL, provider=provider))

@@ -1,7 +1,7 @@
 """Records and tools shared by the peers that validate with pydantic."""
 
 from pydantic import BaseModel
-from script import summary
+from script import read_slowly, summary
 
 
 class Finding(BaseModel):
@@ -21,6 +21,8 @@ async def search(query: str, limit: int) -> Finding:
 
 async def fetch(query: str, limit: int) -> Finding:
     """Fetch a document."""
+    if query.startswith("slow"):
+        await read_slowly(query)
     return Finding(summary=summary("fetch", query), score=limit / 10)
 
 

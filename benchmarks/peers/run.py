@@ -14,13 +14,17 @@ from typing import Any, NamedTuple
 from environments import HERE, PEERS, installed_megabytes, prepare
 
 AGENTS = [peer for peer in PEERS if peer != "dbos"]
+FRAMEWORKS = [peer for peer in AGENTS if peer != "floor"]
 # Each durable peer at the same settings: WAL, synchronous FULL.
 DURABLE = ["floor agent", "tbc agent", "langgraph agent", "dbos agent wal"]
 # workload: (cells, processes a round). A cell is a peer, then any arguments.
 PLAN = {
     "loop": (AGENTS, 3),
+    "policy": (FRAMEWORKS, 3),
+    "reads": (FRAMEWORKS, 1),
     "long": (AGENTS, 2),
     "http": (AGENTS, 2),
+    "responses": (FRAMEWORKS, 2),
     "fanout": (AGENTS, 1),
     "cold": (AGENTS, 5),
     "cold_http": (AGENTS, 5),
@@ -45,10 +49,15 @@ class Row(NamedTuple):
 
 
 ROWS = [
-    Row("loop", "us_per_run", "Agent loop, µs a run", 10),
+    Row("loop", "us_per_run", "Agent loop, µs a run", 20),
+    Row("policy", "us_per_run", "… with a pin, a check and a cap on every tool", 14),
+    Row("reads", "ms_per_run", "Five slow reads in one reply, ms", 1),
     Row("long", "us_per_turn_20", "20 turns, µs a turn", None),
     Row("long", "us_per_turn_200", "200 turns, µs a turn", 10),
-    Row("http", "cpu_ms_per_run", "Over HTTP, CPU ms a run", 5),
+    Row("http", "cpu_ms_per_run", "Over HTTP, CPU ms a run", 9),
+    Row("responses", "cpu_ms_per_run", "… on Responses", 9),
+    Row("http", "bytes", "Request bytes a run", 1),
+    Row("responses", "bytes", "… on Responses", 1),
     Row("fanout", "fanout_s", "1,000 runs at once, s", 3),
     Row("fanout", "peak_mib", "1,000 runs at once, peak MiB", 2),
     Row("cold", "wall_ms", "Cold start, ms", 3),

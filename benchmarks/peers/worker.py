@@ -1,6 +1,6 @@
 """Measures one cell and prints it as JSON: `worker.py WORKLOAD PEER [ARGUMENT ...]`.
 
-A peer is a module `peer_NAME` with `scripted(script)` and `http(base_url)`, or
+A peer is a module `peer_NAME` with `scripted(script)` and `http(base_url, api)`, or
 `durable_NAME` with `durable(path, shape)`. Imports here count in a cold start.
 """
 
@@ -9,6 +9,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from importlib import import_module
 from time import perf_counter, process_time
 
@@ -54,6 +55,25 @@ def scripted(peer: str) -> Callable[[Script], Run]:
     return build
 
 
+def guarded(peer: str) -> Callable[[Script], Run]:
+    """A peer that cannot declare a policy does without, which only flatters it."""
+    return getattr(import_module(f"peer_{peer}"), "guarded", scripted(peer))
+
+
+def over_http(peer: str, api: str) -> AbstractAsyncContextManager[Run]:
+    opened: AbstractAsyncContextManager[Run]
+    opened = import_module(f"peer_{peer}").http(os.environ["BENCH_URL"], api)
+    return opened
+
+
+def bytes_received() -> int:
+    """The size of all the request bodies that the stub has had."""
+    from urllib.request import urlopen
+
+    with urlopen(f"{os.environ['BENCH_URL']}/bytes") as response:
+        return int(response.read())
+
+
 async def loop(peer: str) -> Metrics:
     wall, _, _ = await sample(scripted(peer)(Script()), 30, 300)
     return {"us_per_run": wall * 1e6}
@@ -85,18 +105,30 @@ async def long(peer: str) -> Metrics:
     return metrics
 
 
-async def http(peer: str, *args: str) -> Metrics:
-    async with import_module(f"peer_{peer}").http(
-        os.environ["BENCH_URL"], *args
-    ) as run:
-        wall, cpu, _ = await sample(run, 20, 200)
-    return {"cpu_ms_per_run": cpu * 1e3, "ms_per_run": wall * 1e3}
+async def policy(peer: str) -> Metrics:
+    wall, _, _ = await sample(guarded(peer)(Script()), 30, 300)
+    return {"us_per_run": wall * 1e6}
 
 
-async def cold_http(peer: str, *args: str) -> Metrics:
-    async with import_module(f"peer_{peer}").http(
-        os.environ["BENCH_URL"], *args
-    ) as run:
+async def reads(peer: str) -> Metrics:
+    wall, _, _ = await sample(guarded(peer)(Script(slow=True)), 3, 15)
+    return {"ms_per_run": wall * 1e3}
+
+
+async def http(peer: str, api: str = "chat") -> Metrics:
+    async with over_http(peer, api) as run:
+        before = bytes_received()
+        wall, cpu, runs = await sample(run, 20, 200)
+    sent = (bytes_received() - before) / runs
+    return {"cpu_ms_per_run": cpu * 1e3, "ms_per_run": wall * 1e3, "bytes": sent}
+
+
+async def responses(peer: str) -> Metrics:
+    return await http(peer, "responses")
+
+
+async def cold_http(peer: str) -> Metrics:
+    async with over_http(peer, "chat") as run:
         check(await run())
     return {}
 
@@ -118,7 +150,19 @@ async def durable(peer: str, *args: str) -> Metrics:
 
 
 WORKLOADS = {
-    w.__name__: w for w in (loop, cold, fanout, long, http, cold_http, durable)
+    w.__name__: w
+    for w in (
+        loop,
+        policy,
+        reads,
+        cold,
+        fanout,
+        long,
+        http,
+        responses,
+        cold_http,
+        durable,
+    )
 }
 
 if __name__ == "__main__":

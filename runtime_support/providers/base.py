@@ -13,11 +13,10 @@ from . import faults
 from .endpoint import Endpoint, parse_url
 from .faults import Fault, Quirk
 from .listener import Listener
-from .wire import AFRESH, Wire
+from .wire import AFRESH, Wire, explain_cut_off
 
 Key: TypeAlias = str | Callable[[], str | Awaitable[str]]
 
-CUT_OFF_ADVICE = "raise the provider's max_tokens, or the server's context size"
 # The names that OpenTelemetry's conventions give these services.
 _SERVICES = {
     ".azure.com": "azure.ai.openai",
@@ -173,22 +172,17 @@ class HttpProvider(ABC):
         return False
 
     async def _exchange(self, wire: Wire, request: Request, afresh: bool) -> Reply:
-        on_text, on_reasoning = request.on_text, getattr(request, "on_reasoning", None)
-        streaming = bool(on_text or on_reasoning)
+        listener = Listener.of(request, wire.opening)
+        streaming = listener is not None
         transcript = wire.transcript(request, afresh)
         body = wire.body(request, transcript, streaming)
-        listener = Listener(on_text, on_reasoning, wire.opening) if streaming else None
         draft = wire.draft(listener)
         if self._fetch_key:
             self._endpoint.use_key(await _fetched(self._fetch_key))
         await self._endpoint.post(wire.path, body, draft, streaming)
         reply = draft.reply()
-        if reply["finish"] == "cut_off":
-            if request.tools or not reply.get("text"):
-                reply["text"] = CUT_OFF_ADVICE
-            else:
-                reply["finish"] = "done"  # Most of a summary will do.
-        elif transcript.afresh and reply["finish"] == "done":
+        explain_cut_off(reply, request)
+        if transcript.afresh and reply["finish"] == "done":
             state = reply.get("opaque")
             known = state if isinstance(state, dict) else {"origin": wire.origin}
             reply["opaque"] = known | {AFRESH: True}

@@ -14,7 +14,6 @@ import msgspec
 
 from .. import connections
 from ..errors import SetupError
-from ..running.secrecy import NO_SECRETS
 from . import faults
 from .faults import Fault
 
@@ -28,8 +27,6 @@ LARGE_BODY = 2**20
 MAX_ERROR_BYTES = 65_536
 # The end of a stream follows its last event at once. Seeing it saves the connection.
 LINGER = 0.2
-# Shorter values, like the "x" that a local server takes as a key, occur in any text.
-SHORTEST_SECRET = 6
 # A request may still be in flight with a key that has since been replaced.
 KEYS_REMEMBERED = 64
 
@@ -130,10 +127,7 @@ class Endpoint:
         await connections.leave(self)
 
     def quote(self, text: str) -> str:
-        """A server's words made fit for an error, with no credential in them."""
-        secrets = (*self._secrets, *self._keys)
-        long_enough = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET}
-        return faults.excerpt(NO_SECRETS.beside(long_enough).scrub(text))
+        return faults.excerpt(text, [*self._secrets, *self._keys])
 
     def _route(self, path: str) -> "URL":
         from yarl import URL

@@ -3,13 +3,14 @@
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Literal, TypeAlias
 
 import msgspec
 
 from ..errors import ProviderError
+from ..running.secrecy import NO_SECRETS
 from ..values.json_form import json_text
 
 # "key" and "setup" need a person. "transient" may pass, and "final" will not. The rest
@@ -34,6 +35,8 @@ LONGEST_BACKOFF = 8.0
 LONGEST_WAIT = 120.0
 
 LONGEST_EXCERPT = 700
+# Shorter values, like the "x" that a local server takes as a key, occur in any text.
+SHORTEST_SECRET = 6
 
 # Vendors report these under statuses that would otherwise mean something else: OpenAI
 # an empty account as 429, Anthropic as 400, and Gemini a bad key as 400. Each is
@@ -211,8 +214,10 @@ def rejection(text: str) -> ProviderError:
     return error
 
 
-def excerpt(text: str) -> str:
-    """The start of a server's words, as one line."""
+def excerpt(text: str, secrets: Iterable[str]) -> str:
+    """A server's words made fit for an error: one short line with no credential."""
+    long_enough = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET}
+    text = NO_SECRETS.beside(long_enough).scrub(text)
     shown = (c if c.isprintable() else " " for c in text[:LONGEST_EXCERPT])
     return " ".join("".join(shown).split()).rstrip(".: ")
 

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from ..deciding.view import is_text, media_type_of, text_of
 from ..provider import FileData, Message, Request, ToolMessage, UserMessage
 from ..values.json_form import json_text
-from .faults import Fault
 
 # In base64 it still fits the 32 MB that Anthropic allows a request.
 LARGEST_FILE = 20_000_000
@@ -46,10 +45,10 @@ def parts_of(
     return parts
 
 
-def check_newest(
+def problem_in_newest(
     request: Request, messages: Sequence[Message], largest_image: int = LARGEST_FILE
-) -> None:
-    """Refuse a file of the inputs or the results that the model is about to be given.
+) -> str | None:
+    """What is wrong with a file of the inputs or results that are new to the model.
 
     An older one only gets its note, or one bad file would end a whole session.
     """
@@ -57,14 +56,14 @@ def check_newest(
     users = 1 + getattr(request, "last_step", False)
     for message in reversed(messages):
         if message["role"] == "assistant" or not users:
-            return
+            break
         users -= message["role"] == "user"
         for file in message.get("files", ()):
             try:
                 _part(file, largest_image)
             except ValueError as problem:
-                text = f"cannot be shown the file {file['name']!r}: {problem}"
-                raise Fault("rejected", text) from None
+                return f"cannot be shown the file {file['name']!r}: {problem}"
+    return None
 
 
 def _part(file: FileData, largest_image: int) -> Part:

@@ -5,8 +5,11 @@ What cannot be followed here, the decision loop reports once it has the whole an
 
 import re
 from collections.abc import Callable
+from typing import Self
 
 import msgspec
+
+from ..provider import Request
 
 # What comes before the answer's first character in the arguments of `give`.
 GIVE_OPENING = r'\s*\{\s*"result"\s*:\s*"'
@@ -35,6 +38,13 @@ class Listener:
         self._inside = self._ended = False
         self._blank: list[str] = []
         self._begun = False
+
+    @classmethod
+    def of(cls, request: Request, opening: str = GIVE_OPENING) -> Self | None:
+        """None if the host is not listening."""
+        # A host that makes its own requests need not know of reasoning.
+        on_text, on_reasoning = request.on_text, getattr(request, "on_reasoning", None)
+        return cls(on_text, on_reasoning, opening) if on_text or on_reasoning else None
 
     def reasoning(self, piece: str | None) -> None:
         if piece and self._on_reasoning:

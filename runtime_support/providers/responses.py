@@ -38,10 +38,12 @@ class Responses(Wire):
         }
         if "no_include" not in quirks:
             defaults["include"] = ["reasoning.encrypted_content"]
-        super().__init__(f"responses {origin}", defaults, _translated(settings))
+        settings = _translated(settings)
+        super().__init__(f"responses {origin}", defaults, settings)
+        self._token_cap = settings.get("max_output_tokens", max_tokens)
 
     def draft(self, listener: Listener | None) -> Draft:
-        return ResponseDraft(self.origin, listener)
+        return ResponseDraft(self.origin, listener, self._token_cap)
 
     def _offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer:
         # Here a tool is strict unless it says otherwise, and not every type can be.

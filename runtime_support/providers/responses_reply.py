@@ -72,7 +72,10 @@ _decode_item = msgspec.json.Decoder(_Item).decode
 
 
 class ResponseDraft:
-    def __init__(self, origin: str, listener: Listener | None) -> None:
+    def __init__(
+        self, origin: str, listener: Listener | None, token_cap: object
+    ) -> None:
+        self._token_cap = token_cap
         self._origin = origin
         self._listener = listener
         self._response: _Response | None = None
@@ -115,7 +118,9 @@ class ResponseDraft:
             raise Fault(
                 "transient", f"sent a reply that is not valid: {error}"
             ) from None
-        if response.status == "incomplete":
+        # llama.cpp calls a reply "completed" though it has stopped at the cap.
+        used = response.usage and response.usage.output_tokens
+        if response.status == "incomplete" or (used and used == self._token_cap):
             why = response.incomplete_details or _Incomplete()
             if why.reason == "content_filter":
                 reply = {"finish": "refused", "text": why.reason}

@@ -12,6 +12,7 @@ from ..errors import SetupError
 from ..provider import Message, Reply, Request, Tokens, ToolSpec
 from . import files
 from .endpoint import Reader
+from .faults import Fault
 from .history import own_state
 from .listener import GIVE_OPENING, Listener
 
@@ -86,7 +87,8 @@ class Wire(ABC):
         count = len(messages)
         if not transcript.encoded:
             messages = _opened(messages, transcript.reasoning_from)
-        files.check_newest(request, messages, self.largest_image)
+        if problem := files.problem_in_newest(request, messages, self.largest_image):
+            raise Fault("rejected", problem)
         new = self._messages(messages, transcript.count)
         transcript.encoded += [Raw(encode(wire)) for wire in new]
         transcript.count = count
@@ -126,6 +128,16 @@ class Wire(ABC):
             ):
                 return index
         return 0
+
+
+def explain_cut_off(reply: Reply, request: Request) -> None:
+    if reply["finish"] == "cut_off":
+        if request.tools or not reply.get("text"):
+            reply["text"] = (
+                "raise the provider's max_tokens, or the server's context size"
+            )
+        else:
+            reply["finish"] = "done"  # Most of a summary will do.
 
 
 def tokens_within(

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from .. import events
 from ..deciding.conversation import Conversation
 from ..deciding.exchange import CheckedReply, Progress, TurnRequest
-from ..deciding.menu import GIVE, GIVE_UP, menu_of
+from ..deciding.menu import GIVE, menu_of
 from ..deciding.prose import AnswerFilter
 from ..declared.declarations import AgentDeclaration
 from ..declared.limits import DEFAULT_AGENT_STEPS
@@ -19,7 +19,7 @@ from .completing import names_of
 from .frames import Frame
 
 # The tools stay as they were: cached prefixes and signed reasoning depend on them.
-_LAST_STEP = f"No steps are left for this request. Call {GIVE} or {GIVE_UP} now."
+_LAST_STEP = f"This is your last step for this request. Call {GIVE} now."
 _FINISH_REASONS: dict[Finish, events.FinishReason] = {
     "done": "stop",
     "cut_off": "length",

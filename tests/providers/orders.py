@@ -6,8 +6,9 @@ from tests.packages import compile_tb
 
 
 class Orders:
-    def __init__(self):
-        package = compile_tb(Path(__file__).with_name("orders.tb"))
+    def __init__(self, features=()):
+        package = compile_tb(Path(__file__).with_name("orders.tb"), features=features)
+        self.package = package
         self.module = package.module("orders")
         self.runtime = package.runtime
         self.providers = package.module("runtime.providers")

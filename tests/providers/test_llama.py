@@ -1,7 +1,6 @@
-"""Both providers on a real server. The model is tiny, so its choices are not judged."""
+"""Each wire format on a real server. The model is tiny, so its words are not judged."""
 
 import json
-from contextlib import suppress
 
 import pytest
 
@@ -9,21 +8,25 @@ from tests.local_model.server import llama_server
 from tests.providers.seam import Ask, tool
 
 KEY = "local-test-key"
+WINDOW = 1024
 # Left to itself this model repeats its calls until it is cut off.
+ONE_CALL = {"tool_choice": "required", "parallel_tool_calls": False}
 FORMS = {
-    "openai": ("OpenAI", {}, {"parallel_tool_calls": False}),
-    "anthropic": (
+    "chat": ("OpenAI", {}, ONE_CALL),
+    "responses": ("OpenAI", {"api": "responses"}, ONE_CALL),
+    "messages": (
         "Anthropic",
         {},
         {"tool_choice": {"type": "any"}, "stop_sequences": ["\n<tool_call>"]},
     ),
     "json": ("OpenAI", {"decisions": "json"}, {}),
 }
+WIRE_FORMATS = ["chat", "responses", "messages"]
 
 
 @pytest.fixture(scope="module")
 def llama(orders, tmp_path_factory):
-    with llama_server(tmp_path_factory.mktemp("llama"), KEY) as url:
+    with llama_server(tmp_path_factory.mktemp("llama"), KEY, WINDOW) as url:
 
         def provider(form, **options):
             vendor, own, settings = FORMS[form]
@@ -36,16 +39,11 @@ def llama(orders, tmp_path_factory):
 
 
 @pytest.mark.parametrize("form", FORMS)
-async def test_an_agent_calls_a_tool_and_the_server_accepts_its_result(
-    orders, llama, form
-):
+async def test_an_agent_calls_a_tool_and_finishes(orders, llama, form):
     limits = orders.runtime.Limits(max_agent_steps=2)
     run = orders.host(llama(form), limits=limits).for_run()
-    # On its last step the model may choose either way to finish, or neither.
-    with suppress(orders.runtime.BusinessError, orders.runtime.BudgetExceeded):
-        status = await orders.module.Clerk(run).run(question="Find order 17.")
-        assert isinstance(status, orders.module.Status)
-    assert orders.called
+    status = await orders.module.Clerk(run).run(question="Find order 17.")
+    assert isinstance(status, orders.module.Status) and orders.called
     turns = orders.traced("turn")
     assert [turn.error for turn in turns] == [None, None]
     assert all(turn.input_tokens > 100 and turn.output_tokens for turn in turns)
@@ -61,16 +59,32 @@ async def test_the_result_of_give_streams(llama, form):
     assert len(pieces) > 1 and reply["tokens"]["output"] > 1
 
 
-async def test_an_agent_streams_its_answer(orders, llama):
-    run = orders.host(llama("json")).for_run(stream=True)
-    answer = await orders.module.Greeter(run).run(name="Ada")
+async def test_a_chat_that_the_server_refuses_is_summed_up_and_goes_on(orders, llama):
+    history = []
+    for day in range(1, 36):
+        said = f"On day {day} the depot in Oslo sent {day * 7} parcels by night train."
+        history += [
+            {"role": "user", "text": said},
+            {"role": "assistant", "text": "Noted.", "calls": []},
+        ]
+    provider, greeter = llama("json", max_tokens=40), orders.module.Greeter
+    run = orders.host(provider).for_run(history={greeter: history}, stream=True)
+    answer = await greeter(run).run(name="Ada")
     assert "".join(orders.shown()) == answer != ""
+    refused, *summaries, last = orders.traced("turn")
+    assert refused.error == "ContextTooLong" and provider.context_tokens == WINDOW
+    assert any(turn.summary for turn in summaries) and last.input_tokens < WINDOW
 
 
-@pytest.mark.parametrize("form", ["openai", "anthropic"])
-async def test_a_cut_off_reply_and_a_wrong_key(orders, llama, form):
-    greet = orders.module.Greeter
+@pytest.mark.parametrize("form", WIRE_FORMATS)
+async def test_each_kind_of_failure_is_known(orders, llama, form):
+    async def greet(name="Ada", **options):
+        rt = orders.host(llama(form, **options))
+        await orders.module.Greeter(rt).run(name=name)
+
     with pytest.raises(orders.runtime.ProviderError, match=r"cut off.*max_tokens"):
-        await greet(orders.host(llama(form, max_tokens=3))).run(name="Ada")
+        await greet(max_tokens=3)
     with pytest.raises(orders.runtime.SetupError, match="answered 401"):
-        await greet(orders.host(llama(form, api_key="wrong"))).run(name="Ada")
+        await greet(api_key="wrong")
+    with pytest.raises(orders.runtime.ContextTooLong):
+        await greet("Ada " * 2 * WINDOW)

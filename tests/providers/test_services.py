@@ -102,6 +102,12 @@ async def test_settings_for_chat_completions_are_moved_for_responses(responses):
     assert body["include"] == ["reasoning.encrypted_content"]
 
 
+async def test_a_completed_reply_that_stopped_at_the_cap_was_cut_off(responses):
+    responses.play(Says("Half an ans"))
+    reply = await responses.provider(max_tokens=5).complete(Ask())
+    assert reply["finish"] == "cut_off"
+
+
 async def test_commentary_goes_back_with_its_phase_and_is_no_answer(responses):
     def message(phase, text):
         [item] = responses.vendor.whole(Says(text))["output"]
@@ -145,7 +151,7 @@ async def test_claude_keeps_its_thinking_through_last_steps_and_turns(orders, bi
             orders, binding, provider, history, "Hm.", limits=limits
         )
     assert (binding.refusals, thinking_sent(binding)) == (0, 3)
-    assert "No steps are left" in json.dumps(binding.received[-1].body["messages"][-1])
+    assert "your last step" in json.dumps(binding.received[-1].body["messages"][-1])
 
 
 @pytest.mark.parametrize("change", ["shortened", "edited"])

@@ -170,7 +170,7 @@ async def test_a_replay_shortens_in_the_same_way_with_no_provider(stated, tmp_pa
     model = Model([900] * 6 + [50_000], stated)
     run, _ = await turn(model, history=history, store=store)
     assert model.summaries and "[Cut" in results(model.seen[-1])[-1]
-    assert (await testing.replay(await store.get(run.id))).result == "Done."
+    assert (await testing.replay(await store.run(run.id))).result == "Done."
 
 
 def test_a_text_file_is_cut_and_a_picture_is_not():
