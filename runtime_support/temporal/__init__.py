@@ -4,8 +4,8 @@
     async with await worker(rt):  # or, elsewhere: python -m PACKAGE worker
         await refund(rt, order=order)
 
-A run is a workflow (`flow`, `effects`), whose tool calls and turns are `activities`.
-All that it does is in its history (`ledger`), where callers read it (`chronicle`).
+A run is a `workflow` whose history is its `log`. The workflow keeps the run's timer and
+hands `attempts` to workers, where the one driver works on this `storage`.
 """
 
 from ..errors import SetupError
@@ -17,8 +17,8 @@ except ImportError as error:
         "the `temporal` feature needs Temporal's SDK: pip install temporalio"
     ) from error
 
+from .embedding import worker
 from .store import TemporalStore
 from .wire import ServerLimits
-from .workers import worker
 
 __all__ = ["ServerLimits", "TemporalStore", "worker"]

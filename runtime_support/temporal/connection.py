@@ -1,60 +1,62 @@
 """Reaches the server, and says in our terms what goes wrong with it."""
 
-from __future__ import annotations
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from typing import Any, NamedTuple
 
-import asyncio
-import os
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from typing import Any
-
-import msgspec
-from temporalio.client import (
-    Client,
-    WorkflowExecutionDescription,
-    WorkflowHandle,
-    WorkflowUpdateFailedError,
-    WorkflowUpdateRPCTimeoutOrCancelledError,
+from temporalio.api.common.v1 import Payload, WorkflowExecution
+from temporalio.api.history.v1 import HistoryEvent
+from temporalio.api.workflowservice.v1 import (
+    DeleteWorkflowExecutionRequest,
+    GetWorkflowExecutionHistoryRequest,
 )
-from temporalio.common import RawValue
-from temporalio.exceptions import ApplicationError
+from temporalio.client import Client, WorkflowExecutionDescription
+from temporalio.client import WorkflowExecution as Listed
+from temporalio.common import RawValue, WorkflowIDReusePolicy
+from temporalio.converter import WorkflowSerializationContext
+from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from ..errors import SetupError, StoreError, UnknownRun
-from ..running.lanes import was_cancelled
-from ..stored_errors import StoredError
-from .chronicle import Chronicle
-from .wire import pack
+from ..errors import SetupError, StoreError
 
-_LOOK_EVERY = 1
 _KEYS_REFUSED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
+_NEVER = timedelta(days=36_500)
 
 
-class RunClosed(Exception):
-    """The workflow ended before it could take an update."""
+class Gone(StoreError):
+    """The workflow has closed, or is not there at all."""
+
+
+class Execution(NamedTuple):
+    """One of the histories of a workflow. With no `run_id`, its latest."""
+
+    workflow_id: str
+    run_id: str = ""
+
+    def message(self) -> WorkflowExecution:
+        return WorkflowExecution(workflow_id=self.workflow_id, run_id=self.run_id)
+
+
+class Page(NamedTuple):
+    events: list[tuple[HistoryEvent, RawValue | None]]  # each with its payload
+    next: bytes  # empty at the end
 
 
 class Connection:
     """A client serves any thread and event loop, and needs no closing."""
 
     def __init__(
-        self,
-        target: str | Client,
-        options: Mapping[str, Any],
-        task_queue: str,
-        patience: float,
+        self, target: str | Client, options: Mapping[str, Any], task_queue: str
     ) -> None:
         self._target = target
         self._options = options
         self.task_queue = task_queue
-        self.patience = patience
         if isinstance(target, str):
             address, namespace = target, options["namespace"]
         else:
-            address, namespace = (
-                target.service_client.config.target_host,
-                target.namespace,
-            )
+            address = target.service_client.config.target_host
+            namespace = target.namespace
         self.name = f"temporal://{address}/{namespace}/{task_queue}"
 
     async def client(self) -> Client:
@@ -71,99 +73,112 @@ class Connection:
             yield await self.client()
         except RPCError as error:
             kind = SetupError if error.status in _KEYS_REFUSED else StoreError
-            raise kind(f"{self.name}: {error.message}") from error
+            message = f"{self.name}: {error.message}"
+            raise (Gone if _is_gone(error) else kind)(message) from error
 
-    def workflow_id(self, run_id: str) -> str:
-        """With the queue, so that two packages in one namespace can use the same id."""
-        return f"{self.task_queue}/{run_id}"
+    async def describe(
+        self, workflow_id: str, run_id: str = ""
+    ) -> WorkflowExecutionDescription | None:
+        with suppress(Gone):
+            async with self.talking() as client:
+                handle = client.get_workflow_handle(workflow_id, run_id=run_id or None)
+                return await handle.describe()
+        return None
 
-    async def describe(self, run_id: str) -> WorkflowExecutionDescription:
+    async def search(self, query: str) -> AsyncGenerator[Listed, None]:
+        """From the index, which can be a moment behind."""
+        async with self.talking() as client:
+            async for found in client.list_workflows(query):
+                yield found
+
+    async def page(self, execution: Execution, token: bytes, *, wait: bool) -> Page:
+        """The next events. With `wait`, it takes a while to say that there are none."""
+        async with self.talking() as client:
+            request = GetWorkflowExecutionHistoryRequest(
+                namespace=client.namespace,
+                execution=execution.message(),
+                next_page_token=token,
+                wait_new_event=wait,
+            )
+            service = client.workflow_service
+            page = await service.get_workflow_execution_history(request, retry=True)
+        converter = client.data_converter.with_context(
+            WorkflowSerializationContext(client.namespace, execution.workflow_id)
+        )
+        events = []
+        for event in page.history.events:
+            values = await converter.decode(_payloads(event)[:1], [RawValue])
+            events.append((event, values[0] if values else None))
+        return Page(events, page.next_page_token)
+
+    async def start(
+        self, kind: str, workflow_id: str, value: RawValue, **options: Any
+    ) -> bool:
+        """Whether it is new, and not a workflow that the server has already."""
+        defaults: dict[str, Any] = {
+            "task_queue": self.task_queue,
+            "id_reuse_policy": WorkflowIDReusePolicy.REJECT_DUPLICATE,
+        }
         async with self.talking() as client:
             try:
-                if isinstance(run_id, str) and run_id.isprintable():
-                    handle = client.get_workflow_handle(self.workflow_id(run_id))
-                    return await handle.describe()
-            except RPCError as error:
-                if not _is_missing(error):
-                    raise
-        raise UnknownRun(f"the store has no run {run_id!r}")
+                await client.start_workflow(
+                    kind, value, id=workflow_id, **defaults | options
+                )
+            except WorkflowAlreadyStartedError:
+                return False
+        return True
 
-    async def read(self, run_id: str, known: Chronicle | None = None) -> Chronicle:
-        """The run up to now, reading on from what is `known` of it."""
-        now = await self.describe(run_id)
-        if known is None or known.execution.run_id != now.run_id:
-            known = Chronicle(now.id, now.run_id)
+    async def keep(
+        self, kind: str, workflow_id: str, value: RawValue, **options: Any
+    ) -> bool:
+        """Store a value as the input of a workflow that no worker will be given."""
+        return await self.start(kind, workflow_id, value, start_delay=_NEVER, **options)
+
+    async def kept(self, workflow_id: str) -> RawValue | None:
+        with suppress(Gone):
+            page = await self.page(Execution(workflow_id), b"", wait=False)
+            return page.events[0][1]
+        return None
+
+    async def signal(self, execution: Execution, name: str, value: RawValue) -> None:
         async with self.talking() as client:
-            await known.reach(client, now.history_length)
-        known.closed |= now.close_time is not None
-        return known
+            workflow_id, run_id = execution
+            handle = client.get_workflow_handle(workflow_id, run_id=run_id)
+            await handle.signal(name, value)
 
-    async def handle(self, run: Chronicle) -> WorkflowHandle[Any, Any]:
-        execution = run.execution
-        client = await self.client()
-        return client.get_workflow_handle(
-            execution.workflow_id, run_id=execution.run_id
-        )
+    async def terminate(self, execution: Execution, reason: str) -> None:
+        with suppress(Gone):
+            async with self.talking() as client:
+                workflow_id, run_id = execution
+                handle = client.get_workflow_handle(workflow_id, run_id=run_id or None)
+                await handle.terminate(reason=reason)
 
-    async def update(self, run: Chronicle, name: str, order: object) -> None:
-        packed, run_id = pack(order), run.ledger.run.id
-        # The server holds an accepted update twice, and the run writes it down again.
-        if problem := run.limits.too_large(f"this `{name}`", packed, share=2):
-            raise StoreError(problem)
-        unsure = f"A worker may yet take this `{name}`, so look before repeating it"
-        sending = asyncio.create_task(self._send(run, name, packed))
-        known, watched = run.last_event, None
-        try:
-            async with asyncio.timeout(self.patience):
-                while not (await asyncio.wait([sending], timeout=_LOOK_EVERY))[0]:
-                    watched = await self.read(run_id, watched)
-                    if watched.trouble and watched.trouble.event > known:
-                        raise watched.trouble.error(f". {unsure}")
-        except TimeoutError:
-            if watched and watched.trouble:
-                raise watched.trouble.error(f". {unsure}") from None
-            raise StoreError(f"{self.no_worker(run_id)}. {unsure}") from None
-        finally:
-            sending.cancel()
-            await asyncio.gather(sending, return_exceptions=True)
-        sending.result()
-
-    def no_worker(self, run_id: str) -> str:
-        return f"no worker of {self.name} took up run {run_id} in {self.patience:g} s"
-
-    async def _send(self, run: Chronicle, name: str, order: RawValue) -> None:
-        handle, update_id = await self.handle(run), os.urandom(12).hex()
-        async with self.talking():
-            while True:
-                try:
-                    await handle.execute_update(name, order, id=update_id)
-                    return
-                except WorkflowUpdateFailedError as error:
-                    raise self._refusal(error) from None
-                except WorkflowUpdateRPCTimeoutOrCancelledError:
-                    if was_cancelled():  # the SDK reports that too in this way
-                        raise asyncio.CancelledError from None
-                except RPCError as error:
-                    if _is_missing(error):
-                        raise RunClosed from None
-                    # It has ten updates under way, or its last workflow task failed.
-                    busy = error.status == RPCStatusCode.RESOURCE_EXHAUSTED
-                    if not (busy or _has_detail(error, "WorkflowNotReady")):
-                        raise
-                await asyncio.sleep(_LOOK_EVERY)
-
-    def _refusal(self, error: WorkflowUpdateFailedError) -> Exception:
-        cause = error.cause
-        if isinstance(cause, ApplicationError) and cause.details:
-            return msgspec.convert(cause.details[0], StoredError).revive()
-        return StoreError(f"{self.name}: {cause}")
+    async def delete(self, execution: Execution) -> None:
+        with suppress(Gone):
+            async with self.talking() as client:
+                request = DeleteWorkflowExecutionRequest(
+                    namespace=client.namespace, workflow_execution=execution.message()
+                )
+                service = client.workflow_service
+                await service.delete_workflow_execution(request, retry=True)
 
 
-def _has_detail(error: RPCError, name: str) -> bool:
-    return any(name in detail.type_url for detail in error.grpc_status.details)
-
-
-def _is_missing(error: RPCError) -> bool:
+def _is_gone(error: RPCError) -> bool:
     """A missing namespace has the same status as a missing workflow."""
-    not_found = error.status == RPCStatusCode.NOT_FOUND
-    return not_found and not _has_detail(error, "NamespaceNotFound")
+    return error.status == RPCStatusCode.NOT_FOUND and not any(
+        "NamespaceNotFound" in detail.type_url for detail in error.grpc_status.details
+    )
+
+
+def _payloads(event: HistoryEvent) -> list[Payload]:
+    """What we wrote into the event. The parts that it does not have read as empty."""
+    memo = event.workflow_properties_modified_event_attributes.upserted_memo.fields
+    return [
+        *event.workflow_execution_started_event_attributes.input.payloads,
+        *event.workflow_execution_signaled_event_attributes.input.payloads,
+        # Only format 1 is read from these.
+        *event.activity_task_scheduled_event_attributes.input.payloads,
+        *event.activity_task_completed_event_attributes.result.payloads,
+        *event.workflow_execution_completed_event_attributes.result.payloads,
+        *([memo["entry"]] if "entry" in memo else []),
+    ]

@@ -1,52 +1,60 @@
-"""`TemporalStore`: starts runs, waits for them, and serves their operators."""
+"""`TemporalStore`: its callers store runs and wait, and its workers drive them."""
 
-from __future__ import annotations
-
-import os
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import aclosing, suppress
+from datetime import timedelta
+from functools import partial
 from typing import Any, Self
 
 from msgspec.structs import replace
 from temporalio.client import Client
-from temporalio.common import WorkflowIDReusePolicy
-from temporalio.exceptions import WorkflowAlreadyStartedError
-from temporalio.service import RPCError
+from temporalio.common import RawValue
 
+from .._sources import SECRETS
 from ..declared.declarations import Declaration
 from ..durable import recovery
-from ..durable.pins import Pin, declaration_named, fingerprint
-from ..durable.records import ENDED, RunSummary, Status, StoredRun
-from ..durable.replaying import replay
+from ..durable.code import declaration_named
+from ..durable.driver.loading import unknown_run
+from ..durable.driver.store import DrivenStore
+from ..durable.records import ENDED, StoredRun
+from ..durable.replaying import show_progress
+from ..durable.store import MAX_CONCURRENCY, RETRY_OUTAGES_FOR, OpenContext, Worker
 from ..errors import (
     CodeChanged,
+    InvalidValue,
     Paused,
     RunConflict,
     SetupError,
-    StoreError,
 )
-from ..hosting import checks
-from ..requests import HumanRequest, Response
+from ..requests import HumanRequest
+from ..running.clock import SYSTEM_CLOCK
 from ..running.setup import Launch, Setup
 from ..sources import PACKAGE
-from . import listing, wire
-from .chronicle import Chronicle
-from .connection import Connection, RunClosed
-from .following import Follower, Followers
-from .inbox import Inbox
-from .wire import About, Resumption, ServerLimits, Start, Supplied, pack
+from . import wire
+from .asking import InlineAsker
+from .attempts import Attempts
+from .closing import close
+from .connection import Connection
+from .following import rests, until_rest
+from .log import CANCELLED
+from .logs import Logs
+from .run_log import Draft, Order, RunLog
+from .storage import TemporalStorage
+from .wire import ServerLimits, pack, unpack
+from .workers import StoreWorker
 
 _WEEK = 7 * 24 * 3600
 
 
-class TemporalStore:
+class TemporalStore(DrivenStore):
+    storage: TemporalStorage
+
     def __init__(
         self,
         target: str | Client = "localhost:7233",
         *,
         namespace: str = "default",
         task_queue: str = PACKAGE,
+        id_space: str = PACKAGE,
         lost_after: float = 30,
         patience: float = 60,
         retry_for: float = _WEEK,
@@ -55,24 +63,27 @@ class TemporalStore:
     ) -> None:
         """`target` is an address or a client, and `connect` goes to `Client.connect`.
 
+        In one `id_space` a run's id means one run, whichever task queue has it.
         In seconds: a silent worker is `lost_after`; a caller has `patience` for a run
         that no worker takes up; a failed run stays open to a retry for `retry_for`.
         """
-        if not re.fullmatch(r"[\w.:-]+", task_queue):
-            raise SetupError("task_queue takes letters, digits and any of _ . : -")
+        for option, name in (("task_queue", task_queue), ("id_space", id_space)):
+            if not re.fullmatch(r"[\w.:-]+", name):
+                raise SetupError(f"{option} takes letters, digits and any of _ . : -")
         if not (lost_after >= 1 and patience > 0 and retry_for > 0):
             raise SetupError(
                 "patience and retry_for must be positive, and lost_after at least 1"
             )
         self.task_queue = task_queue
         self.lost_after = lost_after
+        self._patience = patience
         self._retry_for = retry_for
-        self._limits = limits or ServerLimits()
         self._server = Connection(
-            target, {"namespace": namespace, **connect}, task_queue, patience
+            target, {"namespace": namespace, **connect}, task_queue
         )
-        self._followers = Followers(self._server)
-        self._inbox = Inbox(self._server, self._followers)
+        self._logs = Logs(self._server, limits or ServerLimits(), id_space)
+        self._worker_setups: list[Setup] = []
+        super().__init__(TemporalStorage(self._logs))
 
     @classmethod
     def at(cls, url: str) -> Self:
@@ -91,80 +102,59 @@ class TemporalStore:
     async def client(self) -> Client:
         return await self._server.client()
 
-    # For operators.
+    # For workers.
 
-    async def runs(
+    def worker(
         self,
+        setup: Setup,
         *,
-        status: Status | None = None,
-        entry: str | None = None,
-        labels: Mapping[str, str] | None = None,
-        limit: int | None = None,
-    ) -> list[RunSummary]:
-        """From Temporal's index, which can be a moment behind."""
-        found: list[RunSummary] = []
-        async with aclosing(
-            listing.runs(self._server, checks.labels(labels or {}))
-        ) as runs:
-            async for run in runs:
-                if len(found) == limit:
-                    break
-                if status in (None, run.status) and entry in (None, run.entry):
-                    found.append(run)
-        return sorted(found, key=lambda run: -run.created)
+        context: OpenContext | None = None,
+        max_concurrency: int = MAX_CONCURRENCY,
+        retry_outages_for: float = RETRY_OUTAGES_FOR,
+    ) -> Worker:
+        attempts = self.attempts(setup, context, max_concurrency, retry_outages_for)
+        return StoreWorker(attempts, self.lost_after, max_concurrency)
 
-    async def summary(self, run_id: str) -> RunSummary:
-        return await self.run(run_id)
-
-    async def run(self, run_id: str) -> StoredRun:
-        """All that the history holds of a run, which is all but its events."""
-        ledger = (await self._server.read(run_id)).ledger
-        return replace(ledger.run, requests=list(ledger.requests.values()))
-
-    async def export(self, run_id: str, path: str | os.PathLike[str]) -> None:
-        """Write a run to a JSON file, for `replay`."""
-        (await self.run(run_id)).save(path)
-
-    async def prune(self, *, before: float) -> int:
-        raise SetupError(
-            "Temporal deletes the runs that have ended itself, after the retention "
-            "period of their namespace"
+    def attempts(
+        self,
+        setup: Setup,
+        context: OpenContext | None,
+        max_calls: int,
+        retry_outages_for: float,
+    ) -> Attempts:
+        if not (type(max_calls) is int and max_calls > 0):
+            raise SetupError(
+                f"max_concurrency must be a positive number, not {max_calls!r}"
+            )
+        self._worker_setups.append(setup)
+        # People are asked at the caller, and a workflow's timers keep the real time.
+        config = replace(setup.config, human=None, clock=SYSTEM_CLOCK)
+        return Attempts(
+            self.storage,
+            self.runner,
+            Setup(config, replace(setup.options, watch=None)),
+            context,
+            max_calls,
+            retry_outages_for,
+            self._retry_for,
         )
 
-    # For `Runtime`.
+    # For callers.
 
-    async def start(self, setup: Setup, launch: Launch) -> object:
-        pin = Pin.of(launch)
-        start = pack(Start(wire.VERSION, pin, self._limits, self._retry_for))
-        if problem := self._limits.too_large("the run's arguments", start):
-            raise StoreError(problem)
-        is_new = True
-        async with self._server.talking() as client:
-            try:
-                await client.start_workflow(
-                    wire.WORKFLOW,
-                    start,
-                    id=self._server.workflow_id(pin.id),
-                    task_queue=self.task_queue,
-                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                    memo={wire.ABOUT: pack(About(pin.entry, pin.labels))},
-                    static_summary=pin.entry,
+    async def call(self, setup: Setup, launch: Launch, *, new: bool = False) -> object:
+        self._refuse_what_cannot_travel(setup)
+        with self.storage.riding(launch.id, partial(_await, setup), new=True):
+            admission = await self.start(setup, launch)
+        log = await self._log(launch.id)
+        urged = False
+        if admission == "repeated":
+            # After a decision a run goes on by itself, and a caller may join it.
+            if log.head.status == "running" and log.head.awaited:
+                raise RunConflict(
+                    f"run {launch.id} is running now: `resume` waits for it"
                 )
-            except WorkflowAlreadyStartedError:
-                is_new = False
-        async with self._followers.of(pin.id) as follower:
-            if not is_new:
-                ledger = follower.run.ledger
-                ledger.run.pin.refuse_other(pin)
-                # After a decision a run goes on by itself, and a caller may join it.
-                if ledger.run.status == "running" and not (
-                    ledger.requests or ledger.breaks
-                ):
-                    raise RunConflict(
-                        f"run {pin.id} is running now: `resume` waits for it"
-                    )
-                await self._urge(follower, retry=False, accept_changes=False)
-            return await self._outcome(setup, launch.entry, follower)
+            urged = await self._urge(setup, log, Order(False, False))
+        return await self._outcome(setup, launch.entry, log, urged)
 
     async def resume(
         self,
@@ -175,102 +165,125 @@ class TemporalStore:
         retry: bool,
         accept_changes: bool,
     ) -> object:
-        async with self._followers.of(run_id) as follower:
-            if (began_at := follower.run.ledger.run.entry) != entry.qualified:
-                raise RunConflict(f"run {run_id} began at {began_at}, not {entry!r}")
-            await self._urge(follower, retry, accept_changes)
-            return await self._outcome(setup, entry, follower)
+        self._refuse_what_cannot_travel(setup)
+        log = await self._log(run_id)
+        if (began_at := log.summary.entry) != entry.qualified:
+            raise RunConflict(f"run {run_id} began at {began_at}, not {entry!r}")
+        urged = await self._urge(setup, log, Order(retry, accept_changes))
+        return await self._outcome(setup, entry, log, urged)
 
-    async def _urge(
-        self, follower: Follower, retry: bool, accept_changes: bool
-    ) -> None:
-        """Tell the run to go on, if it would not by itself."""
-        chronicle, ledger = follower.run, follower.run.ledger
-        run = ledger.run
-        again = bool(recovery.failed_effects(run, retry))
-        if chronicle.closed and again and retry:
-            raise RunConflict(f"run {run.id} failed too long ago to be tried again")
-        if chronicle.closed or (run.status in ENDED and not again):
-            return
-        code = None
-        if not accept_changes:
-            run.pin.refuse_changes()
-        elif run.pin.changes():
-            await replay(replace(run, status="running"))
-            code = fingerprint(run.entry)
-        stuck = run.status == "interrupted" or (run.status == "unknown" and retry)
-        if code or again or stuck:
-            with suppress(RunClosed):
-                deadlines = ledger.deadlines() if code else {}
-                order = Resumption(ledger.breaks, retry, code, deadlines)
-                await self._server.update(chronicle, wire.RESUME, order)
+    def _refuse_what_cannot_travel(self, setup: Setup) -> None:
+        """Unless it is the very object that a worker of this store has."""
+        for name, how in _STAYS_BEHIND.items():
+            own = getattr(setup.options, name)
+            workers = (getattr(each.options, name) for each in self._worker_setups)
+            if own is not None and not any(own is theirs for theirs in workers):
+                raise SetupError(
+                    f"for_run({name}=...) cannot reach the Temporal worker that drives "
+                    f"the run: {how}"
+                )
+
+    async def _log(self, run_id: str) -> RunLog:
+        if log := await self.storage.writer.writable(run_id):
+            return log
+        raise unknown_run(run_id)
+
+    async def _urge(self, setup: Setup, log: RunLog, order: Order) -> bool:
+        """Tell the run to go on, if it would not by itself. False if it is over."""
+        run = await self._loaded(log)
+        if recovery.is_over(run, order.retry):
+            return False
+        if log.is_over:
+            if order.retry:
+                raise RunConflict(f"run {run.id} failed too long ago to be tried again")
+            return False
+        stays = {"paused": not run.pin.changes(), "unknown": not order.retry}
+
+        def urge(draft: Draft) -> None:
+            head = draft.head
+            # If it has moved since, this `resume` has had its effect.
+            is_current = draft.commits == run.commits and not head.driven
+            goes_on = run.status not in (*ENDED, "held") and head.wake == 0
+            idle = head.trouble or not (goes_on or stays.get(run.status))
+            if is_current and (idle or order.accept_changes):
+                draft.give_order(order)
+            if draft.head.wake == 0:
+                _await(setup, draft)
+
+        await self.storage.writer.submit(run.id, urge, log=log)
+        return True
+
+    async def _loaded(self, log: RunLog) -> StoredRun:
+        return (await self.runner.loader.run(log.summary.id, events=False)).run
 
     async def _outcome(
-        self, setup: Setup, entry: Declaration, follower: Follower
+        self, setup: Setup, entry: Declaration, log: RunLog, urged: bool
     ) -> object:
+        asker = InlineAsker(self.runner, setup, partial(self._vet, setup))
         try:
-            await follower.until_rest(setup)
-            if setup.config.human and follower.run.ledger.run.status == "paused":
-                launch = follower.run.ledger.run.pin.launch()
-                await follower.ask_until_unpaused(setup, launch)
+            while True:
+                await until_rest(log, setup, self._patience)
+                head, run = log.head, await self._loaded(log)
+                if head is not log.head or not rests(log):
+                    continue
+                if head.trouble or run.status != "paused" or not setup.config.human:
+                    break
+                await asker.until_news(log, run)
         finally:
-            _show_usage(setup, follower.run)
-        ledger = follower.run.ledger
-        if ledger.run.status == "paused":
-            raise Paused(ledger.run.id, sorted(ledger.open_requests, key=_in_program))
-        return recovery.outcome_of(ledger.run, entry)
+            await asker.stop()
+        await show_progress(setup, run)
+        if head.trouble and (urged or run.status not in ENDED):
+            raise head.trouble.revive()
+        if run.status == "held":
+            raise CodeChanged(run.reason or "")
+        if run.status == "paused":
+            raise Paused(run.id, sorted(run.open_requests, key=_in_program))
+        return recovery.outcome_of(run, entry)
 
-    async def decide(self, setup: Setup, request_id: str, response: Response) -> None:
-        await self._inbox.decide(request_id, response)
-
-    async def request(self, setup: Setup, request_id: str) -> HumanRequest:
-        return await self._inbox.request(request_id)
-
-    async def requests(
-        self, setup: Setup, labels: Mapping[str, str], run_id: str | None
-    ) -> Sequence[HumanRequest]:
-        return await self._inbox.requests(labels, run_id)
+    # For operators.
 
     async def supply(
         self, setup: Setup, run_id: str, position: str, result: object
     ) -> None:
-        async with self._followers.of(run_id) as follower:
-            run = follower.run.ledger.run
-            with suppress(RunClosed):
-                if not follower.run.closed:
-                    checked = recovery.supplying(run, setup, position, result)
-                    record = checked.records[position]
-                    order = Supplied(position, record and record.result)
-                    return await self._server.update(follower.run, wire.SUPPLY, order)
-            raise RunConflict(f"run {run_id} has ended")
+        log = await self._log(run_id)
+        call = (await self._loaded(log)).unknown_calls.get(position)
+        if call and SECRETS and (secret := await self._secret_in(log, result)):
+            name = declaration_named(call.name).name
+            raise InvalidValue(f"the result of {name} holds the secret {secret}")
+        await super().supply(setup, run_id, position, result)
+
+    async def _secret_in(self, log: RunLog, value: object) -> str | None:
+        async with self._server.talking() as client:
+            found = await client.get_workflow_handle(log.execution.workflow_id).query(
+                wire.FIND_SECRET,
+                pack(value),
+                result_type=RawValue,
+                rpc_timeout=timedelta(seconds=self._patience),
+            )
+        return unpack(found, str) or None
 
     async def cancel(self, setup: Setup, run_id: str) -> None:
-        """Terminates the workflow, since that needs no worker."""
-        async with self._followers.of(run_id) as follower, self._server.talking():
-            if not follower.run.closed:
-                try:
-                    handle = await self._server.handle(follower.run)
-                    return await handle.terminate(reason=wire.CANCELLED)
-                except RPCError:
-                    await follower.catch_up()
-                    if not follower.run.closed:
-                        raise
-            if (status := follower.run.ledger.run.status) in ("done", "stopped"):
-                raise RunConflict(f"run {run_id} has ended: it is {status}")
+        """One that is at rest is closed from here, so that needs no worker."""
+        await super().cancel(setup, run_id)
+        log = await self._log(run_id)
+        if log.head.driven or log.closed:
+            return
+        if await close(self.storage, self.runner, setup, log, self._retry_for):
+            await self._server.terminate(log.execution, CANCELLED)
 
-    async def aclose(self) -> None:
-        self._followers.recent.clear()
+
+_STAYS_BEHIND = {
+    "context": "give the worker `context=`, a function from a run to its context",
+    "provider": "give the worker's Runtime its providers",
+}
+
+
+def _await(setup: Setup, draft: Draft) -> None:
+    wants_more = setup.config.trace_payloads or setup.options.stream
+    draft.set(awaited=True)
+    if setup.options.sinks and wants_more:
+        draft.set(traced=True)
 
 
 def _in_program(request: HumanRequest) -> list[int]:
     return [int(ordinal) for ordinal in request.position.split(".")]
-
-
-def _show_usage(setup: Setup, chronicle: Chronicle) -> None:
-    """Let `run.usage` and `run.messages(...)` answer as they would in this process."""
-    with suppress(CodeChanged):
-        if setup.options.watch:
-            run = chronicle.ledger.run
-            state = recovery.watched(setup, run.pin.launch(), run)
-            for agent, talk in chronicle.answers.items():
-                state.conversations[declaration_named(agent)] = talk.messages

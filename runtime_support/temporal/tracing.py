@@ -1,20 +1,21 @@
-"""A workflow makes its events in full. Each sink gets what its host asked for."""
+"""Carries a run's events to a caller's sinks, with what the journal leaves out."""
 
-import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
-from temporalio import workflow
 
-from ..events import Call, Event, Return, Text
+from ..durable.encoding import encode
+from ..events import Event, Piece
 from ..running.setup import Setup
+from .run_log import RunLog
 
 Sink = Callable[[Event], object]
 
 
-def deliver(setup: Setup, sinks: Sequence[Sink], event: Event) -> None:
-    if isinstance(event, Text) and not setup.options.stream:
+def deliver(setup: Setup, sinks: Iterable[Sink], event: Event) -> None:
+    """Each sink gets no more than its host asked for."""
+    if isinstance(event, Piece) and not setup.options.stream:
         return
     if not setup.config.trace_payloads:
         event = replace(event, **dict.fromkeys(event.payloads))
@@ -25,29 +26,31 @@ def deliver(setup: Setup, sinks: Sequence[Sink], event: Event) -> None:
             logging.getLogger(__name__).exception("a trace sink failed")
 
 
-class Relay:
-    """Carries events from the workflows' threads to a worker's sinks, on its loop."""
+class FullTrace:
+    """A worker's sink for one attempt, which stands in front of the worker's own."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._loop = asyncio.get_running_loop()
-        self._replay_sinks = [
-            sink.replayed for sink in setup.config.sinks if hasattr(sink, "replayed")
-        ]
+        self._sinks = (*setup.config.sinks, *setup.options.sinks)
+        self._events: list[Event] = []
+        self._offered = 0, ""  # how many of those the last draft had, and their JSON
+        config = replace(setup.config, sinks=(), trace_payloads=True)
+        self.setup = Setup(config, setup.options).with_options(
+            sinks=(self,), stream=True
+        )
 
     def __call__(self, event: Event) -> None:
-        if not workflow.unsafe.is_replaying():
-            self._pass_on(self._setup.config.sinks, event)
-        elif isinstance(event, Call | Return):
-            self.replayed(event)
+        self._events.append(event)
+        deliver(self._setup, self._sinks, event)
 
     def replayed(self, event: Event) -> None:
-        if isinstance(event, Return) and workflow.unsafe.is_replaying():
-            # The SDK unwinds a run that leaves its cache as if in a replay. Only that
-            # can end a span here, and the run has neither failed nor been cancelled.
-            event = replace(event, outcome="paused", error=None, message=None)
-        self._pass_on(self._replay_sinks, event)
+        replay_sinks = [s.replayed for s in self._sinks if hasattr(s, "replayed")]
+        deliver(self._setup, replay_sinks, event)
 
-    def _pass_on(self, sinks: Sequence[Sink], event: Event) -> None:
-        if sinks:
-            self._loop.call_soon_threadsafe(deliver, self._setup, sinks, event)
+    def unstored(self, log: RunLog) -> str:
+        """A draft can be made twice, so events go only once the log has them."""
+        count, text = self._offered
+        if log.trace[-1:] == [text]:
+            del self._events[:count]
+        self._offered = len(self._events), encode(self._events)
+        return self._offered[1]

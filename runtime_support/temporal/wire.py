@@ -1,152 +1,105 @@
-"""What passes through Temporal. These shapes, as JSON, are in every run's history."""
+"""What passes through Temporal. These shapes, as JSON, are in every history."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
-from datetime import datetime
-from hashlib import sha256
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec.structs import replace
 from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 
-from ..declared.limits import Limits
 from ..durable.encoding import decode, encode
-from ..durable.pins import Pin
-from ..durable.records import Commit, Record, Status
-from ..errors import StoreError, TbError
-from ..requests import HumanRequest, Settlement
-from ..stored_errors import StoredError
+from ..errors import SetupError
 
 T = TypeVar("T")
 
-# Raise this when a workflow would issue other commands for the same history.
-VERSION = 1
-WORKFLOW = "tb.run"
-PREPARE, PERFORM = "tb.prepare", "tb.perform"
-DECIDE, RESUME, SUPPLY = "decide", "resume", "supply"
-EVENTS = "events"
-# The keys of a workflow's memo.
-ABOUT, STATUS, ENTRY = "about", "status", "entry"
-CANCELLED = "cancelled through tbc"
+# The types of workflow. The index can be searched by type, and not by memo.
+RUN, HELD_RUN, FORMAT_1_RUN = "tb.run.v2", "tb.run.held", "tb.run"
+SESSION, REGISTER, TOTALS = "tb.session", "tb.register", "tb.totals"
+PART, ID_CLAIM = "tb.part", "tb.id"
+APPEND, FIND_SECRET = "append", "find_secret"
+ATTEMPT, ARCHIVE = "tb.attempt", "tb.archive"
+LISTING = "listing"  # the one key of a memo
 
 _MIB = 1024 * 1024
-_LONGEST_MESSAGE = 10_000
 
 
 class ServerLimits(msgspec.Struct, frozen=True, kw_only=True):
-    """The server's limits, which a run keeps clear of. These are its defaults."""
+    """The server's limits, which a run keeps clear of. These are its defaults.
+
+    A history is continued when a quarter full. The rest is room for the calls that are
+    under way then, each of which adds two entries of at most `inline_bytes`.
+    """
 
     payload_bytes: int = 2 * _MIB
     history_bytes: int = 50 * _MIB
     history_events: int = 51_200
 
+    def __post_init__(self) -> None:
+        if min(self.payload_bytes, self.history_bytes, self.history_events) < 1:
+            raise SetupError("each of ServerLimits must be positive")
+
     @property
-    def largest(self) -> int:
-        """The most JSON in one payload. The rest is for its envelope and a codec."""
-        return self.payload_bytes * 95 // 100
+    def part_bytes(self) -> int:
+        """The most data in one payload. The rest is for its envelope and a codec."""
+        return min(self.payload_bytes * 7 // 10, self.history_bytes // 2)
 
-    def too_large(self, what: str, value: RawValue, share: int = 1) -> str | None:
-        if size(value) <= (most := self.largest // share):
-            return None
-        return (
-            f"{what} would take {size(value):,} bytes, and Temporal's payload limit "
-            f"allows {most:,}: keep large data elsewhere, and pass a reference to it"
-        )
+    @property
+    def inline_bytes(self) -> int:
+        return min(self.part_bytes // 4, self.history_bytes // 1024)
+
+    @property
+    def calls_at_once(self) -> int:
+        return max(1, min(self.history_events // 32, self.history_bytes // 16384, 256))
+
+    def is_long(self, events: int, size: int) -> bool:
+        return 4 * events > self.history_events or 4 * size > self.history_bytes
 
 
-class LimitReached(StoreError):
-    """Going on would break one of the server's limits, so the run fails."""
+class Parted(msgspec.Struct, frozen=True):
+    """Data that is kept in parts, outside the history that names it."""
+
+    name: str
+    parts: int
+
+
+class Standing(msgspec.Struct, frozen=True, omit_defaults=True):
+    """All that a workflow needs to know of what its log means."""
+
+    wake: float | None = None  # when a worker should next make an attempt
+    held: bool = False
+    listing: Any = None  # for the memo; None leaves that as it is
+
+
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Of the entries that are sent with one number, the first is the log's."""
+
+    number: int
+    token: str  # by which its writer knows it
+    standing: Standing
+    update: Any = None
+    parted: Parted | None = None  # holds the update instead, if that is large
+
+
+class Archive(msgspec.Struct, frozen=True):
+    """The entries from the archive before up to the number `end`."""
+
+    end: int
+    entries: Parted
 
 
 class Start(msgspec.Struct, frozen=True):
-    version: int
-    pin: Pin
+    """A workflow's input: the log so far."""
+
     limits: ServerLimits
-    retry_for: float
+    standing: Standing
+    archives: list[Archive]
+    entries: list[Entry]
 
 
-class About(msgspec.Struct, frozen=True):
-    """Enough to list a run without reading its history."""
-
-    entry: str
-    labels: dict[str, str]
-
-
-class Prepared(msgspec.Struct, frozen=True):
-    """The parts of a pin that the workers settle, since they have the providers."""
-
-    code: dict[str, str]
-    guided: tuple[str, ...]
-    limits: Limits
-
-
-class Preparation(msgspec.Struct, frozen=True):
-    pin: Pin
-    first: bool
-    code: dict[str, str]  # what the worker must have
-
-
-class Excerpt(msgspec.Struct, frozen=True):
-    """The messages of the agent call at `talk`, from index `start` on."""
-
-    talk: str
-    start: int
-    messages: list[Any]
-
-
-class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """An activity's input. A turn carries only the messages that are new."""
-
-    position: str
-    asked: Record
-    code: str
-    agent: str | None = None
-    excerpt: Excerpt | None = None
-    attempt: int = 0
-    closing: bool = False
-
-
-class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The result of an activity. Our errors travel as data, so that a
-    payload codec covers them and no traceback enters the history."""
+class Ending(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How a workflow closes. A cause stays in the log, where a codec covers it."""
 
     result: Any = None
-    error: StoredError | None = None
-
-
-class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Something that a workflow did, other than to run an activity."""
-
-    status: Status | None = None
-    commit: Commit | None = None
-    prepared: Prepared | None = None
-    opened: tuple[HumanRequest, str, str] | None = None  # and its declaration and lane
-    decided: Decision | None = None
-    withdrawn: tuple[str, ...] = ()
-    answered: tuple[str, Excerpt] | None = None  # an agent, and how its talk ended
-
-
-class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
-    position: str
-    settlement: Settlement | None = None
-    error: StoredError | None = None  # a `human=` callable was refused too often
-
-
-class Resumption(msgspec.Struct, frozen=True):
-    # How often the run had broken off, so that two orders do not make two retries.
-    after: int
-    retry: bool
-    code: dict[str, str] | None = None  # to accept in place of the run's
-    # With other code: the deadlines that people were given, which it may compute anew.
-    deadlines: dict[str, datetime | None] = {}
-
-
-class Supplied(msgspec.Struct, frozen=True):
-    position: str
-    result: Any
+    failed_with: str | None = None
 
 
 def pack(value: object) -> RawValue:
@@ -158,26 +111,5 @@ def unpack(value: RawValue, kind: type[T]) -> T:
     return decode(value.payload.data, kind)
 
 
-def start_of(value: RawValue) -> Start:
-    start = unpack(value, Start)
-    if start.version > VERSION:
-        raise StoreError(
-            f"run {start.pin.id} was started by a package from a newer tbc: build this "
-            "one again with that"
-        )
-    return start
-
-
-def size(value: RawValue) -> int:
-    return len(value.payload.data)
-
-
-def stored(error: TbError) -> StoredError:
-    whole = StoredError.of(error)
-    if len(whole.message) <= _LONGEST_MESSAGE:
-        return whole
-    return replace(whole, message=f"{whole.message[:_LONGEST_MESSAGE]}...")
-
-
-def digest(code: Mapping[str, str]) -> str:
-    return sha256(encode(sorted(code.items())).encode()).hexdigest()[:16]
+def size(value: object) -> int:
+    return len(encode(value).encode())

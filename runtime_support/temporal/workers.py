@@ -1,19 +1,13 @@
-"""Makes a Temporal worker that serves a `Runtime`'s runs."""
+"""Makes the Temporal worker that serves a store's runs."""
 
-from __future__ import annotations
-
-from concurrent.futures import ThreadPoolExecutor
+import asyncio
+from collections import Counter
 from dataclasses import replace
 from datetime import timedelta
-from importlib import import_module
+from functools import partial
 from typing import Any
-from weakref import WeakSet
 
-from temporalio.bridge.proto.workflow_activation import (
-    RemoveFromCache,
-    WorkflowActivation,
-    WorkflowActivationJob,
-)
+from temporalio.client import Client
 from temporalio.worker import (
     UnsandboxedWorkflowRunner,
     Worker,
@@ -21,80 +15,101 @@ from temporalio.worker import (
     WorkflowInstanceDetails,
 )
 
-from .. import sources
-from ..errors import SetupError
-from ..hosting.runtime import Runtime
-from .activities import Activities
-from .flow import HOST, Host, RunWorkflow
-from .store import TemporalStore
-from .tracing import Relay
+from ..durable import store
+from ..durable.records import Status
+from ..errors import StoreError
+from ..running.preflight import package_secrets
+from .attempts import Attempts
+from .rounds import Rounds
+from .workflow import HOST, Host, LogWorkflow
 
 
 class _Runner(UnsandboxedWorkflowRunner):
-    """Lends the host to each workflow, and keeps track of those in memory."""
+    """Lends the host to each workflow."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._cached: WeakSet[WorkflowInstance] = WeakSet()
 
     def create_instance(self, det: WorkflowInstanceDetails) -> WorkflowInstance:
         lent = {**det.extern_functions, HOST: lambda: self._host}
-        instance = super().create_instance(replace(det, extern_functions=lent))
-        self._cached.add(instance)
-        return instance
+        return super().create_instance(replace(det, extern_functions=lent))
 
-    def evict_all(self) -> None:
-        """The SDK leaves these to the garbage collector when a worker stops. That would
-        run their `finally` blocks in any thread, even inside another workflow."""
-        eviction = WorkflowActivation(
-            jobs=[WorkflowActivationJob(remove_from_cache=RemoveFromCache())]
+
+class SdkWorker(Worker):
+    """It also makes its rounds, for as long as it runs."""
+
+    def __init__(
+        self, client: Client, attempts: Attempts, lost_after: float, **options: Any
+    ) -> None:
+        host = Host(lost_after, partial(package_secrets, attempts.setup.config))
+        defaults: dict[str, Any] = {
+            "graceful_shutdown_timeout": timedelta(seconds=30),
+            "sticky_queue_schedule_to_start_timeout": timedelta(
+                seconds=min(lost_after, 5)
+            ),
+            # The SDK would otherwise hold heartbeats back for most of their timeout.
+            "max_heartbeat_throttle_interval": timedelta(seconds=lost_after / 4),
+        }
+        super().__init__(
+            client,
+            task_queue=attempts.storage.logs.server.task_queue,
+            workflows=[LogWorkflow],
+            activities=[attempts.attempt, attempts.archive],
+            unsandboxed_workflow_runner=_Runner(host),
+            **(defaults | options),
         )
-        # A workflow is its thread's event loop while it runs, so not this thread's.
-        with ThreadPoolExecutor(1) as thread:
-            for instance in list(self._cached):
-                thread.submit(instance.activate, eviction)
-
-
-class _Worker(Worker):
-    runner: _Runner
+        self.rounds = Rounds(attempts)
 
     async def run(self) -> None:
+        rounds = asyncio.create_task(self.rounds.keep_making())
         try:
             await super().run()
         finally:
-            self.runner.evict_all()
+            rounds.cancel()
+            await asyncio.wait([rounds])
 
 
-async def worker(rt: Runtime, **options: Any) -> Worker:
-    """A worker for every entry of this package, to use in `async with` or to `run()`.
+async def connected(attempts: Attempts, lost_after: float, **options: Any) -> SdkWorker:
+    await attempts.runner.builds()
+    # Before it polls: it would fail an activity of format 1, as if that had been lost.
+    await Rounds(attempts).convert_old_runs()
+    client = await attempts.storage.logs.server.client()
+    return SdkWorker(client, attempts, lost_after, **options)
 
-    `options` go to `temporalio.worker.Worker`.
-    """
-    setup = rt.setup
-    if not isinstance(store := rt.store, TemporalStore):
-        raise SetupError("a worker needs Runtime(store=TemporalStore(...))")
-    # Now, because a workflow task that takes over two seconds counts as stuck.
-    for module in sources.modules():
-        import_module(module)
-    handlers = setup.config.handlers.values()
-    idempotent = frozenset(each.tool.qualified for each in handlers if each.idempotent)
-    runner = _Runner(Host(setup, idempotent, store.lost_after, Relay(setup)))
-    activities = Activities(setup)
-    defaults: dict[str, Any] = {
-        "graceful_shutdown_timeout": timedelta(seconds=30),
-        "sticky_queue_schedule_to_start_timeout": timedelta(
-            seconds=min(store.lost_after, 5)
-        ),
-        # The SDK would otherwise hold heartbeats back for most of their timeout.
-        "max_heartbeat_throttle_interval": timedelta(seconds=store.lost_after / 4),
-    }
-    made = _Worker(
-        await store.client(),
-        task_queue=store.task_queue,
-        workflows=[RunWorkflow],
-        activities=[activities.prepare, activities.perform],
-        unsandboxed_workflow_runner=runner,
-        **(defaults | options),
-    )
-    made.runner = runner
-    return made
+
+class StoreWorker(store.Worker):
+    """What a server and `python -m PACKAGE worker` drive runs with."""
+
+    def __init__(self, attempts: Attempts, lost_after: float, most_runs: int) -> None:
+        self.attempts: Counter[Status] = attempts.outcomes
+        self._attempts = attempts
+        self._connect = partial(
+            connected, attempts, lost_after, max_concurrent_activities=most_runs
+        )
+        self._stopped = asyncio.Event()
+
+    @property
+    def active(self) -> int:
+        return len(self._attempts.active)
+
+    async def run(self) -> None:
+        try:
+            async with await self._connect():
+                try:
+                    await self._stopped.wait()
+                finally:
+                    await self.stop(0)
+        except RuntimeError as error:
+            raise StoreError(f"the worker failed: {error}") from error
+
+    async def stop(self, seconds: float) -> None:
+        self._attempts.stopping = True
+        active = dict(self._attempts.active)
+        for stop in active.values():
+            stop.request()
+        if active:
+            _, late = await asyncio.wait(active, timeout=seconds)
+            for task in late:
+                task.cancel()
+            await asyncio.wait(active)
+        self._stopped.set()

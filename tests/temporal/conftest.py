@@ -1,11 +1,17 @@
 import pytest
 
-from tests.durable.back_ends import Host, Temporal, bank_package
+from tests.durable.back_ends import Host, bank_package
+from tests.temporal.back_end import Temporal
 
 
 @pytest.fixture
-async def host(request):
+async def back_end(request):
     back_end = Temporal(request, bank_package(Temporal.features))
     back_end.worker_options = {}
     async with back_end.stack:
-        yield Host(back_end)
+        yield back_end
+
+
+@pytest.fixture
+def host(back_end):
+    return Host(back_end)

@@ -1,6 +1,7 @@
-"""Looks at a run as Temporal holds it."""
+"""Looks at runs as Temporal holds them."""
 
 import asyncio
+from datetime import UTC, datetime
 
 
 async def handle_of(back_end, run_id="r"):
@@ -8,13 +9,36 @@ async def handle_of(back_end, run_id="r"):
     return client.get_workflow_handle(f"{back_end.queue}/{run_id}")
 
 
-async def history_bytes(back_end, run_id="r"):
-    history = await (await handle_of(back_end, run_id)).fetch_history()
+async def history_bytes(handle):
+    history = await handle.fetch_history()
     return b"".join(event.SerializeToString() for event in history.events)
 
 
+async def workflows(back_end):
+    """All that the index has of this test's: its runs, sessions, parts and claims."""
+    client = await back_end.store().client()
+    since = datetime.fromtimestamp(back_end.began, UTC).isoformat()
+    return [each async for each in client.list_workflows(f"StartTime >= '{since}'")]
+
+
+async def all_bytes(back_end):
+    client = await back_end.store().client()
+    handles = [
+        client.get_workflow_handle(each.id, run_id=each.run_id)
+        for each in await workflows(back_end)
+    ]
+    return b"".join([await history_bytes(handle) for handle in handles])
+
+
 async def eventually(condition):
-    async with asyncio.timeout(120):
+    async with asyncio.timeout(60):
         while not (found := await condition()):
             await asyncio.sleep(0.05)
     return found
+
+
+def has_status(store, run_id, status):
+    async def has():
+        return (await store.summary(run_id)).status == status
+
+    return eventually(has)

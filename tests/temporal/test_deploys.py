@@ -1,19 +1,16 @@
-"""Workers whose code is not what a paused run began on."""
+"""Workers of several builds on one task queue."""
 
-from contextlib import suppress
+from functools import cache
 
 import pytest
 
 from tests.durable.back_ends import BANK, Host
 from tests.packages import compile_tb
+from tests.temporal.histories import has_status
 
 SOURCE = BANK.read_text("utf-8")
 LATER = ('f"{line} {approval.decision}"', 'f"{line} was {approval.decision}"')
 SHOWN = ("with context as line", 'with context as "something else"')
-EARLIER = (
-    "        Note\n            with line as line\n        human",
-    "        human",
-)
 
 
 async def deploy(old, desk):
@@ -21,10 +18,11 @@ async def deploy(old, desk):
     await old.back_end.stop_workers()
     old.back_end.desk = desk
     new = Host(old.back_end)
-    await new.runtime()
+    new.run = await new.runtime()
     return new
 
 
+@cache
 def edited(before, after):
     assert before in SOURCE
     return compile_tb(SOURCE.replace(before, after), features=["temporal"])
@@ -36,67 +34,38 @@ async def waiting(host):
     return request
 
 
-async def test_an_edit_that_the_run_cannot_reach_changes_nothing(host, waiting):
-    new = await deploy(host, edited("give 1 / n", "# Twice.\n        give 2 / n"))
-    await new.decide(waiting)
-    assert await new.resume(new.bank.confirm) == "a approved"
-    assert new.calls == ["Note a approved"]
-
-
-@pytest.mark.parametrize("decided_first", [True, False])
-async def test_a_change_holds_the_run_until_it_is_accepted(
-    host, waiting, decided_first
-):
+async def test_a_run_goes_on_with_newer_code_whatever_its_caller_has(host, waiting):
     new = await deploy(host, edited(*LATER))
-    entry = new.bank.confirm
-    if decided_first:
-        await new.decide(waiting)
-    with pytest.raises(new.api.CodeChanged, match=r"bank\.Confirm changed"):
-        await new.resume(entry)
-    assert new.calls == []
-    if not decided_first:
-        paused = await new.paused(new.resume(entry, accept_changes=True))
-        assert paused.requests[0].deadline == waiting.deadline
-        await new.decide(waiting)
-    assert await new.resume(entry, accept_changes=decided_first) == "a was approved"
+    await host.run.decide(waiting.id, host.approve(waiting))
+    assert await host.run.resume(host.bank.confirm, "r") == "a was approved"
     assert new.calls == ["Note a was approved"]
 
 
-async def test_a_caller_on_the_old_code_is_told_and_a_rollback_goes_on(host, waiting):
-    caller = host.run
+async def test_a_run_is_held_until_a_worker_with_code_that_fits_appears(host, waiting):
     new = await deploy(host, edited(*SHOWN))
-    await caller.decide(waiting.id, host.approve(waiting))
-    with pytest.raises(host.api.CodeChanged, match=r"bank\.Confirm changed"):
-        await caller.resume(host.bank.confirm, "r")
-    with pytest.raises(new.api.Diverged, match="something else"):
-        await new.resume(new.bank.confirm, accept_changes=True)
-    assert new.calls == []
-    back = await deploy(new, host.desk)
-    assert await back.resume(back.bank.confirm) == "a approved"
+    store = new.run.store
+    deploys = new.desk.module("runtime.durable.deploys")
+    assert [each.run_id for each in await deploys.check_deploy(store)] == ["r"]
+    await host.run.decide(waiting.id, host.approve(waiting))
+    with pytest.raises(host.api.Diverged, match="something else"):
+        await host.run.resume(host.bank.confirm, "r")
+    [held] = await host.run.store.runs(status="held")
+    assert "something else" in held.reason
+
+    # Beside the other, and with nobody resuming.
+    host.back_end.desk = host.desk
+    await host.runtime()
+    await has_status(store, "r", "done")
+    assert (new.calls, host.calls) == ([], ["Note a", "Note a approved"])
 
 
-async def test_code_that_cannot_replay_the_history_is_an_error(host, waiting):
-    new = await deploy(host, edited(*EARLIER))
-    with pytest.raises(new.api.CodeChanged, match="cannot replay run r"):
-        await new.decide(waiting)
-    assert new.calls == []
-    back = await deploy(new, host.desk)
-    with suppress(back.api.DecisionRefused):  # the server may have kept the first
-        await back.decide(waiting)
-    assert await back.resume(back.bank.confirm) == "a approved"
-
-
-async def test_a_new_run_does_not_start_on_workers_with_other_code(host):
-    caller = await host.runtime()
+async def test_a_run_moves_to_an_earlier_build_only_when_that_is_accepted(host):
+    await host.runtime()
     new = await deploy(host, edited(*LATER))
-    with pytest.raises(host.api.CodeChanged, match=r"bank\.Confirm changed"):
-        await host.bank.confirm(caller, line="a")
-    assert new.calls == []
-
-
-async def test_a_request_keeps_its_deadline_when_changes_are_accepted(host, waiting):
-    new = await deploy(host, edited("timeout_ms as 3600000", "timeout_ms as 1"))
-    paused = await new.paused(new.resume(new.bank.confirm, accept_changes=True))
-    assert paused.requests[0].deadline == waiting.deadline
-    await new.decide(waiting)
-    assert await new.resume(new.bank.confirm) == "a approved"
+    [request] = (await new.paused(new.start(new.bank.confirm, line="a"))).requests
+    back = await deploy(new, host.desk)
+    await back.run.decide(request.id, back.approve(request))
+    with pytest.raises(back.api.CodeChanged, match="later build"):
+        await back.run.resume(back.bank.confirm, "r")
+    going = back.run.resume(back.bank.confirm, "r", accept_changes=True)
+    assert await going == "a approved"

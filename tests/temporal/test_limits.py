@@ -1,115 +1,157 @@
-"""Temporal's limits on payloads and histories: a clear error, and never a hang."""
+"""The tests' server has low limits, and would refuse or terminate whatever met one."""
 
-import pytest
+import asyncio
+import random
 
-from tests.temporal.histories import history_bytes
+from tests.packages import compile_tb
+from tests.temporal.histories import all_bytes, eventually, workflows
+from tests.temporal.server import LIMITS
 
-MEGABYTE = 1_000_000
+PAYLOAD = LIMITS["payload_bytes"]
+SHOP = """
+    module shop
 
-
-def lower_limits(host, **limits):
-    kind = host.desk.module("runtime.temporal").ServerLimits
-    host.back_end.store_options = {"limits": kind(**limits)}
-
-
-def noting(host, function):
-    return {"handlers": [host.bank.Note.handler(function)]}
-
-
-async def test_arguments_that_are_too_large_start_nothing(host):
-    with pytest.raises(host.api.StoreError, match="arguments would take 3,000,"):
-        await host.start(host.bank.confirm, line="x" * 3 * MEGABYTE)
-    with pytest.raises(host.api.UnknownRun):
-        await host.resume(host.bank.confirm)
+    tool Fetch
+        takes n as Int
+        gives Text
 
 
-async def test_a_result_that_is_too_large_can_be_replaced(host):
-    host.options = noting(host, lambda line: line * 3 * MEGABYTE)
-    with pytest.raises(host.api.OutcomeUnknown, match="has acted, but its") as unknown:
-        await host.start(host.bank.note_all, lines=["x"])
-    await host.run.supply("r", *unknown.value.positions, "see the archive")
-    assert await host.resume(host.bank.note_all) == ("see the archive",)
+    strategy FetchAll
+        takes ns as List of Int
+        gives List of Text
+        uses Fetch
+        do
+            parallel Fetch
+                each n in ns
+                with n as n
+                max_concurrency 100
+                max_items 1000
+                into pages
+            give pages
+
+    strategy FetchEach
+        takes ns as List of Int
+        uses Fetch
+        do
+            for n in ns
+                Fetch(n)
+            ask
+                with prompt as "More?"
+                into answer
+
+    agent Filer
+        takes scan as File
+        gives Text
+        responsibility "File the scan."
+        uses Fetch
+"""
+desk = compile_tb(SHOP, features=["temporal"])
 
 
-async def test_a_run_whose_own_result_is_too_large_fails(host):
-    host.options = noting(host, lambda line: line * MEGABYTE)
-    with pytest.raises(host.api.StoreError, match="the run's result would take"):
-        await host.start(host.bank.note_all, lines=list("abc"))
+async def shop_with(back_end, fetch=lambda n: "", **options):
+    back_end.desk, shop = desk, desk.module("shop")
+    handlers = [shop.Fetch.handler(fetch)]
+    return shop, await back_end.runtime(handlers=handlers, **options)
 
 
-async def test_a_reply_or_an_answer_that_is_too_large_is_refused(host):
-    host.options = {"provider": host.testing.Scripted(["x" * 3 * MEGABYTE])}
-    with pytest.raises(host.api.ProviderError, match="payload limit"):
-        await host.start(host.bank.Reader, id="7")
-    asked = await host.paused(host.start(host.bank.interview, "r2", questions=["a"]))
-    with pytest.raises(host.api.StoreError, match="payload limit"):
-        await host.run.decide(asked.requests[0].id, host.api.Answer("x" * MEGABYTE))
-    assert await host.run.requests(run_id="r2")
+async def test_large_results_may_arrive_together(back_end):
+    together = asyncio.Barrier(20)
+
+    async def fetch(n):
+        await together.wait()
+        return chr(ord("a") + n) * PAYLOAD
+
+    shop, rt = await shop_with(back_end, fetch)
+    pages = await shop.fetch_all(rt, ns=range_of(20))
+    assert [(page[0], len(page)) for page in pages] == [
+        (chr(ord("a") + n), PAYLOAD) for n in range(20)
+    ]
+    assert sum(map(len, pages)) > LIMITS["history_bytes"]
+
+    async def all_closed():  # or Temporal would keep them for ever
+        kinds = {w.workflow_type for w in await workflows(back_end) if not w.close_time}
+        return kinds == {"tb.register"}
+
+    await eventually(all_closed)
 
 
-async def test_branches_may_together_send_more_than_one_message_holds(request, host):
-    desk = request.getfixturevalue("compile_tb")(
-        """
-        module post
-        tool Send
-            takes body as Text
-            gives Int
-        strategy Mail
-            takes body as Text, people as List of Int
-            gives List of Int
-            uses Send
-            do
-                parallel Send
-                    each person in people
-                    with body as body
-                    max_concurrency 9
-                    max_items 9
-                    into sizes
-                give sizes
-        """,
-        features=["temporal"],
+async def test_a_long_run_continues_as_new_and_repeats_nothing(back_end):
+    fetched = []
+    shop, rt = await shop_with(back_end, lambda n: fetched.append(n) or "")
+    run, ns = rt.for_run(id="r"), range_of(LIMITS["history_events"] // 4)
+    try:
+        await shop.fetch_each(run, ns=ns)
+    except desk.runtime.Paused as paused:
+        [request] = paused.requests
+    assert fetched == ns and run.usage.tool_calls == len(ns)
+    earlier = [
+        w for w in await workflows(back_end) if w.status.name == "CONTINUED_AS_NEW"
+    ]
+    assert sum(each.history_length for each in earlier) > LIMITS["history_events"] / 2
+
+    # As when their retention period is over.
+    for each in earlier:
+        await rt.store.storage.logs.server.delete(execution_of(each))
+    await back_end.stop_workers()
+    shop, rt = await shop_with(back_end, lambda n: fetched.append(n) or "")
+    assert [each.id for each in await rt.store.runs()] == ["r"]
+    await rt.decide(request.id, desk.runtime.Answer("no"))
+    await rt.resume(shop.fetch_each, "r")
+    assert fetched == ns
+
+
+async def test_a_wide_run_continues_as_new_with_no_call_in_doubt(back_end):
+    fetched, rng = [], random.Random(1)
+
+    async def fetch(n):
+        await asyncio.sleep(rng.random() / 10)
+        fetched.append(n)
+        return str(n)
+
+    limits = desk.module("runtime.temporal").ServerLimits
+    back_end.store_options = {"limits": limits(**LIMITS | {"history_events": 160})}
+    shop, rt = await shop_with(back_end, fetch)
+    assert await shop.fetch_all(rt, ns=range_of(40)) == tuple(map(str, range(40)))
+    assert sorted(fetched) == range_of(40)
+    lengths = [w.history_length for w in await workflows(back_end) if w.close_time]
+    assert len([n for n in lengths if n > 40]) > 1 and max(lengths) < 160
+
+
+async def test_large_labels_requests_and_answers_stay_out_of_the_memo(host):
+    large, api = "x" * 2 * PAYLOAD, host.api
+    labels = {"tenant": "a", "note": "y" * 50_000}
+    await host.finish(
+        host.bank.interview,
+        {"questions": [large]},
+        lambda request: api.Answer(request.context),
+        id="r",
+        labels=labels,
+        session="s",
     )
-    post, host.back_end.desk = desk.module("post"), desk
-    rt = await host.back_end.runtime(
-        handlers=[post.Send.handler(lambda body: len(body))]
+    assert host.calls == [f"Note {large}"]
+    [listed] = await host.back_end.store().runs(labels={"tenant": "a"})
+    assert listed.labels == labels
+
+
+async def test_a_sessions_file_is_stored_once_however_large(back_end):
+    testing, api = desk.module("runtime.testing"), desk.runtime
+    data = random.Random(2).randbytes(3 * PAYLOAD)
+    scan = api.File(data=data, media_type="image/png", name="scan.png")
+    model = testing.Scripted(lambda _: testing.Give("filed"))
+    shop, rt = await shop_with(back_end, provider=model)
+    for _ in range(3):
+        assert await shop.Filer(rt.for_run(session="s")).run(scan=scan) == "filed"
+    held = await all_bytes(back_end)
+    assert held.count(data[:100]) == 1 and len(held) < 1.5 * len(data)
+    said = (await back_end.store().session("s")).messages
+    assert [m["files"] for m in said if m.get("files")] == [[api.to_json(scan)]] * 3
+
+
+def range_of(count):
+    return list(range(count))
+
+
+def execution_of(listed):
+    return desk.module("runtime.temporal.connection").Execution(
+        listed.id, listed.run_id
     )
-    sizes = await post.mail(rt, body="x" * MEGABYTE, people=[1, 2, 3, 4, 5])
-    assert sizes == (MEGABYTE,) * 5
-
-
-@pytest.mark.parametrize(
-    ("limits", "named"),
-    [
-        ({"history_events": 100}, "100 events"),
-        ({"history_bytes": 30_000, "payload_bytes": 5000}, "30,000 bytes"),
-    ],
-)
-async def test_a_run_fails_before_its_history_is_full(host, limits, named):
-    lower_limits(host, **limits)
-    questions = {"questions": ["?"] * 50}
-    with pytest.raises(host.api.StoreError, match=f"limit of {named}"):
-        await host.finish(
-            host.bank.interview, questions, lambda _: host.api.Answer("!"), id="r"
-        )
-    assert 0 < len(host.calls) < 50
-    assert (await host.back_end.store().run("r")).status == "failed"
-
-
-async def test_a_conversation_is_in_the_history_once_whichever_worker_has_it(host):
-    heard = []
-
-    def model(request):
-        heard.append(list(request.messages))
-        turns = int(request.inputs["id"])
-        look = host.testing.Call("LookUp", {"id": f"{len(heard):01000}"})
-        return look if len(request.messages) < 2 * turns else host.testing.Give("done")
-
-    sizes = []
-    for turns in (8, 16):
-        rt = await host.runtime(provider=host.testing.Scripted(model))
-        run = rt.for_run(id=f"r{turns}")
-        await host.bank.Reader(run).run(id=str(turns))
-        sizes.append(len(await history_bytes(host.back_end, run.id)))
-    assert sizes[1] < 2.1 * sizes[0]
-    whole = run.messages(host.bank.Reader)
-    assert heard[9:] == [whole[:length] for length in range(1, 34, 2)]

@@ -3,13 +3,15 @@
 import asyncio
 import contextlib
 import dataclasses
+import sys
 import zlib
 
 import pytest
 
-from tests.durable.back_ends import Gate, Temporal
+from tests.durable.back_ends import Gate
+from tests.packages import compile_tb
 from tests.temporal import server
-from tests.temporal.histories import eventually, handle_of, history_bytes
+from tests.temporal.histories import all_bytes, eventually, handle_of
 
 VAULT = """
     module vault
@@ -55,48 +57,65 @@ async def test_a_decision_or_a_deadline_moves_the_run_with_nobody_resuming(host)
     assert await (await handle_of(host.back_end, "late")).result() == "expired"
 
 
-async def test_the_workflow_judges_a_decision_itself(host):
-    from temporalio.client import WorkflowUpdateFailedError
-
-    [request] = (await host.paused(host.start(host.bank.serve, id="7"))).requests
-    settlement = {"decision": "approved", "at": "now", "by": "eve"}
-    with pytest.raises(WorkflowUpdateFailedError) as refused:
-        await (await handle_of(host.back_end)).execute_update(
-            "decide", {"position": request.position, "settlement": settlement}
-        )
-    assert "does not have the role" in refused.value.cause.details[0]["message"]
-    assert list(await host.run.requests(run_id="r")) == [request]
-
-
-async def test_of_two_decisions_at_once_one_counts(host):
-    [request] = (await host.paused(host.start(host.bank.confirm, line="a"))).requests
-    both = (host.run.decide(request.id, host.api.Approve(by=by)) for by in "xy")
-    outcomes = await asyncio.gather(*both, return_exceptions=True)
-    assert {type(each) for each in outcomes} == {type(None), host.api.DecisionRefused}
-
-
-async def test_more_decisions_at_once_than_temporal_takes_all_count(host):
-    entry, lines = host.bank.confirm_all, list("abcdefghijklmnopqrst")
+async def test_of_decisions_from_many_places_at_once_one_counts_for_each(host):
+    entry, lines = host.bank.confirm_all, list("abcd")
     requests = (await host.paused(host.start(entry, lines=lines))).requests
-    await asyncio.gather(*(host.run.decide(r.id, host.approve(r)) for r in requests))
+    outcomes = await asyncio.gather(
+        *(
+            host.api.Runtime(store=host.back_end.store()).decide(r.id, host.approve(r))
+            for r in requests * 2
+        ),
+        return_exceptions=True,
+    )
+    assert sum(isinstance(each, host.api.DecisionRefused) for each in outcomes) == 4
     assert await host.resume(entry) == tuple(f"{line} approved" for line in lines)
 
 
+async def test_an_id_means_one_run_on_a_second_task_queue_too(host):
+    first = await host.start(host.bank.fetch, id="7")
+    second = host.back_end.store(task_queue=server.new_queue())
+    rt = (await host.runtime(store=second)).for_run(id="r")
+    assert await host.bank.fetch(rt, id="7") == first
+    with pytest.raises(host.api.RunConflict, match="arguments"):
+        await host.bank.fetch(rt, id="8")
+    assert host.calls == ["LookUp 7"]
+
+    one, other = (each.for_run(id="both") for each in (rt, host.run))
+    racing = (each.start(host.bank.fetch, id="9") for each in (one, other))
+    assert await asyncio.gather(*racing) == ["both", "both"]
+    await rt.resume(host.bank.fetch, "both")
+    assert host.calls == ["LookUp 7", "LookUp 9"]
+
+
+async def test_a_context_is_the_workers_and_a_callers_is_refused(host):
+    note = host.bank.Note.handler(lambda line: host.api.current_call().context(str))
+    rt = host.api.Runtime(handlers=[note], store=host.back_end.store())
+    await host.back_end.add_worker(rt, context=lambda run: run.labels["tenant"])
+    for option in ({"context": "b"}, {"provider": host.testing.Scripted([])}):
+        with pytest.raises(host.api.SetupError, match="cannot reach the Temporal work"):
+            await host.bank.note_all(rt.for_run(id="r", **option), lines=["x"])
+    run = rt.for_run(id="r", labels={"tenant": "a"})
+    assert await host.bank.note_all(run, lines=["x"]) == ("a",)
+
+    await host.back_end.stop_workers()
+    await host.back_end.add_worker(shared := rt.for_run(context="everyone's"))
+    assert await host.bank.note_all(shared, lines=["x"]) == ("everyone's",)
+
+
 async def test_each_event_reaches_the_worker_and_the_caller_once(host):
-    host.back_end.worker_options = {"max_cached_workflows": 0}
     at_worker, at_caller = [], []
     await host.runtime(trace=at_worker.append)
     caller = host.api.Runtime(store=host.back_end.store(), trace_payloads=True)
-    run = caller.for_run(id="r", trace=at_caller.append)
+    run = caller.for_run(id="r", trace=at_caller.append, stream=True)
     [request] = (await host.paused(host.bank.serve(run, id="7"))).requests
     await run.decide(request.id, host.approve(request))
     await run.resume(host.bank.serve, "r")
-    await host.back_end.stop_workers()
     assert [(e.kind, e.position) for e in at_worker] == [
-        (e.kind, e.position) for e in at_caller
+        (e.kind, e.position) for e in at_caller if e.kind != "text"
     ]
     assert len({event.sequence for event in at_worker}) == len(at_worker) > 15
     assert (at_worker[0].arguments, at_caller[0].arguments) == (None, {"id": "7"})
+    assert [e.text for e in at_caller if e.kind == "text"] == ["paid 7"] * 2
 
 
 async def test_a_worker_that_lacks_a_handler_says_so_before_any_effect(host):
@@ -108,28 +127,33 @@ async def test_a_worker_that_lacks_a_handler_says_so_before_any_effect(host):
     await host.paused(host.start(host.bank.pay_day, ids=["1"]))
 
 
-async def test_run_time_is_limited_and_its_timer_stops_while_people_decide(host):
-    limits = host.api.Limits(max_run_ms=2000)
-    host.before["slow"] = Gate()
-    with pytest.raises(host.api.RunBudgetSpent, match="max_run_ms of 2000"):
-        await host.finish(host.bank.confirm, {"line": "slow"}, limits=limits)
+async def test_a_worker_makes_no_more_calls_at_once_than_it_may(host):
+    under_way, most = set(), []
 
-    run = host.run.for_run(id="r", limits=host.api.Limits(max_run_ms=10**7))
-    await host.paused(host.bank.confirm(run, line="a"))
-    history = await (await handle_of(host.back_end)).fetch_history()
-    assert any(e.HasField("timer_canceled_event_attributes") for e in history.events)
+    async def note(line):
+        under_way.add(line)
+        most.append(len(under_way))
+        await asyncio.sleep(0.05)
+        under_way.remove(line)
+        return line
+
+    host.back_end.worker_options = {"max_concurrent_activities": 2}
+    rt = await host.runtime(handlers=[host.bank.Note.handler(note)])
+    runs = (host.bank.note_all(rt, lines=list(lines)) for lines in ("abc", "def"))
+    assert await asyncio.gather(*runs) == [tuple("abc"), tuple("def")]
+    assert max(most) == 2
 
 
 async def test_a_failed_run_closes_when_its_time_for_a_retry_is_over(host):
     from temporalio.client import WorkflowFailureError
 
     host.back_end.store_options = {"retry_for": 0.1}
-    host.before["7"] = OSError("down")
-    with pytest.raises(host.api.HandlerError):
+    host.before["7"] = host.api.BusinessError("down")
+    with pytest.raises(host.api.BusinessError):
         await host.start(host.bank.fetch, id="7")
     with pytest.raises(WorkflowFailureError):
         await (await handle_of(host.back_end)).result()
-    with pytest.raises(host.api.HandlerError, match="down"):
+    with pytest.raises(host.api.BusinessError, match="down"):
         await host.resume(host.bank.fetch)
     with pytest.raises(host.api.RunConflict, match="too long ago"):
         await host.resume(host.bank.fetch, retry=True)
@@ -147,10 +171,10 @@ async def test_a_run_ended_in_temporal_itself_tells_its_caller(host, how, error)
 
 
 async def test_runs_are_listed_and_an_export_replays(host, tmp_path):
-    await host.finish(host.bank.pay_day, {"ids": ["1", "2"]}, id="r", labels={"a": "b"})
+    await host.finish(host.bank.pay_day, {"ids": ["1"]}, id="r", labels={"a": "b"})
     await host.paused(host.start(host.bank.confirm, "r2", line="a"))
-    await host.run.cancel("r2")
     await host.back_end.stop_workers()
+    await host.run.cancel("r2")
     store = host.back_end.store()
 
     async def listed():
@@ -159,21 +183,20 @@ async def test_runs_are_listed_and_an_export_replays(host, tmp_path):
 
     await eventually(listed)
     assert [run.id for run in await store.runs(labels={"a": "b"})] == ["r"]
+    assert [run.id for run in await store.runs(limit=1, before="r2")] == ["r"]
     await store.export("r", tmp_path / "run.json")
-    replayed = await host.testing.replay(tmp_path / "run.json")
-    assert (replayed.result, replayed.effects) == (("paid 1", "paid 2"), 20)
+    assert (await host.testing.replay(tmp_path / "run.json")).result == ("paid 1",)
 
 
-async def test_with_no_worker_a_caller_is_told_and_the_run_waits(host):
+async def test_with_no_worker_a_caller_is_told_and_nothing_is_lost(host):
     caller = host.api.Runtime(store=host.back_end.store(patience=0.4))
     with pytest.raises(host.api.StoreError, match="no worker"):
         await host.bank.confirm(caller.for_run(id="r"), line="a")
     [request] = (await host.paused(host.resume(host.bank.confirm))).requests
     await host.back_end.stop_workers()
     assert list(await caller.requests(run_id="r")) == [request]
-    with pytest.raises(host.api.StoreError, match="no worker"):
-        await caller.decide(request.id, host.approve(request))
-    await caller.cancel("r")
+    await caller.decide(request.id, host.approve(request))
+    assert await host.resume(host.bank.confirm) == "a approved"
 
 
 async def test_a_wrong_address_or_namespace_is_named(host):
@@ -186,34 +209,33 @@ async def test_a_wrong_address_or_namespace_is_named(host):
             await store.run("r")
 
 
-async def test_no_secret_reaches_the_history(request, compile_tb):
-    desk = compile_tb(VAULT, features=["temporal"])
+async def test_no_secret_reaches_a_history(back_end):
+    back_end.desk = desk = compile_tb(VAULT, features=["temporal"])
     api, vault, key = desk.runtime, desk.module("vault"), "hunter2-hunter2"
-    back_end = Temporal(request, desk)
 
     def open_box(box):
         secret = api.current_call().secret("VAULT_KEY")
         if box == "gives":
             return secret
+        if box == "exits":
+            sys.exit(f"key {secret}")
         raise {"raises": OSError, "drops": api.OutcomeUnknown}[box](f"key {secret}")
 
-    async with back_end.stack:
-        rt = await back_end.runtime(
-            handlers=[vault.Open.handler(open_box)],
-            grants=["secret_read"],
-            secrets={"VAULT_KEY": key},
-            agent_secrets={vault.Keeper: ["VAULT_KEY"]},
-        )
-        caller = api.Runtime(store=back_end.store())
-        for box in ("gives", "raises", "drops"):
-            with pytest.raises(api.TbError, match="secret VAULT_KEY") as failed:
-                await vault.Keeper(caller.for_run(id=box)).run(box=box)
-        for sender in (rt, caller):
-            with pytest.raises(api.InvalidValue, match="holds the secret"):
-                await sender.supply("drops", *failed.value.positions, key)
-        for box in ("gives", "raises", "drops"):
-            held = await history_bytes(back_end, box)
-            assert b"VAULT_KEY" in held and key.encode() not in held
+    rt = await back_end.runtime(
+        handlers=[vault.Open.handler(open_box)],
+        grants=["secret_read"],
+        secrets={"VAULT_KEY": key},
+        agent_secrets={vault.Keeper: ["VAULT_KEY"]},
+    )
+    caller = api.Runtime(store=back_end.store())
+    for box in ("gives", "raises", "exits", "drops"):
+        with pytest.raises(api.TbError, match="secret VAULT_KEY") as failed:
+            await vault.Keeper(caller.for_run(id=box)).run(box=box)
+    for sender in (rt, caller):
+        with pytest.raises(api.InvalidValue, match="holds the secret"):
+            await sender.supply("drops", *failed.value.positions, key)
+    held = await all_bytes(back_end)
+    assert b"VAULT_KEY" in held and key.encode() not in held
 
 
 async def test_a_payload_codec_covers_all_of_a_runs_data(host):
@@ -231,9 +253,13 @@ async def test_a_payload_codec_covers_all_of_a_runs_data(host):
     converter = dataclasses.replace(DataConverter.default, payload_codec=Scrambling())
     host.back_end.store_options = {"data_converter": converter}
     private = "customer-4711"
-    host.before[f"{private} 500"] = OSError(private)
+    large = private * 1000
+    host.before[f"{large} 500"] = host.api.HandlerError(private)
     with pytest.raises(host.api.HandlerError, match=private):
-        await host.finish(host.bank.serve, {"id": private}, id="r")
-    assert private.encode() not in await history_bytes(host.back_end)
+        await host.finish(
+            host.bank.serve, {"id": large}, id="r", labels={"a": private}, session="s"
+        )
+    held = await all_bytes(host.back_end)
+    assert b"tb.part" in held and private.encode() not in held
     with pytest.raises(host.api.StoreError, match="payload codec"):
         await host.back_end.store(data_converter=DataConverter.default).run("r")

@@ -1,6 +1,5 @@
 """The app of the worker processes. A call notes its process, and waits while held."""
 
-import asyncio
 import os
 import time
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 from desk.bank import LookUp, Note, Pay
 from desk.runtime import Runtime, current_call
 from desk.runtime.temporal import TemporalStore
-from desk.runtime.testing import Give, Scripted
 
 
 def act(what):
@@ -31,7 +29,6 @@ rt = Runtime(
         LookUp.handler(lambda id: None),
         Pay.handler(lambda id, cents: id),
     ],
-    provider=Scripted(lambda _: asyncio.to_thread(lambda: Give(act("turn")))),
     store=TemporalStore(
         os.environ["ADDRESS"], task_queue=os.environ["QUEUE"], lost_after=3
     ),

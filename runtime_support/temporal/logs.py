@@ -1,0 +1,152 @@
+"""Finds a store's logs, and keeps the latest in memory so that each is read once."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
+
+from temporalio.client import WorkflowExecutionDescription
+
+from . import format_1, wire
+from .connection import Connection, Execution
+from .log import Log
+from .run_log import RunLog
+from .wire import ServerLimits, Standing, pack, unpack
+
+L = TypeVar("L", bound=Log[Any])
+
+_MOST_KEPT = 256
+INDEX_LAG = 10  # seconds, at worst
+
+
+class _Cache:
+    """Has each log that is in use, and keeps the latest after that."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.live = WeakValueDictionary[str, Log[Any]]()
+        self.latest: dict[str, Log[Any]] = {}
+
+    def add(self, workflow_id: str, log: Log[Any]) -> None:
+        self.drop(workflow_id)
+        self.live[workflow_id] = self.latest[workflow_id] = log
+        if len(self.latest) > _MOST_KEPT:
+            del self.latest[next(iter(self.latest))]
+
+    def drop(self, workflow_id: str) -> None:
+        self.live.pop(workflow_id, None)
+        self.latest.pop(workflow_id, None)
+
+
+class Logs:
+    def __init__(self, server: Connection, limits: ServerLimits, id_space: str) -> None:
+        self.server = server
+        self.limits = limits
+        self._id_space = id_space
+        self._thread = threading.local()
+
+    @property
+    def _cache(self) -> _Cache:
+        """A log belongs to one event loop."""
+        cache: _Cache | None = getattr(self._thread, "cache", None)
+        if cache is None or cache.loop is not asyncio.get_running_loop():
+            cache = self._thread.cache = _Cache()
+        return cache
+
+    def shared_id(self, kind: str, name: str) -> str:
+        """No run has such an id, since a queue's name holds no space."""
+        return f"{kind} {self.server.task_queue}/{name}"
+
+    def claim_id(self, run_id: str) -> str:
+        return f"{wire.ID_CLAIM} {self._id_space}/{run_id}"
+
+    async def claim(self, run_id: str, own: str | None = None) -> str:
+        """The workflow id of the one run with this id, whichever queue has it."""
+        own = own or f"{self.server.task_queue}/{run_id}"
+        while not await self.server.keep(
+            wire.ID_CLAIM, self.claim_id(run_id), pack(own)
+        ):
+            if claimed := await self.server.kept(self.claim_id(run_id)):
+                return unpack(claimed, str)
+        return own
+
+    async def run(self, run_id: str) -> RunLog | None:
+        if not (isinstance(run_id, str) and run_id.isprintable()):
+            return None
+        if log := await self.read(RunLog, f"{self.server.task_queue}/{run_id}"):
+            return log
+        claimed = await self.server.kept(self.claim_id(run_id))
+        return await self.read(RunLog, unpack(claimed, str)) if claimed else None
+
+    async def read(self, kind: type[L], workflow_id: str) -> L | None:
+        """The log as it is now."""
+        found = await self.server.describe(workflow_id)
+        if found is None:
+            self.forget(workflow_id)
+            return None
+        if found.workflow_type == wire.FORMAT_1_RUN:
+            return cast(L, await format_1.read(self.server, found, self.limits))
+        log = self._cache.live.get(workflow_id)
+        if not isinstance(log, kind) or log.first_execution != _first_execution(found):
+            log = self.blank(kind, workflow_id)
+            log.first_execution = _first_execution(found)
+        self._cache.add(workflow_id, log)
+        await log.reach(Execution(workflow_id, found.run_id), found.history_length)
+        return log
+
+    async def convert(self, log: format_1.Format1Log) -> bool:
+        await self.claim(log.summary.id, log.execution.workflow_id)
+        return await log.convert()
+
+    def blank(self, kind: type[L], workflow_id: str) -> L:
+        return kind(self.server, workflow_id, self.limits)
+
+    async def amend(
+        self,
+        kind: type[L],
+        workflow_id: str,
+        plan: Callable[[L], Any],
+        workflow_type: str = wire.REGISTER,
+        listing: object = None,
+        **options: Any,
+    ) -> L:
+        """Add the update that `plan` makes of a shared log, if it makes one.
+
+        It is asked again whenever another writer was first. A missing log is created.
+        """
+        while True:
+            if (log := await self.read(kind, workflow_id)) is None:
+                log = self.blank(kind, workflow_id)
+                if (update := plan(log)) is None:
+                    return log
+                first = await log.entry(update, Standing(listing=listing))
+                if await log.create(workflow_type, first, **options):
+                    log.apply(update)
+                    return log
+                continue
+            async with log.writing:
+                if (update := plan(log)) is None or await log.append(
+                    update, Standing()
+                ):
+                    return log
+            log.refuse_closed()
+
+    def fresh_runs(self) -> list[RunLog]:
+        """Those that this process has written, and that the index may not show yet."""
+        since = time.time() - INDEX_LAG
+        logs = self._cache.latest.values()
+        return [
+            g for g in logs if isinstance(g, RunLog) and g.length and g.written > since
+        ]
+
+    def forget(self, workflow_id: str) -> None:
+        self._cache.drop(workflow_id)
+
+    def clear(self) -> None:
+        self._cache.latest.clear()
+
+
+def _first_execution(found: WorkflowExecutionDescription) -> str:
+    return found.raw_info.first_run_id or found.run_id

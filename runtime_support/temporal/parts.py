@@ -1,0 +1,61 @@
+"""Data too large for a history, kept in workflows that are started and never run.
+
+A part is such a workflow's input. It stays open as long as its owner does, since the
+server deletes only what has closed, and then has the same retention.
+"""
+
+from collections.abc import Iterable
+from hashlib import sha256
+
+from temporalio.api.common.v1 import Payload
+from temporalio.common import RawValue, WorkflowIDReusePolicy
+
+from ..errors import StoreError
+from . import wire
+from .connection import Connection
+from .wire import Parted
+
+
+class Parts:
+    """Those of one workflow, their `owner`."""
+
+    def __init__(self, server: Connection, owner: str) -> None:
+        self._server = server
+        self._owner = owner
+        # Nobody polls this queue. It is what the index finds an owner's parts by.
+        self._queue = f"{wire.PART}:{sha256(owner.encode()).hexdigest()[:32]}"
+
+    def _ids(self, parted: Parted) -> list[str]:
+        return [f"{self._queue}:{parted.name}:{n}" for n in range(parted.parts)]
+
+    async def put(self, data: bytes, most: int) -> Parted:
+        """Keep the data, once however often it is put, in parts of `most` bytes."""
+        digest = sha256(f"{self._owner} {most} ".encode() + data).hexdigest()[:32]
+        parted = Parted(digest, -(-len(data) // most))
+        for number, part_id in enumerate(self._ids(parted)):
+            piece = data[number * most : (number + 1) * most]
+            payload = Payload(metadata={"encoding": b"binary/plain"}, data=piece)
+            await self._server.keep(
+                wire.PART,
+                part_id,
+                RawValue(payload),
+                task_queue=self._queue,
+                # One that has closed was an earlier owner's, and is about to go.
+                id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE,
+            )
+        return parted
+
+    async def get(self, parted: Parted) -> bytes:
+        pieces = []
+        for part_id in self._ids(parted):
+            if (piece := await self._server.kept(part_id)) is None:
+                raise StoreError(
+                    f"{part_id}, a part of {self._owner}, has been deleted"
+                )
+            pieces.append(piece.payload.data)
+        return b"".join(pieces)
+
+    async def all_ids(self, named: Iterable[Parted]) -> set[str]:
+        """The index can be behind, and a log does not name a part that a kill left."""
+        listed = self._server.search(f"TaskQueue = '{self._queue}'")
+        return {each.id async for each in listed}.union(*map(self._ids, named))

@@ -1,0 +1,80 @@
+"""What a worker looks for by itself, since no workflow would hand it over."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from itertools import count
+
+from ..durable.code import build_id
+from ..errors import StoreError, UnknownRun
+from . import housekeeping, listing, wire
+from .attempts import Attempts
+from .format_1 import Format1Log
+from .logs import INDEX_LAG
+from .run_log import Draft, RunLog
+
+_SECONDS_A_ROUND = 3
+_ROUNDS_A_TOTAL = 200
+
+_log = logging.getLogger(__name__)
+
+
+class Rounds:
+    def __init__(self, attempts: Attempts) -> None:
+        self._attempts = attempts
+        self._storage = attempts.storage
+        self._logs = attempts.storage.logs
+        self._looked = 0.0
+        self._held: set[str] = set()  # the workflows of runs that this code may fit
+        self._seen: set[str] = set()  # the executions that the last look found
+
+    async def keep_making(self) -> None:
+        for number in count():
+            try:
+                await self._wake_held_runs()
+                if number % _ROUNDS_A_TOTAL == 0:
+                    await housekeeping.keep_totals(self._logs)
+                await asyncio.sleep(_SECONDS_A_ROUND)
+                await self.convert_old_runs(listing.OPEN)
+            except Exception as error:
+                traced = None if isinstance(error, StoreError) else error
+                _log.error("cannot look for runs to drive: %s", error, exc_info=traced)
+                await asyncio.sleep(_SECONDS_A_ROUND)
+
+    async def convert_old_runs(
+        self, which: str = "ExecutionStatus IN ('Running', 'Terminated')"
+    ) -> None:
+        """One that was terminated may be one whose conversion was cut short."""
+        logs = self._logs
+        old = listing.query(logs, which, types=(wire.FORMAT_1_RUN,))
+        for workflow_id in [each.id async for each in logs.server.search(old)]:
+            log = await logs.read(RunLog, workflow_id)
+            if isinstance(log, Format1Log) and not log.closed:
+                await logs.convert(log)
+
+    async def _wake_held_runs(self) -> None:
+        """Any worker may get the attempt, so each is woken until one that fits has."""
+        logs, now = self._logs, time.time()
+        since = f"StartTime > {listing.instant(max(self._looked - INDEX_LAG, 0))}"
+        held = listing.query(logs, listing.OPEN, since, types=(wire.HELD_RUN,))
+        recent = {each.run_id: each.id async for each in logs.server.search(held)}
+        self._held.update(recent[run] for run in recent.keys() - self._seen)
+        self._seen, self._looked = set(recent), now
+        for workflow_id in list(self._held):
+            log = await logs.read(RunLog, workflow_id)
+            with suppress(UnknownRun):  # erased just now
+                if log and log.head.status == "held" and await self._fits(log):
+                    await self._storage.writer.submit(log.summary.id, _wake)
+                    continue
+            self._held.discard(workflow_id)
+
+    async def _fits(self, log: RunLog) -> bool:
+        if build_id() in log.head.refused_by:
+            return False
+        return not await self._attempts.misfit(log.summary.id, accept_changes=False)
+
+
+def _wake(draft: Draft) -> None:
+    if draft.head.status == "held":
+        draft.set(wake=0)

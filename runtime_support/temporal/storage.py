@@ -1,0 +1,308 @@
+"""The `Storage` that the one driver keeps runs in, made of workflows."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import partial
+from hashlib import sha256
+from typing import Any
+
+from ..durable.driver.storage import (
+    SECONDS_A_DAY,
+    Change,
+    Due,
+    Holding,
+    Loaded,
+    Outcome,
+    RequestRow,
+    RunFilter,
+    RunRow,
+    Scope,
+    SessionRow,
+    Storage,
+)
+from ..durable.records import ENDED, OPEN, Counts, Erased, RunSummary, Status, Totals
+from . import housekeeping, inbox, listing, wire
+from .log import Log
+from .logs import Logs
+from .registers import Registers
+from .run_log import Draft, RunLog
+from .sessions import Sessions
+from .shared_logs import Founding
+from .writing import Writer
+
+# Adds what only Temporal keeps to the draft of a driver's write.
+Rider = Callable[[Draft], None]
+
+
+class TemporalStorage(Storage):
+    """The number of a journal's next row is all the fence that a driver needs."""
+
+    def __init__(self, logs: Logs) -> None:
+        self.logs = logs
+        self.writer = Writer(logs)
+        self.sessions = Sessions(logs)
+        self._registers = Registers(logs)
+        self._claimed: dict[str, RunLog | None] = {}
+        self._riders: dict[str, Rider] = {}
+        self._first_riders: dict[str, Rider] = {}
+
+    @contextmanager
+    def riding(self, run_id: str, rider: Rider, *, new: bool = False) -> Iterator[None]:
+        """Around an attempt that Temporal has handed out, or the start of a run."""
+        riders = self._first_riders if new else self._riders
+        riders[run_id] = rider
+        try:
+            yield
+        finally:
+            if riders.get(run_id) is rider:
+                del riders[run_id]
+
+    # Driving.
+
+    async def builds(self, first_use: str | None = None) -> Sequence[str]:
+        return list(await self._registers.add("builds", first_use))
+
+    async def claim(self, run_id: str, *, new: bool = False) -> bool:
+        log = await self.writer.writable(run_id)
+        # Temporal hands out another attempt only when the last one's worker is lost.
+        is_driven = log and log.head.driven and run_id not in self._riders
+        if is_driven or run_id in self._claimed:
+            return False
+        self._claimed[run_id] = log
+        return True
+
+    def release(self, run_id: str) -> None:
+        del self._claimed[run_id]
+
+    def write(self, change: Change, *, alone: bool = False) -> Awaitable[Outcome]:
+        if change.new:
+            return asyncio.ensure_future(self._create(change, change.new))
+        run_id, row = change.run_id, change.session
+        log, rider = self._claimed.get(run_id), self._riders.get(run_id)
+        session = row.id if row else log and log.summary.session
+        blobs = [*change.blobs.new, *change.session_blobs.new]
+        opens = row if row and row.open_run else None
+
+        async def session_first() -> bool:
+            if not (session and (blobs or row)):
+                return True
+            if row and not await self.sessions.follows(row):
+                return False
+            return await self.sessions.write(session, blobs, opens)
+
+        def edit(draft: Draft) -> Outcome:
+            if draft.is_over and row and not change.row:
+                return "cancelled"  # from outside, and its session is being wound up
+            if (outcome := draft.write(change)) != "lost":
+                if row and not opens:
+                    draft.update.session = row
+                if rider:
+                    rider(draft)
+            return outcome
+
+        async def session_last(writing: Awaitable[Outcome | None]) -> Outcome:
+            outcome = await writing or ("session_moved" if row else "lost")
+            if row and not opens and outcome in ("written", "cancelled"):
+                await self.sessions.write(row.id, (), row)
+            return outcome
+
+        own = () if session else blobs
+        writing = self.writer.submit(run_id, edit, own, after=session_first, log=log)
+        return asyncio.ensure_future(session_last(writing))
+
+    async def _create(self, change: Change, new: RunSummary) -> Outcome:
+        logs, row = self.logs, change.session
+        if await logs.run(new.id):
+            return "exists"
+        if not await self._count(new, change):
+            return "over_limit"
+        log = logs.blank(RunLog, await logs.claim(new.id))
+        blobs = [*change.blobs.new, *change.session_blobs.new]
+        kept = [] if row else await log.stow(blobs)
+        (draft := Draft(log, new)).write(change)
+        draft.update.blobs = kept
+        if rider := self._first_riders.get(new.id):
+            rider(draft)
+        first = await log.entry(draft.update, draft.standing())
+        founding = Founding(log.execution.workflow_id, first, time.time())
+        if row and not await self.sessions.write(row.id, blobs, row, founding):
+            return "exists" if await logs.run(new.id) else "session_moved"
+        await log.create(wire.RUN, first, static_summary=new.entry)
+        # Another may have started it: with this entry if for the session's sake.
+        stored = await logs.read(RunLog, founding.workflow_id)
+        if stored and stored.has(first):
+            stored.written = time.time()
+            return "written"
+        return "exists"
+
+    async def _count(self, run: RunSummary, change: Change) -> bool:
+        """Whether its trigger may have this run today."""
+        if run.trigger is None or (most := change.runs_a_day) is None:
+            return True
+        name = sha256(run.id.encode()).hexdigest()[:16]
+        day = f"{run.trigger}/{int(change.now // SECONDS_A_DAY)}"
+        lasts = timedelta(days=2)
+        return name in await self._registers.add(f"runs/{day}", name, most, lasts)
+
+    async def due(self, now: float, build: str | None, limit: int) -> Due:
+        waking = [row for row in await self._open_runs() if row.wake is not None]
+        due = [r for r in waking if (r.wake or 0) <= now and r.status != "running"]
+        later = (row.wake for row in waking if row.wake and row.wake > now)
+        return Due(due[:limit], min(later, default=None))
+
+    async def wait(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def cancel(self, run_id: str, now: float) -> Status | None:
+        return await self.writer.submit(run_id, lambda draft: draft.cancel(now))
+
+    # Runs.
+
+    async def run(self, run_id: str) -> RunRow | None:
+        log = await self.logs.run(run_id)
+        return log.row() if log else None
+
+    async def runs(self, wanted: RunFilter) -> Sequence[RunRow]:
+        return [each.row() for each in await listing.newest(self.logs, wanted)]
+
+    async def _open_runs(self) -> list[RunRow]:
+        return [f.listing.row() async for f in listing.current(self.logs, listing.OPEN)]
+
+    async def load(self, run_id: str, rows: int | None = None) -> Loaded | None:
+        if (log := await self.logs.run(run_id)) is None:
+            return None
+        return Loaded(log.row(), log.rows[:rows], inbox.rows([*log.requests.values()]))
+
+    async def event_rows(
+        self, run_id: str, after: int, limit: int | None
+    ) -> Sequence[str] | None:
+        if (log := await self.logs.run(run_id)) is None:
+            return None
+        later = (r for r in log.rows if r.last_event > after and r.events != "[]")
+        return [row.events for row in later][:limit]
+
+    # Requests.
+
+    async def request(self, request_id: str) -> RequestRow | None:
+        kept = await inbox.find(self.logs, request_id)
+        return kept.row if kept else None
+
+    async def revise(self, request: RequestRow, blobs: Holding) -> bool:
+        return bool(
+            await self.writer.submit(
+                request.run_id, lambda draft: draft.revise(request), blobs.new
+            )
+        )
+
+    async def inbox(
+        self,
+        tags: Sequence[str],
+        now: float,
+        after: str | None,
+        limit: int | None,
+        run_id: str | None,
+    ) -> Sequence[RequestRow]:
+        last = await inbox.find(self.logs, after) if after else None
+        if run_id and (log := await self.logs.run(run_id)):
+            return inbox.rows(inbox.oldest(inbox.of_run(log, tags, now, last), limit))
+        return inbox.rows(await inbox.search(self.logs, tags, now, last, limit))
+
+    async def take_notices(
+        self, now: float, until: float, limit: int
+    ) -> Sequence[RequestRow]:
+        taken: list[RequestRow] = []
+
+        def take(draft: Draft) -> list[RequestRow]:
+            return draft.take_notices(now, until, limit - len(taken))
+
+        async for found in listing.current(self.logs, listing.OPEN):
+            if found.listing.unnoticed and len(taken) < limit:
+                taken += await self.writer.submit(found.listing.run.id, take) or ()
+        return taken
+
+    async def noticed(self, request_id: str) -> None:
+        await self.writer.submit(
+            inbox.run_of(request_id),
+            lambda draft: draft.update.hidden.update({request_id: None}),
+        )
+
+    # Sessions and blobs.
+
+    async def session(self, session_id: str) -> SessionRow | None:
+        return await self.sessions.row(session_id)
+
+    async def _holders(self, scope: Scope) -> list[Log[Any]]:
+        run = await self.logs.run(scope.run_id) if scope.run_id else None
+        session = scope.session or (run.summary.session if run else None)
+        shared = await self.sessions.log(session) if session else None
+        return [log for log in (shared, run) if log]
+
+    async def blobs(self, scope: Scope, digests: Sequence[str]) -> Mapping[str, bytes]:
+        return {
+            digest: await log.blob(digest)
+            for log in await self._holders(scope)
+            for digest in digests
+            if digest in log.blobs
+        }
+
+    async def chain(self, scope: Scope, last: str) -> Sequence[bytes]:
+        links: list[bytes] = []
+        digest: str | None = last
+        for log in await self._holders(scope):
+            while digest and digest in log.blobs:
+                links.append(await log.blob(digest))
+                digest = log.blobs[digest].parent
+        return links[::-1]
+
+    # Housekeeping.
+
+    async def ended(
+        self, before: float, after: str | None, limit: int
+    ) -> Sequence[RunRow]:
+        rows = [
+            found.listing.row()
+            async for found in listing.current(self.logs)
+            if (run := found.listing.run).status in ENDED
+            and run.updated < before
+            and run.id > (after or "")
+        ]
+        return sorted(rows, key=lambda row: row.id)[:limit]
+
+    async def delete(self, runs: Sequence[RunRow]) -> int:
+        unchanged = {(row.id, row.updated): row for row in runs}
+        for key, row in list(unchanged.items()):
+            session = row.session and await self.session(row.session)
+            if (session and session.open_run == row.id) or not (
+                await self.writer.submit(row.id, partial(Draft.seal, as_of=row.updated))
+            ):
+                del unchanged[key]
+        doomed = [
+            found
+            async for found in listing.current(self.logs)
+            if (found.listing.run.id, found.listing.run.updated) in unchanged
+        ]
+        await housekeeping.delete(self.logs, doomed)
+        return len(doomed)
+
+    async def erase(self, labels: Mapping[str, str], session: str | None) -> Erased:
+        return await housekeeping.erase(self.logs, labels, session)
+
+    async def wipe(self, thoroughly: bool) -> None:
+        """The disk is the server's."""
+
+    async def totals(self) -> Sequence[tuple[Mapping[str, str], Totals]]:
+        return await housekeeping.totals(self.logs)
+
+    async def counts(self, now: float) -> Counts:
+        runs = [f.listing async for f in listing.current(self.logs, listing.OPEN)]
+        statuses = Counter(each.run.status for each in runs)
+        waiting = sum(each.open_requests for each in runs)
+        return Counts({status: statuses[status] for status in OPEN}, waiting)
+
+    async def aclose(self) -> None:
+        await self.writer.finish()
+        self.logs.clear()

@@ -1,0 +1,64 @@
+"""What Temporal holds after an `erase`, and what outlives its retention period."""
+
+import time
+
+import pytest
+
+from tests.temporal.histories import all_bytes, eventually, handle_of
+
+
+def of(rt, tenant, **options):
+    return rt.for_run(labels={"tenant": tenant}, **options)
+
+
+async def spent(store):
+    return {t: (u.runs, u.tokens) for t, u in (await store.usage(by="tenant")).items()}
+
+
+async def test_erase_leaves_nothing_of_a_tenant_but_its_totals(host):
+    rt, private = await host.runtime(), "customer-4711"
+    await host.bank.Reader(of(rt, "a", id="it's", session="s")).run(id=private * 1000)
+    await host.paused(host.bank.confirm(of(rt, "a", id="open"), line=private))
+    await host.bank.Reader(of(rt, "b", id="other")).run(id="7")
+    store, totals = host.back_end.store(), {"a": (2, 20), "b": (1, 20)}
+
+    async def listed():
+        return await spent(store) == totals
+
+    await eventually(listed)
+    assert private.encode() in await all_bytes(host.back_end)
+    erased = await store.erase(labels={"tenant": "a"})
+    assert (erased.runs, erased.sessions) == (2, 1)
+    assert private.encode() not in await all_bytes(host.back_end)
+    assert [run.id for run in await rt.store.runs()] == ["other"]
+    assert await spent(store) == await spent(rt.store) == totals
+    with pytest.raises(host.api.UnknownRun):
+        await rt.store.session("s")
+    assert (await host.bank.fetch(rt.for_run(id="open"), id="8")).id == "8"
+
+
+async def test_totals_outlive_the_runs_that_temporal_deletes(host, monkeypatch):
+    housekeeping = host.desk.module("runtime.temporal.housekeeping")
+    connection = host.desk.module("runtime.temporal.connection")
+    rt = await host.runtime()
+    for id in ("r", "r2"):
+        await host.bank.Reader(of(rt, "a", id=id)).run(id="7")
+    logs = host.back_end.store().storage.logs
+    monkeypatch.setattr(housekeeping, "_SETTLED_AFTER", 0.5)
+
+    async def kept():
+        await housekeeping.keep_totals(logs)
+        totals = (await housekeeping._totals_log(logs)).totals
+        return sum(each.runs for _, each in totals) == 2
+
+    await eventually(kept)
+    assert await spent(rt.store) == {"a": (2, 40)}
+    await logs.server.delete(connection.Execution((await handle_of(host.back_end)).id))
+    await eventually(lambda: is_gone(logs))
+    assert await rt.store.prune(before=time.time()) == 1
+    assert await rt.store.runs() == []
+    assert await spent(rt.store) == {"a": (2, 40)}
+
+
+async def is_gone(logs):
+    return not await logs.run("r")
