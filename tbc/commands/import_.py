@@ -15,7 +15,8 @@ from tbc.build.errors import BuildError, UsageError
 from tbc.build.naming import import_path, unfit
 from tbc.build.project import load_project
 from tbc.commands.shared import count, need_extra, say
-from tbc.importers import document, mcp, names, openapi
+from tbc.importers import mcp, names, openapi, syntax
+from tbc.importers.document import MAX_BYTES, Document
 from tbc.importers.model import Api, Credential, Unsupported
 from tbc.importers.security import TOKEN, url_fault
 from tbc.importers.source import module_text
@@ -29,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
     kinds = parser.add_subparsers(dest="kind", required=True, metavar="KIND")
 
     add = _with_shared_options(
-        kinds.add_parser("openapi", help="an OpenAPI 3.0 or 3.1 description")
+        kinds.add_parser("openapi", help="an OpenAPI 3 or Swagger 2.0 description")
     )
     add("file", type=Path, metavar="FILE", help="the description, in JSON or YAML")
     add(
@@ -124,19 +125,44 @@ def _module(options: Namespace, title: str) -> str:
 
 
 def _from_openapi(options: Namespace) -> Api:
-    with options.file.open("rb") as stream:
-        content = stream.read(document.MAX_BYTES + 1)
-    if len(content) > document.MAX_BYTES:
-        raise Unsupported(f"it is over {document.MAX_BYTES // 2**20} MiB")
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise Unsupported("it is not UTF-8") from None
-    if not document.is_json(text):
-        need_extra("openapi", "yaml")
-    data = document.parse(text)
-    module = _module(options, openapi.title_of(data))
-    return openapi.read(data, module, options.chosen, options.url)
+    files = _Files(options.file)
+    description = Document(files.parsed(options.file), options.file.name, files.beside)
+    module = _module(options, openapi.root_of(description).info.title)
+    return openapi.read(description, module, options.chosen, options.url)
+
+
+class _Files:
+    """The files of one description, which share one limit on their size."""
+
+    def __init__(self, root: Path) -> None:
+        self._folder = root.parent.resolve()
+        self._room = MAX_BYTES
+
+    def beside(self, relative: str) -> object:
+        try:
+            # A description is not trusted, and neither are the links that came with it.
+            path = (self._folder / relative).resolve()
+            if not path.is_relative_to(self._folder):
+                raise Unsupported("it is outside the description's folder")
+            if not path.is_file():
+                raise Unsupported("there is no such file")
+            return self.parsed(path)
+        except (OSError, ValueError) as error:
+            raise Unsupported(str(error)) from None
+
+    def parsed(self, path: Path) -> object:
+        with path.open("rb") as stream:
+            content = stream.read(self._room + 1)
+        if len(content) > self._room:
+            raise Unsupported(f"the description is over {MAX_BYTES // 2**20} MiB")
+        self._room -= len(content)
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise Unsupported("it is not UTF-8") from None
+        if not syntax.is_json(text):
+            need_extra("openapi", "yaml")
+        return syntax.parse(text)
 
 
 def _from_mcp(options: Namespace) -> Api:

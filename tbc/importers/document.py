@@ -1,12 +1,11 @@
-"""A description as JSON-shaped data: reading it, and following its local `$ref`s."""
+"""A description as JSON-shaped data, and following its `$ref`s from file to file."""
 
 import json
+import posixpath
 import re
-from collections import defaultdict
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any, TypeVar
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import msgspec
 
@@ -15,67 +14,7 @@ from .model import Unsupported
 T = TypeVar("T")
 
 MAX_BYTES = 64 * 2**20
-_MAX_YAML_DEPTH = 200
-
-# OpenAPI asks for YAML 1.2. PyYAML's own rules are 1.1's, which would turn a field
-# named `on` or the country `NO` into a Boolean, and `2024-01-01` into a date.
-_YAML_SCALARS = {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"-?(0|[1-9][0-9]*)",
-    "float": r"-?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
-    "merge": r"<<",
-}
-
-
-def is_json(text: str) -> bool:
-    return text.lstrip().startswith("{")
-
-
-def parse(text: str) -> object:
-    """The data in JSON or YAML text."""
-    try:
-        return msgspec.json.decode(text) if is_json(text) else _parse_yaml(text)
-    except msgspec.DecodeError as error:
-        raise Unsupported(str(error)) from None
-
-
-def _parse_yaml(text: str) -> object:
-    import yaml
-
-    class Loader(yaml.CSafeLoader):
-        def flatten_mapping(self, node: Any) -> None:
-            # Dropping repeats keeps merges of merges (`<<`) from doubling each time.
-            super().flatten_mapping(node)
-            pairs = {self.construct_scalar(pair[0]): pair for pair in node.value}
-            node.value = list(pairs.values())
-
-        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            # Keys are text in JSON, so the status `200:` is "200".
-            self.flatten_mapping(node)
-            return {
-                self.construct_scalar(key): self.construct_object(item, deep)
-                for key, item in node.value
-            }
-
-    Loader.yaml_implicit_resolvers = {
-        None: [
-            (f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{pattern})$"))
-            for tag, pattern in _YAML_SCALARS.items()
-        ]
-    }
-    try:
-        # The C loader recurses without a guard, so the depth is measured first.
-        depth = 0
-        for event in yaml.parse(text, Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > _MAX_YAML_DEPTH:
-                raise Unsupported(f"it nests more than {_MAX_YAML_DEPTH} levels deep")
-        return yaml.load(text, Loader)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
-        reason = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
-        raise Unsupported(f"YAML is malformed: {reason}") from None
+_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 
 
 def shaped(data: object, shape: type[T]) -> T:
@@ -87,67 +26,106 @@ def shaped(data: object, shape: type[T]) -> T:
 
 
 class Document:
-    """The root that `$ref`s start from. Nothing outside it is ever read."""
+    """`read` gives the data of another file, by its path from the folder of `name`."""
 
-    def __init__(self, root: object) -> None:
+    def __init__(
+        self, root: object, name: str = "", read: Callable[[str], object] | None = None
+    ) -> None:
         self.root = root
+        self._read = read
+        self._files: dict[str, object] = {"": root, name: root}
 
     def target(self, ref: object) -> Any:
         if not isinstance(ref, str):
             raise Unsupported("a `$ref` is not text")
-        if ref != "#" and not ref.startswith("#/"):
-            raise Unsupported(
-                f"`{ref}` is not a path into this description, and is never fetched"
-            )
-        node: Any = self.root
+        address, _, pointer = ref.partition("#")
+        if _URL.match(address) or (address and not self._read):
+            raise Unsupported(f"`{ref}` is outside the description, and never fetched")
+        if pointer and not pointer.startswith("/"):
+            raise Unsupported(f"`{ref}` names an anchor, and only paths are followed")
+        node: Any = self._file(unquote(address))
         try:
-            for step in steps(ref):
+            for step in _steps(pointer):
                 node = node[int(step) if isinstance(node, list) else step]
         except (LookupError, TypeError, ValueError):
             raise Unsupported(f"`{ref}` refers to nothing") from None
         return node
 
-    def follow(self, node: object, shape: type[T]) -> T:
-        """The `shape` at `node`, or at the end of its references."""
+    def resolve(self, node: object) -> Any:
+        """What `node` refers to in the end, with what stood beside each reference."""
         seen = set()
-        while isinstance(node, dict) and "$ref" in node:
-            if id(node) in seen:
-                raise Unsupported(f"`{node['$ref']}` refers to itself")
-            seen.add(id(node))
-            node = self.target(node["$ref"])
-        return shaped(node, shape)
+        while isinstance(node, dict) and isinstance(ref := node.get("$ref"), str):
+            if ref in seen:
+                raise Unsupported(f"`{ref}` refers to itself")
+            seen.add(ref)
+            beside = {key: item for key, item in node.items() if key != "$ref"}
+            node = self.target(ref)
+            if beside and isinstance(node, dict):
+                node = node | beside
+        return node
 
-    @cached_property
-    def one_way(self) -> set[int]:
-        """The ids of the nodes that reach a `readOnly` or a `writeOnly`."""
-        holders: defaultdict[int, list[int]] = defaultdict(list)
-        marked: list[int] = []
-        pending: list[Any] = [self.root]
-        while pending:
-            children = node = pending.pop()
-            if isinstance(node, dict):
-                children = list(node.values())
-                if node.get("readOnly") is True or node.get("writeOnly") is True:
-                    marked.append(id(node))
-                if "$ref" in node:
-                    with suppress(Unsupported):  # Reported where it is used.
-                        children.append(self.target(node["$ref"]))
-            for child in children:
-                if isinstance(child, dict | list):
-                    if id(child) not in holders:
-                        pending.append(child)
-                    holders[id(child)].append(id(node))
-        found = set(marked)
-        while marked:
-            fresh = set(holders[marked.pop()]) - found
-            found |= fresh
-            marked += fresh
-        return found
+    def follow(self, node: object, shape: type[T]) -> T:
+        return shaped(self.resolve(node), shape)
+
+    def _file(self, path: str) -> object:
+        path = path and posixpath.normpath(path)
+        if path not in self._files and self._read:
+            try:
+                self._files[path] = _rebased(self._read(path), path)
+            except Unsupported as reason:
+                self._files[path] = Unsupported(f"`{path}` cannot be read: {reason}")
+        if isinstance(data := self._files[path], Unsupported):
+            raise Unsupported(*data.args)
+        return data
 
 
-def steps(ref: str) -> list[str]:
-    """The keys along a JSON pointer."""
-    escaped = unquote(ref).split("/")[1:]
+def _rebased(data: object, path: str) -> object:
+    """The file at `path`, with its references made to start where the root's do."""
+
+    def rebase(ref: str) -> str:
+        if ref.startswith("#"):
+            return quote(path) + ref
+        folder = quote(posixpath.dirname(path))
+        return ref if _URL.match(ref) else posixpath.join(folder, ref)
+
+    pending, seen = [data], set()
+    while pending:
+        node = pending.pop()
+        if not isinstance(node, dict | list) or id(node) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, list):
+            pending += node
+            continue
+        pending += node.values()
+        if isinstance(ref := node.get("$ref"), str):
+            node["$ref"] = rebase(ref)
+        if "propertyName" in node and isinstance(mapping := node.get("mapping"), dict):
+            node["mapping"] = {
+                tag: rebase(to) if is_reference(to) else to
+                for tag, to in mapping.items()
+            }
+    return data
+
+
+def is_reference(target: object) -> bool:
+    """A discriminator may map to a reference, or to the bare name of a schema."""
+    return isinstance(target, str) and bool(re.search(r"[#/]|\.(json|ya?ml)$", target))
+
+
+def name_in(ref: str) -> str:
+    """The name of what `ref` refers to, or "" if that is only a part of something."""
+    address, _, pointer = ref.partition("#")
+    match _steps(pointer):
+        case []:
+            return posixpath.splitext(posixpath.basename(unquote(address)))[0]
+        case [name] | [*_, "schemas" | "$defs" | "definitions", name]:
+            return name
+    return ""
+
+
+def _steps(pointer: str) -> list[str]:
+    escaped = unquote(pointer).split("/")[1:]
     return [step.replace("~1", "/").replace("~0", "~") for step in escaped]
 
 

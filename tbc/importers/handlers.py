@@ -1,272 +1,194 @@
 """An `Api` and its checked module -> the files of its Python handlers package.
 
-`__init__.py` has a typed method for each tool, and `_shapes.py` the wire names. The
+`__init__.py` has a typed method for each tool, and `shapes.json` the wire's names. The
 rest is copied from `templates/importers/support`, so the package never needs tbc.
 """
 
-import re
+from collections import defaultdict
 from importlib.resources import files
-from typing import NamedTuple
 
-import jinja2
+import libcst as cst
 
-from tbc.check.program import Program
-from tbc.check.types import Scalar
+from tbc.check import program as checked
+from tbc.check.types import Ref, Scalar
 from tbc.emit import literals, printing
+from tbc.emit import python as py
+from tbc.emit.annotations import Annotations
 from tbc.emit.linker import Linker
 from tbc.emit.names import Namespace, snake_case
+from tbc.emit.python import Code, Line
 from tbc.resources import TEMPLATES
 
-from .model import (
-    Api,
-    Credential,
-    Enum,
-    Field,
-    HttpCall,
-    JsonText,
-    ListOf,
-    MapOf,
-    McpCall,
-    OptionalOf,
-    Parameter,
-    Tool,
-    Type,
-)
+from . import wire
+from .model import Api, Credential, Operation, Parameter, Tool
 
-_FOLDER = TEMPLATES / "importers"
-_SUPPORT = {
-    "openapi": ("_wire.py", "_client.py", "_request.py", "_http.py"),
-    "mcp": ("_wire.py", "_client.py", "_mcp.py"),
-}
-_SCALARS = {
-    Scalar.TEXT: "str",
-    Scalar.BOOLEAN: "bool",
-    Scalar.INT: "int",
-    Scalar.FLOAT: "float",
-    Scalar.DATE: "datetime.date",
+_SHARED = ("_shapes.py", "_rules.py", "_sending.py", "_reading.py", "_client.py")
+_SUPPORT = {"openapi": ("_request.py", "_http.py"), "mcp": ("_mcp.py",)}
+# Where each name comes from. "" means `import NAME`, and {} is the built package.
+_HOMES = {
+    "annotations": "__future__",
+    "datetime": "",
+    **dict.fromkeys(("Mapping", "Sequence"), "collections.abc"),
+    "Decimal": "decimal",
+    **dict.fromkeys(("File", "Handler", "Json"), "{}.runtime"),
+    **dict.fromkeys(("NOTHING", "Credential", "Reply"), "._client"),
+    "HttpClient": "._http",
+    "McpClient": "._mcp",
+    **dict.fromkeys(("Operation", "Parameter"), "._request"),
 }
 # A method of such a name would hide what the class's annotations or its users need.
-_NOT_A_METHOD = ("aclose", "handlers", "tools", "datetime", "list", *_SCALARS.values())
-
-
-class _Method(NamedTuple):
-    binding: str
-    signature: str
-    docstring: str
-    body: list[str]
+_NOT_A_METHOD = {"aclose", "handlers", "tools", "datetime", "list"}
+_NOT_A_METHOD |= {name for home, name in (s.python for s in Scalar) if not home}
+_LINE = 1  # Every statement carries a `.tb` line, which nothing reads here.
+_SELF = cst.Param(cst.Name("self"))
 
 
 def package_files(
-    api: Api, program: Program, module: str, package: str, own_name: str
+    api: Api, program: checked.Program, module: str, package: str, own_name: str
 ) -> dict[str, str]:
     """The files by name. `package` is the built package that will hold `module`."""
     texts = {
-        name: (_FOLDER / "support" / name)
+        name: (TEMPLATES / "importers" / "support" / name)
         .read_text("utf-8")
         .replace("from runtime_support import", f"from {package}.runtime import")
-        for name in _SUPPORT[api.kind]
+        for name in (*_SHARED, *_SUPPORT[api.kind])
     }
     if api.kind == "mcp":
-        texts["_connect.py"] = (files(__package__) / "mcp_connect.py").read_text(
-            "utf-8"
-        )
-    texts["__init__.py"] = _Client(api, program, module).text(package, own_name)
-    return {**texts, "_shapes.py": _shapes(api), "py.typed": ""}
+        own_files = files(__package__)
+        texts["_connect.py"] = (own_files / "mcp_connect.py").read_text("utf-8")
+    texts["__init__.py"] = _Client(api, program, module, package).text(own_name)
+    return {**texts, "shapes.json": wire.table(api, program, module), "py.typed": ""}
 
 
-class _Client:
+class _Client(Annotations):
     """Writes `__init__.py`, and imports only what it used."""
 
-    def __init__(self, api: Api, program: Program, module: str) -> None:
+    def __init__(
+        self, api: Api, program: checked.Program, module: str, package: str
+    ) -> None:
         linker = Linker.of(program)
         self._api = api
+        self._program = program
         self._module = module
+        self._package = package
         self._parts = linker.layout.public(module)
         self._python = linker.public_names(module)
-        self._methods = Namespace(_NOT_A_METHOD)
-        self._used: set[str] = set()
+        self._used = {"annotations"}
 
-    def text(self, package: str, own_name: str) -> str:
-        api, used = self._api, self._used
-        methods = [self._method(tool) for tool in api.tools]
-        attributes = ["_shapes = SHAPES"]
+    def ours(self, dotted: str) -> Code:
+        name = dotted.removeprefix("tb.")
+        self._used.add(name.partition(".")[0])
+        return py.name(name)
+
+    def refer(self, ref: Ref) -> Code:
+        return py.name(f"tools.{self._python[ref.name]}")
+
+    def text(self, own_name: str) -> str:
+        client = py.text_of(self._class())
+        address = "" if self._api.address else '"https://..."'
+        about = (
+            f"Handlers for the module {self._module}. Written by `tbc import`.\n\n"
+            f"from {own_name} import Client\n\n"
+            f"rt = Runtime(handlers=Client({address}).handlers(), grants=[...])"
+        )
+        head = "\n".join([literals.docstring(about, "") + "\n", *self._imports()])
+        return printing.finish(f"{head}\n\n{client}")[0]
+
+    def _imports(self) -> list[str]:
+        """In isort's groups and order."""
+        names: defaultdict[str, list[str]] = defaultdict(list)
+        for name, home in _HOMES.items():
+            names[home] += [name] * (name in self._used)
+        *parents, leaf = self._package, *self._parts
+        groups = [[], [], [f"from {'.'.join(parents)} import {leaf} as tools"], []]
+        for home, used in names.items():
+            group = {"_": 0, "{": 2, ".": 3}.get(home[:1], 1)
+            origin = home and f"from {home.format(self._package)} "
+            groups[group] += [f"{origin}import {', '.join(used)}"] * bool(used)
+        return [
+            "".join(f"{line}{printing.MARK}{_LINE}\n" for line in group)
+            for group in groups
+            if group
+        ]
+
+    def _class(self) -> Line:
+        api, methods = self._api, Namespace(_NOT_A_METHOD)
+        named = [(methods.claim(snake_case(tool.name)), tool) for tool in api.tools]
+        settings: dict[str, object] = {"_base_url": api.address}
         if api.kind == "mcp":
-            base, home = "McpClient", "_mcp"
-            attributes.append(f"_server = {self._literal(api.address)}")
-            if credentials := api.tools[0].credentials:
-                attributes.append(f"_credentials = {self._literal(credentials)}")
-        else:
-            base, home = "HttpClient", "_http"
-            attributes.append(f"_base_url = {self._literal(api.address)}")
-        *parents, leaf = package, *self._parts
-        address = "" if api.address else '"https://..."'
-        return _render(
-            "handlers.py.jinja",
-            docstring=literals.docstring(
-                f"Handlers for the module {self._module}. Written by `tbc import`.\n\n"
-                f"from {own_name} import Client\n\n"
-                f"rt = Runtime(handlers=Client({address}).handlers(), grants=[...])",
-                "",
+            settings = {
+                "_server": api.address,
+                "_credentials": api.tools[0].credentials,
+            }
+        body = py.paragraphs(
+            py.docstring(
+                "Each method is one tool's handler. "
+                "To change one, override it in a subclass."
             ),
-            imports=[
-                ["import datetime"] * ("datetime.date" in used)
-                + _imports("collections.abc", used & {"Sequence"}),
-                [
-                    f"from {'.'.join(parents)} import {leaf} as tools",
-                    f"from {package}.runtime import Handler",
-                ],
-                sorted(
-                    _imports("._client", used & {"Credential"})
-                    + _imports(f".{home}", {base})
-                    + _imports("._request", used & {"Operation", "Parameter"})
-                    + _imports("._shapes", {"SHAPES"})
-                    + _imports("._wire", used & {"Entries", "Items", "JsonText"})
-                ),
-            ],
-            bindings=f"return [{', '.join(method.binding for method in methods)}]",
-            base=base,
-            attributes=attributes,
-            methods=methods,
+            [py.assign(_LINE, key, self._literal(v)) for key, v in settings.items()],
+            [self._handlers(named)],
+            *([self._method(name, tool)] for name, tool in named),
         )
+        base = self.ours("McpClient" if api.kind == "mcp" else "HttpClient")
+        return py.class_def(_LINE, "Client", base, body)
 
-    def _method(self, tool: Tool) -> _Method:
-        name = self._methods.claim(snake_case(tool.name))
-        parameter, arguments = "", []
-        if tool.arguments:
-            parameter = f", arguments: {self._annotation(tool.arguments)}"
-            arguments = ["arguments", _shape(tool.arguments, self._used)]
-        if isinstance(tool.call, McpCall):
-            arguments.insert(0, literals.string(tool.wire))
-            arguments += [f'reply="{tool.call.reply}"'] * (tool.call.reply != "text")
-            body, call = [], f"await self._call({', '.join(arguments)})"
-        else:
-            body = [f"operation = {self._operation(tool, tool.call)}"]
-            call = f"await self._send({', '.join(['operation', *arguments])})"
-
-        gives = self._annotation(tool.gives) if tool.gives else "None"
-        body += [f"reply = {call}", self._return(tool.gives)] if tool.gives else [call]
-        options = "timeout=timeout" + ", idempotent=True" * tool.idempotent
-        return _Method(
-            f"tools.{self._python[tool.name]}.handler(self.{name}, {options})",
-            f"{name}(self{parameter}) -> {gives}:",
-            literals.docstring(tool.wire if tool.wire.strip() else name, " " * 8),
-            body,
-        )
-
-    def _operation(self, tool: Tool, call: HttpCall) -> str:
-        self._used.add("Operation")
-        options = {
-            "parameters": call.parameters,
-            "credentials": tool.credentials,
-            "accept": call.accept,
-            "idempotency_header": call.idempotency_header,
-            "rivals": call.rivals,
-        }
-        parts = [literals.string(call.method), literals.string(call.path)]
-        parts += [f"{key}={self._literal(v)}" for key, v in options.items() if v]
-        return f"Operation({', '.join(parts)})"
-
-    def _return(self, gives: Type) -> str:
-        if isinstance(gives, OptionalOf):
-            return f"{self._return(gives.item)} if reply is not None else None"
-        # mypy takes `list[...]` as a class to read into, and `Sequence[...]` not.
-        kind = re.sub(r"^Sequence\[", "list[", self._annotation(gives))
-        return f"return self._read({kind}, {_shape(gives, self._used)}, reply)"
-
-    def _annotation(self, type: Type) -> str:
-        match type:
-            case Scalar():
-                self._used.add(_SCALARS[type])
-                return _SCALARS[type]
-            case JsonText():
-                return "str"
-            case ListOf(item) | MapOf(item):
-                self._used.add("Sequence")
-                return f"Sequence[{self._annotation(item)}]"
-            case OptionalOf(item):
-                return f"{self._annotation(item)} | None"
-            case _:
-                return f"tools.{self._python[type.name]}"
-
-    def _literal(self, value: object) -> str:
-        match value:
-            case Parameter() | Credential():
-                self._used.add(kind := type(value).__name__)
-                defaults = value._field_defaults
-                parts = [
-                    f"{key}=" * (key in defaults) + self._literal(item)
-                    for key, item in value._asdict().items()
-                    if key not in defaults or item != defaults[key]
-                ]
-                return f"{kind}({', '.join(parts)})"
-            case list() | tuple():
-                items = ", ".join(map(self._literal, value))
-                return f"({items}{',' * (len(value) == 1)})"
-            case str():
-                return literals.string(value)
-            case _:
-                return repr(value)
-
-
-def _shape(type: Type, used: set[str]) -> str:
-    """The expression for how a type's JSON form differs from the wire's."""
-    match type:
-        case Scalar():
-            return "None"
-        case JsonText():
-            used.add("JsonText")
-            return "JsonText()"
-        case OptionalOf(item):
-            return _shape(item, used)
-        case ListOf(item):
-            if (inner := _shape(item, used)) == "None":
-                return inner
-            used.add("Items")
-            return f"Items({inner})"
-        case MapOf(entry):
-            used.add("Entries")
-            return f"Entries({literals.string(entry.name)})"
-        case _:
-            return literals.string(type.name)
-
-
-def _shapes(api: Api) -> str:
-    used, lines = {"Shapes"}, []
-    for each in api.types():
-        name = literals.string(each.name)
-        if isinstance(each, Enum):
-            members = ", ".join(
-                f"{literals.string(member)}: "
-                + (literals.string(wire) if isinstance(wire, str) else str(wire))
-                for member, wire in each.members.items()
+    def _handlers(self, named: list[tuple[str, Tool]]) -> Line:
+        bound = [
+            py.call(
+                py.attribute(self.refer(Ref(self._module, tool.name)), "handler"),
+                py.name(f"self.{name}"),
+                keywords={"timeout": py.name("timeout")}
+                | ({"idempotent": py.constant(True)} if tool.idempotent else {}),
             )
-            lines.append(f"SHAPES.enum({name}, {{{members}}})")
-        else:
-            fields = [_field(field, used) for field in each.fields]
-            lines.append(f"SHAPES.record({', '.join([name, *fields])})")
-    [imports] = _imports("._wire", used)
-    return _render("shapes.py.jinja", imports=imports, lines=lines)
+            for name, tool in named
+        ]
+        body = [
+            _docstring("The bound tools, for `Runtime(handlers=...)`."),
+            py.assign(_LINE, "timeout", py.name("self._timeout")),
+            py.simple(_LINE, cst.Return(py.list_of(bound))),
+        ]
+        gives = py.subscript(py.name("list"), self.ours("Handler"))
+        return py.function_def(_LINE, "handlers", cst.Parameters([_SELF]), gives, body)
+
+    def _method(self, name: str, tool: Tool) -> Line:
+        declared = self._program[Ref(self._module, tool.name)]
+        assert isinstance(declared, checked.Tool)
+        gives, reply = self.annotation(declared.gives), None
+        body = [_docstring(tool.wire if tool.wire.strip() else name)]
+        target = py.constant(tool.wire)
+        if tool.operation:
+            body.append(py.assign(_LINE, "operation", self._literal(tool.operation)))
+            target = py.name("operation")
+        if declared.gives:
+            kind = py.subscript(self.ours("Reply"), gives)
+            reply = py.call(kind, *py.strings([str(declared.gives), tool.found_in]))
+        passed, parameters = [target, reply or self.ours("NOTHING")], [_SELF]
+        for each in declared.parameters:
+            parameters.append(py.parameter(each.name, self.annotation(each.type)))
+            passed += py.name(each.name), py.constant(str(each.type))
+        sending = cst.Await(py.call(py.name("self._send"), *passed))
+        body.append(py.simple(_LINE, cst.Return(sending)))
+        method = py.function_def(_LINE, name, cst.Parameters(parameters), gives, body)
+        return method.with_changes(asynchronous=cst.Asynchronous())
+
+    def _literal(self, value: object) -> Code:
+        if isinstance(value, Operation | Parameter | Credential):
+            defaults, given = value._field_defaults, value._asdict().items()
+            return py.call(
+                self.ours(type(value).__name__),
+                *(self._literal(item) for key, item in given if key not in defaults),
+                keywords={
+                    key: self._literal(item)
+                    for key, item in given
+                    if item != defaults.get(key, item)
+                },
+            )
+        if isinstance(value, list | tuple):
+            return py.tuple_of(map(self._literal, value))
+        assert isinstance(value, str | None)
+        return py.constant(value)
 
 
-def _field(field: Field, used: set[str]) -> str:
-    used.add("Field")
-    parts = [literals.string(field.name), literals.string(field.wire)]
-    if (shape := _shape(field.type, used)) != "None":
-        parts.append(shape)
-    return f"Field({', '.join(parts)}{', optional=True' * field.optional})"
-
-
-def _imports(source: str, names: set[str]) -> list[str]:
-    return [f"from {source} import {', '.join(sorted(names))}"] if names else []
-
-
-def _render(template: str, **values: object) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_FOLDER),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    # The emitter folds marked statements as black would, in far less time.
-    environment.filters["statement"] = lambda code: f"{code}{printing.MARK}1"
-    return printing.finish(environment.get_template(template).render(values))[0]
+def _docstring(text: str) -> Line:
+    quoted = cst.SimpleString(literals.docstring(text, " " * 8))
+    return cst.SimpleStatementLine([cst.Expr(quoted)])

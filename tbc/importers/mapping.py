@@ -1,289 +1,292 @@
 """JSON Schema -> `.tb` types: the one mapping behind every importer.
 
-What has no `.tb` type becomes Text that holds JSON, and a rule that has no constraint
-goes into the field's description. Both leave a note.
+What is sent gets the narrowest type that its schema allows. What is received gets no
+constraints, and an enum or a union there has room for what the server adds later.
 """
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Hashable
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, TypeAlias
 
-from tbc.check.types import Scalar
-
-from . import constraints, names
-from .document import Document, brief
-from .model import (
-    Enum,
-    Field,
-    JsonText,
+from tbc.check.types import (
+    BOOLEAN,
+    DATE,
+    DECIMAL,
+    FILE,
+    FLOAT,
+    INT,
+    JSON,
+    TEXT,
+    TIMESTAMP,
+    EnumType,
     ListOf,
     MapOf,
-    OptionalOf,
-    Record,
+    RecordType,
     Type,
-    Unsupported,
-    present,
 )
-from .schema import Raw, Schema, Schemas
-from .security import is_credential
 
-_SCALARS = {
-    "string": Scalar.TEXT,
-    "boolean": Scalar.BOOLEAN,
-    "integer": Scalar.INT,
-    "number": Scalar.FLOAT,
-}
-_KIND_OF = {str: "string", bool: "boolean", int: "integer", float: "number"}
+from . import enums
+from .document import Document, brief
+from .model import Api, Enum, Field, Record, Union, Unsupported, optional
+from .options import Options
+from .schema import Schema
+
+# How a value travels. Only JSON has a null, and only multipart has files.
+Use: TypeAlias = Literal["reply", "json", "form", "multipart"]
+Groups: TypeAlias = dict[str, list[Schema]]
+
+_FORMATS = {"date": DATE, "date-time": TIMESTAMP, "decimal": DECIMAL}
+_WHOLE = {"int32", "int64", "integer"}
 _MAX_NESTING = 6  # With an Optional at each level, still within the language's limit.
 
 
 @dataclass
-class Mapped:
-    """A schema's type, and what the type alone does not say."""
+class Findings:
+    """What a type alone does not say of its schema, or of any inside it."""
 
-    type: Type
-    rules: Raw = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    hint: str = ""
+    hints: list[str] = field(default_factory=list)
+    holds_file: bool = False
+    decimals_are_numbers: bool = False
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a schema stands. `name` is for a type that has none of its own."""
+
+    name: str
+    use: Use
+    found: Findings
+    depth: int = 0
+
+    def inside(self, word: str) -> Place:
+        return Place(f"{self.name} {word}", self.use, self.found, self.depth + 1)
 
 
 class Mapper:
-    """Maps schemas to the types of one module. A value is `sent`, or else received."""
+    """`fill` gives a record the fields of an object."""
 
-    def __init__(self, document: Document, symbols: names.Scope) -> None:
-        self.schemas = Schemas(document)
-        self._earlier: list[Schemas] = []  # Kept, since types are known by their ids.
-        self._symbols = symbols
+    def __init__(
+        self, api: Api, document: Document, fill: Callable[[Record, Schema, Use], None]
+    ) -> None:
+        self.api = api
+        self.schemas = Options(document)
+        self._fill = fill
         self._declared: dict[Hashable, Type] = {}
-        # Records are filled from a queue: they may hold each other, to any depth.
-        self._unfilled: deque[tuple[Record, Schema, bool]] = deque()
+        # Types are filled from a queue: they may hold each other, to any depth.
+        self._unfilled: deque[Callable[[], None]] = deque()
 
-    def read(self, document: Document) -> None:
-        """Go on with the schemas of another document."""
-        self._earlier.append(self.schemas)
-        self.schemas = Schemas(document)
-
-    def record(self, name: str, description: str = "") -> Record:
-        return Record(
-            self._symbols.claim(names.symbol(name, "Type")), name, description
-        )
-
-    def enum(self, name: str, members: dict[str, str | int]) -> Enum:
-        return Enum(self._symbols.claim(names.symbol(name, "Choice")), members)
-
-    def result(self, raw: object, name: str, notes: list[str]) -> Type:
-        """The type that a tool gives, called `name` if it has none of its own."""
-        mapped = self._map(raw, name, sent=False)
-        notes += [f"result: {note}" for note in _notes(mapped)]
-        self._fill_pending()
-        return mapped.type
-
-    def fill(self, record: Record, schema: Schema) -> None:
-        """Give `record` the properties of an object that is sent."""
-        self._unfilled.append((record, schema, True))
-        self._fill_pending()
-
-    def add(self, record: Record, slot: Field, raw: object, *, in_url: bool) -> None:
-        """Add a field that is sent. `in_url`: as text, so any scalar is a Text."""
-        stem = record.schema_name.removesuffix("Arguments")
-        mapped = self._map(raw, f"{stem} {slot.name}", sent=True)
-        if in_url and mapped.type == JsonText() and self._is_scalar(raw):
-            notes = [note.replace("JSON text", "any Text", 1) for note in mapped.notes]
-            mapped = Mapped(Scalar.TEXT, notes=notes)
-        self._place(record, slot, raw, mapped)
-        self._fill_pending()
-
-    def _fill_pending(self) -> None:
+    def finish(self) -> None:
         while self._unfilled:
-            record, schema, sent = self._unfilled.popleft()
-            # A name may be required and not declared; then its schema is `true`.
-            required = dict.fromkeys(schema.keywords.get("required", ()), True)
-            declared = schema.keywords.get("properties", {})
-            properties = {
-                wire: raw
-                for wire, raw in (declared | required | declared).items()
-                if self._travels(raw, sent)
-            }
-            field_names = names.values(list(properties), "field")
-            stem = record.schema_name.removesuffix("Arguments")
-            for name, (wire, raw) in zip(field_names, properties.items(), strict=True):
-                slot = Field(name, wire, JsonText(), optional=wire not in required)
-                mapped = self._map(raw, f"{stem} {name}", sent=sent)
-                self._place(record, slot, raw, mapped)
-            for key in "additionalProperties", "patternProperties":
-                if schema.keywords.get(key, False) is not False:
-                    record.notes.append(f"fields allowed by {key} are left out")
+            self._unfilled.popleft()()
 
-    def _place(self, record: Record, slot: Field, raw: object, mapped: Mapped) -> None:
-        inner = present(mapped.type)
-        slot.type = OptionalOf(inner) if slot.optional else mapped.type
-        slot.nullable = inner is not mapped.type
-        slot.constraints = constraints.take(mapped.rules, inner)
-        schema = self._readable(raw)
-        # The server applies a default. Sent along, it would overwrite in an update.
-        default = schema.keywords.get("default")
-        told = mapped.rules | ({} if default is None else {"default": default})
-        parts = [slot.description or schema.description, mapped.hint]
-        parts.append(f"({constraints.spell(told)})" if told else "")
-        slot.description = " ".join(filter(None, parts))
-        record.fields.append(slot)
-        if inner is Scalar.TEXT and is_credential("body", slot.wire):
-            mapped.notes.append("it looks like a credential, and a model can see it")
-        record.notes += [f"{slot.name}: {note}" for note in _notes(mapped)]
-
-    def _readable(self, raw: object) -> Schema:
+    def type_of(self, raw: object, place: Place) -> Type:
         try:
-            return self.schemas[raw]
-        except Unsupported:  # `_map` reports it.
-            return Schema()
-
-    def _travels(self, raw: object, sent: bool) -> bool:
-        """Whether a property is part of its object in this direction."""
-        barred = self._readable(raw).keywords.get("readOnly" if sent else "writeOnly")
-        return raw is not False and barred is not True
-
-    def _is_scalar(self, raw: object) -> bool:
-        schema = self._readable(raw)
-        options = [self._readable(variant) for variant in schema.variants] or [schema]
-        return all(not o.variants and _kinds(o) <= _SCALARS.keys() for o in options)
-
-    def _map(self, raw: object, name: str, *, sent: bool, depth: int = 0) -> Mapped:
-        try:
-            if depth > _MAX_NESTING:
+            if place.depth > _MAX_NESTING:
                 raise Unsupported("its lists and maps nest too deeply")
-            schema = self.schemas[raw]
-            mapped = self._map_present(schema, schema.name or name, sent, depth)
+            schema, options = self.schemas[raw], self.schemas.of(raw)
         except Unsupported as reason:
-            outline = self._outline(raw, 3)
-            sketch = outline if isinstance(outline, str) else brief(outline, 600)
-            hint = f"JSON text of this shape: {sketch}."
-            return Mapped(JsonText(), notes=[f"JSON text, as {reason}"], hint=hint)
-        if schema.nullable:
-            mapped.type = OptionalOf(mapped.type)
-        return mapped
+            place.found.notes.append(f"any Json, as {reason}")
+            return JSON
+        groups = _grouped(options, place.use)
+        if not groups or "any" in groups:
+            return JSON
+        type = self._present(schema, groups, place)
+        nullable = any(option.nullable for option in options)
+        return optional(type) if nullable else type
 
-    def _map_present(self, schema: Schema, name: str, sent: bool, depth: int) -> Mapped:
-        rules = constraints.rules(schema.keywords)
-        kinds = _kinds(schema)
-        if schema.variants:
-            options = [self.schemas[variant] for variant in schema.variants]
-            kinds = kinds or _common_kind(options)
-            if all("enum" in option.keywords for option in options):
-                merged = [m for option in options for m in option.keywords["enum"]]
-                rules.setdefault("enum", merged)
-            elif kinds - _SCALARS.keys() and any(map(_has_parts, options)):
-                raise Unsupported("it is a union")
-            elif any(
-                o.variants or o.identity or constraints.rules(o.keywords)
-                for o in options
-            ):
-                rules["anyOf"] = [self._outline(v, 2) for v in schema.variants]
-        if len(kinds) != 1:
-            union = kinds or schema.variants
-            raise Unsupported("it is a union" if union else "it may be anything")
-        [kind] = kinds
-        members = [member for member in rules.get("enum", ()) if member is not None]
-        if members and all(type(member) in (str, int) for member in members):
-            return Mapped(self._enum(schema, name, members))
-        if kind == "string" and rules.get("format") == "date":
-            del rules["format"]
-            return Mapped(Scalar.DATE, rules)
-        if kind in _SCALARS:
-            return Mapped(_SCALARS[kind], rules)
-        if kind == "array":
-            if "prefixItems" in schema.keywords:
-                raise Unsupported("it is a tuple")
-            items = schema.keywords.get("items", True)
-            item = self._map(items, f"{name}Item", sent=sent, depth=depth + 1)
-            notes = [f"each item: {note}" for note in _notes(item)]
-            hint = item.hint or constraints.spell(item.rules)
-            return Mapped(
-                ListOf(item.type), rules, notes, hint and f"Each item: {hint}"
-            )
-        if kind != "object":
-            raise Unsupported(f"`{kind}` is not a JSON type")
-        return Mapped(self._object(schema, name, sent, depth), rules)
-
-    def _enum(self, schema: Schema, name: str, members: list[str | int]) -> Type:
-        # Inline enums with the same members are one type, so values pass between tools.
-        members = list(dict.fromkeys(members))
-        key = schema.name, *members
+    def _present(self, schema: Schema, groups: Groups, place: Place) -> Type:
+        place.found.holds_file |= "file" in groups
+        if schema.name:
+            place = Place(schema.name, place.use, place.found, place.depth)
+        records = {each.identity for each in groups.get("object", ())}
+        if len(groups) == 1 and (len(records) <= 1 or _are_maps(groups)):
+            [only] = self._members(groups, place)
+            is_open = place.use == "reply" and isinstance(only, EnumType)
+            return self._open_enum(only) if is_open else only
+        key = place.use, schema.name, *(tuple(s.layers) for s in _all(groups))
         if key not in self._declared:
-            spelled = names.values([str(member) for member in members], "value")
-            self._declared[key] = self.enum(
-                name, dict(zip(spelled, members, strict=True))
-            )
+            union = Union(wanted=place.name, suffix=_suffix(place.use))
+            union.is_inline, union.description = not schema.name, schema.description
+            self._declared[key] = self.api.declare(union).type
+            self._unfilled.append(partial(self._fill_union, union, groups, place))
+        place.found.hints += filter(None, [_text_hint(groups.get("string", []))])
         return self._declared[key]
 
-    def _object(self, schema: Schema, name: str, sent: bool, depth: int) -> Type:
-        properties = schema.keywords.get("properties", {}).values()
-        values = schema.keywords.get("additionalProperties")
-        one_way = not schema.identity.isdisjoint(self.schemas.document.one_way)
-        key = schema.identity, one_way and sent
-        if one_way and sent and schema.name:
-            name += "Input"
-        if key not in self._declared:
-            if any(self._travels(raw, sent) for raw in properties):
-                self._declared[key] = record = self.record(name, schema.description)
-                self._unfilled.append((record, schema, sent))
-            elif isinstance(values, dict) and values:
-                entry = self.record(f"{name}Entry")
-                self._declared[key] = MapOf(entry)
-                entry.fields.append(Field("key", "key", Scalar.TEXT))
-                value = self._map(values, f"{name}Value", sent=sent, depth=depth + 1)
-                self._place(entry, Field("value", "value", value.type), values, value)
+    def _fill_union(self, union: Union, groups: Groups, at: Place) -> None:
+        place = Place(f"{at.name} Option", at.use, Findings(notes=union.notes))
+        union.members = list(dict.fromkeys(self._members(groups, place)))
+        records = sum(isinstance(each, RecordType) for each in union.members)
+        grows = records > 1 or any(isinstance(m, EnumType) for m in union.members)
+        if place.use == "reply" and grows:
+            self._leave_open(union)
+
+    def _open_enum(self, enum: Type) -> Type:
+        if enum not in self._declared:
+            union = Union(wanted=self.api.drafts[enum].wanted, members=[enum])
+            self._leave_open(union)
+            self._declared[enum] = self.api.declare(union).type
+        return self._declared[enum]
+
+    def _leave_open(self, union: Union) -> None:
+        if "unlisted" not in self._declared:
+            about = "A value that the description does not list, as the server sent it."
+            record = Record(wanted="Unlisted", description=about)
+            record.fields.append(Field("unlisted", "unlisted"))
+            self._declared["unlisted"] = self.api.declare(record).type
+        union.unlisted = self._declared["unlisted"]
+        union.members.append(union.unlisted)
+
+    def _members(self, groups: Groups, place: Place) -> list[Type]:
+        """The language tells a union's members apart by their kind of JSON value."""
+        found: list[Type] = []
+        for kind, options in groups.items():
+            if kind == "string":
+                found.append(self._text(options, place, groups))
+            elif kind == "number":
+                found.append(self._number(options, place, groups))
+            elif kind == "array":
+                found.append(ListOf(self._item(options, place)))
+            elif kind == "file" and "object" in groups:
+                found.append(self._upload())
+            elif kind != "object":
+                found.append(FILE if kind == "file" else BOOLEAN)
+            elif _are_maps(groups):
+                values = self.schemas.any_of([rest_of(each) for each in options])
+                found.append(MapOf(self.type_of(values, place.inside("Value"))))
             else:
-                raise Unsupported("it is an object with no declared fields")
+                found += [self._record(option, place) for option in options]
+        return found
+
+    def _upload(self) -> Type:
+        """A File is an object in JSON, so beside a record it has to be in one."""
+        if "upload" not in self._declared:
+            record = Record(
+                wanted="Upload", fields=[Field("file", "file", FILE, role="whole")]
+            )
+            self._declared["upload"] = self.api.declare(record).type
+        return self._declared["upload"]
+
+    def _text(self, options: list[Schema], place: Place, groups: Groups) -> Type:
+        values = enums.listed(options, str)
+        # A reply's lone constant has no other value to be told from.
+        if len(values) > (place.use == "reply"):
+            return self._enum(options, values, place)
+        formats = {option.keywords.get("format", "") for option in options}
+        type = _FORMATS.get(formats.pop(), TEXT) if len(formats) == 1 else TEXT
+        # A pattern may ask for another spelling than the one that the type has.
+        spelled = place.use != "reply" and any("pattern" in o.keywords for o in options)
+        if type is TEXT or spelled or (type is DECIMAL and "number" in groups):
+            place.found.hints += filter(None, [_text_hint(options)])
+            return TEXT
+        return type
+
+    def _number(self, options: list[Schema], place: Place, groups: Groups) -> Type:
+        values = enums.listed(options, int)
+        if enums.is_titled(values) and "string" not in groups:
+            return self._enum(options, values, place)
+        formats = [option.keywords.get("format") for option in options]
+        if all(
+            option.kinds == {"integer"} or format in _WHOLE
+            for option, format in zip(options, formats, strict=True)
+        ):
+            return INT
+        if formats == ["decimal"]:
+            place.found.decimals_are_numbers = len(groups) == 1
+            return DECIMAL if len(groups) == 1 else FLOAT
+        return FLOAT
+
+    def _item(self, options: list[Schema], place: Place) -> Type:
+        items = [
+            item
+            for option in options
+            for item in (
+                *option.keywords.get("prefixItems", ()),
+                option.keywords.get("items", "prefixItems" not in option.keywords),
+            )
+            if item is not False
+        ]
+        return self.type_of(self.schemas.any_of(items or [True]), place.inside("Item"))
+
+    def _enum(
+        self, options: list[Schema], values: list[enums.Listed], place: Place
+    ) -> Type:
+        place.found.hints += filter(None, [enums.legend(values)])
+        name = options[0].name if len(options) == 1 else ""
+        members = enums.members(values)
+        wanted = "Empty" if [*members.values()] == [""] else name or place.name
+        return self.enum(wanted, members, is_inline=not name)
+
+    def enum(
+        self, name: str, members: dict[str, str | int], *, is_inline: bool = True
+    ) -> Type:
+        # Inline enums with the same members are one type, so values pass between tools.
+        key = is_inline or name, *members.items()
+        if key not in self._declared:
+            draft = self.api.declare(Enum(wanted=name, members=members))
+            self._declared[key] = draft.type
         return self._declared[key]
 
-    def _outline(self, raw: object, depth: int) -> object:
-        """A sketch of a schema for whoever has to write its JSON by hand."""
-        schema = self._readable(raw)
-        keywords = schema.keywords
-        if "enum" in keywords:
-            return {"enum": keywords["enum"]}
-        if depth and schema.variants:
-            return {
-                "anyOf": [self._outline(v, depth - 1) for v in schema.variants[:12]]
-            }
-        if depth and "properties" in keywords:
-            shown = list(keywords["properties"].items())[:12]
-            return {name: self._outline(each, depth - 1) for name, each in shown}
-        if depth and "items" in keywords:
-            return [self._outline(keywords["items"], depth - 1)]
-        return " or ".join(sorted(_kinds(schema))) or "any"
+    def _record(self, schema: Schema, place: Place) -> Type:
+        key = schema.identity, place.use
+        if key not in self._declared:
+            name = schema.name or schema.keywords.get("title") or place.name
+            record = Record(wanted=name, suffix=_suffix(place.use))
+            record.description = schema.description
+            self._declared[key] = self.api.declare(record).type
+            self._unfilled.append(partial(self._fill, record, schema, place.use))
+        return self._declared[key]
 
 
-def _notes(mapped: Mapped) -> list[str]:
-    unchecked = [f"not checked: {', '.join(mapped.rules)}"] if mapped.rules else []
-    return mapped.notes + unchecked
-
-
-def _has_parts(schema: Schema) -> bool:
-    return bool(schema.variants or {"properties", "items"} & schema.keywords.keys())
-
-
-def _kinds(schema: Schema) -> set[str]:
-    """The JSON types of a schema, which may only imply them."""
+def rest_of(schema: Schema) -> object:
+    """The schema of the keys that an object has besides its properties, or False."""
     keywords = schema.keywords
-    if schema.kinds:
-        return schema.kinds - ({"integer"} if "number" in schema.kinds else set())
-    if "enum" in keywords:
-        return {
-            _KIND_OF.get(type(m), "object") for m in keywords["enum"] if m is not None
-        }
-    if keywords.keys() & {"properties", "additionalProperties"}:
-        return {"object"}
-    return {"array"} if "items" in keywords else set()
+    patterned = list(keywords.get("patternProperties", {}).values())
+    # Most who list an object's properties mean that these are all.
+    others = keywords.get("additionalProperties", not (schema.properties or patterned))
+    if not patterned:
+        return others
+    return patterned[0] if len(patterned) == 1 and others is False else True
 
 
-def _common_kind(options: list[Schema]) -> set[str]:
-    """The scalar type that all of a union's variants share, if there is one."""
-    kinds = [_kinds(option) for option in options]
-    if not all(kinds) or any(option.nullable for option in options):
-        return set()
-    common = set().union(*kinds)
-    common -= {"integer"} if "number" in common else set()
-    return common if common <= _SCALARS.keys() else set()
+def _grouped(options: list[Schema], use: Use) -> Groups:
+    groups: Groups = defaultdict(list)
+    for option in options:
+        kind = min(option.kinds, default="any").replace("integer", "number")
+        if use == "multipart" and option.is_binary and kind in ("string", "any"):
+            kind = "file"
+        # Without a `type`, `items` rules out nothing, and servers make use of that.
+        if use == "reply" and kind == "array" and not option.stated:
+            kind = "any"
+        if kind != "null":
+            groups[kind].append(option)
+    return dict(groups)
+
+
+def _all(groups: Groups) -> list[Schema]:
+    return [option for options in groups.values() for option in options]
+
+
+def _are_maps(groups: Groups) -> bool:
+    return "file" not in groups and not any(
+        each.properties or each.keywords.get("required") or rest_of(each) is False
+        for each in groups.get("object", ())
+    )
+
+
+def _suffix(use: Use) -> str:
+    return "" if use == "reply" else "Input"
+
+
+def _text_hint(options: list[Schema]) -> str:
+    """What the options say of a value that is a plain Text."""
+    if enums.listed(options, str):
+        return ""
+    formats = {option.keywords.get("format") for option in options} - {None, ""}
+    known = [member for option in options for member in option.members if member != ""]
+    parts = [f"format {format}" for format in sorted(map(str, formats))]
+    return ", ".join(parts + [f"such as {brief(known)}"] * bool(known))

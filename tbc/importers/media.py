@@ -1,25 +1,53 @@
-"""Which of a body's or a reply's media types a handler can use."""
+"""Which of a body's or a reply's media types a handler uses, and how."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple, TypeAlias
 
-from . import openapi_nodes as nodes
-from .model import Unsupported
+from .openapi_nodes import Media
 
-JSON = re.compile(r"application/([\w.+-]+\+)?json")
-FORM = re.compile(r"application/x-www-form-urlencoded")
-TEXT = re.compile(r"text/(?!event-stream)[\w.+-]+|application/([\w.+-]+\+)?(xml|yaml)")
-ANY = re.compile(r"(\*|application)/\*")
+Form: TypeAlias = Literal["json", "form", "multipart", "text", "file", "stream"]
+
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+_TEXT = r"text/[\w.+-]+|application/([\w.+-]+\+)?(xml|yaml|sdp|x-ndjson|jsonl|graphql)"
+# In the order of preference. The first pattern that a type matches decides.
+_FORMS: tuple[tuple[Form, str], ...] = (
+    ("json", r"(application|text)/([\w.+-]+\+)?json"),
+    ("form", FORM),
+    ("multipart", MULTIPART),
+    ("json", r"(\*|application)/\*(\+json)?"),
+    ("text", rf"(?!text/event-stream)({_TEXT})"),
+    ("file", r"(?!text/event-stream).*"),
+    ("stream", r".*"),
+)
 
 
-def first_media(
-    content: Mapping[str, nodes.Media | None], *wanted: re.Pattern[str]
-) -> tuple[str, nodes.Media]:
-    """The first of the `wanted` media types on offer."""
-    for pattern in wanted:
-        for offered, media in content.items():
-            media_type = offered.partition(";")[0].strip().lower()
-            if pattern.fullmatch(media_type):
-                media_type = "application/json" if pattern is ANY else media_type
-                return media_type, media or nodes.Media()
-    raise Unsupported(f"it is {' or '.join(content) or 'of no stated type'}")
+class Chosen(NamedTuple):
+    form: Form
+    media_type: str
+    media: Media
+
+
+def plain(media_type: str) -> str:
+    return media_type.partition(";")[0].strip().lower()
+
+
+def choose(
+    content: Mapping[str, Media | None], is_binary: Callable[[object], bool]
+) -> Chosen:
+    """The best of the media types on offer, of which there is at least one."""
+    form, offered, media = next(
+        (form, offered, media or Media())
+        for form, pattern in _FORMS
+        for offered, media in content.items()
+        if re.fullmatch(pattern, plain(offered), re.DOTALL)
+    )
+    if form == "json" and is_binary(media.schema):
+        form = "file"
+    if form == "json" and "*" in offered:
+        offered = "application/json"
+    # A parameter may choose a version. The charset is ours to choose.
+    offered = re.sub(r";\s*charset=[^;]*", "", offered, flags=re.IGNORECASE)
+    usable = form != "multipart" and offered.isascii() and offered.isprintable()
+    return Chosen(form, offered if usable else MULTIPART, media)

@@ -1,78 +1,115 @@
-"""What an importer found: types and tools, under both their `.tb` and wire names."""
+"""What an importer found: tools, and drafts of the declarations that they reach.
+
+Types are the checker's. A draft holds what a `.tb` declaration cannot: how its values
+are spelled on the wire.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
-from tbc.check.types import Scalar
+from msgspec.structs import replace
+
+from tbc.check.types import (
+    JSON,
+    Container,
+    EnumType,
+    OptionalOf,
+    RecordType,
+    Ref,
+    Type,
+    UnionType,
+    innermost,
+)
+
+Raw: TypeAlias = dict[str, Any]
 
 
 class Unsupported(Exception):
     """A part of a description that cannot be imported. The message says why."""
 
 
-@dataclass(frozen=True)
-class JsonText:
-    """A value that the language has no type for, carried as Text that holds JSON."""
+def present(type: Type) -> Type:
+    return type.item if isinstance(type, OptionalOf) else type
 
 
-@dataclass(frozen=True)
-class ListOf:
-    item: Type
-
-
-@dataclass(frozen=True)
-class OptionalOf:
-    item: Type
-
-
-@dataclass(frozen=True)
-class MapOf:
-    """An object with arbitrary keys, as a list of records of `key` and `value`."""
-
-    entry: Record
+def optional(type: Type) -> Type:
+    return OptionalOf(present(type))
 
 
 @dataclass
 class Field:
-    """`optional`: it may be left out on the wire, which is not the same as null."""
+    """`optional`: it may be left out on the wire, which is not the same as null.
 
-    name: str
-    wire: str
-    type: Type
-    optional: bool = False
-    constraints: list[str] = field(default_factory=list)
-    description: str = ""
-    nullable: bool = False
+    `rules` are those, in JSON Schema, that are left for the handler to check, and
+    `constant` is the one value that the field can have. The roles are:
 
-
-@dataclass(eq=False)
-class Record:
-    """`notes`, here and on a tool, say what the declaration could not express.
-
-    `schema_name` is the name that it asked for, which another may have had first.
+    value   an ordinary field
+    rest    holds the keys that the object has besides its declared ones
+    nulls   lists the fields to send as null
+    whole   is all that its record stands for on the wire
+    files   holds the files that came with an MCP result
+    tag     stands only on the wire; in the module, its union's `by` takes its place
     """
 
     name: str
-    schema_name: str
+    wire: str
+    type: Type = JSON
+    optional: bool = False
     description: str = ""
-    fields: list[Field] = field(default_factory=list)
+    role: Literal["value", "rest", "nulls", "tag", "files", "whole"] = "value"
+    nullable: bool = False
+    constraints: list[str] = field(default_factory=list)
+    rules: Raw = field(default_factory=dict)
+    constant: str | None = None
+    decimals_are_numbers: bool = False
+
+
+@dataclass(eq=False, kw_only=True)
+class Draft:
+    """It asks for the name `wanted`, plus `suffix` if a twin without one asks too.
+
+    `notes`, here and on a tool, say what the declaration could not express.
+    """
+
+    wanted: str
+    suffix: str = ""
+    type: Type = JSON
+    description: str = ""
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(eq=False)
-class Enum:
-    name: str
+@dataclass(eq=False, kw_only=True)
+class Record(Draft):
+    fields: list[Field] = field(default_factory=list)
+
+    def constants(self) -> dict[str, str]:
+        return {f.wire: f.constant for f in self.fields if f.constant is not None}
+
+
+@dataclass(eq=False, kw_only=True)
+class Enum(Draft):
     members: dict[str, str | int]
 
 
-Type: TypeAlias = Scalar | JsonText | ListOf | OptionalOf | MapOf | Record | Enum
+@dataclass(eq=False, kw_only=True)
+class Union(Draft):
+    """`unlisted` is the member for a reply that fits no other; `key` is its `by`."""
+
+    members: list[Type] = field(default_factory=list)
+    unlisted: Type | None = None
+    key: str | None = None
+    is_inline: bool = True
 
 
-def present(type: Type) -> Type:
-    return type.item if isinstance(type, OptionalOf) else type
+Declared = TypeVar("Declared", Record, Enum, Union)
+_TYPE_OF: dict[type, Callable[[Ref], Type]] = {
+    Record: RecordType,
+    Enum: EnumType,
+    Union: UnionType,
+}
 
 
 class Parameter(NamedTuple):
@@ -82,77 +119,112 @@ class Parameter(NamedTuple):
     place: str
     name: str
     style: str = "form"
-    deep: tuple[str, ...] = ()
+    parts: tuple[tuple[str, str], ...] = ()
 
 
 class Credential(NamedTuple):
-    """Where a secret goes: bearer, basic, header, query, cookie or environment."""
+    """Where a secret goes: bearer, basic, header, query, cookie, body, environment."""
 
     secret: str
     place: str
     name: str = ""
 
 
-@dataclass(frozen=True)
-class HttpCall:
+class Operation(NamedTuple):
     method: str
     path: str
-    parameters: list[Parameter]
-    accept: str | None
-    idempotency_header: str | None
-    rivals: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class McpCall:
-    """`reply` is where the result is: in text, structured, or structured and boxed."""
-
-    reply: Literal["text", "structured", "boxed"]
+    parameters: tuple[Parameter, ...] = ()
+    credentials: tuple[Credential, ...] = ()
+    accept: str | None = None
+    idempotency_header: str | None = None
+    rivals: tuple[str, ...] = ()
+    server: str | None = None
 
 
 @dataclass
 class Tool:
+    """An MCP tool has no `operation`.
+
+    `found_in` says where in a reply its result is, and `examples` are such replies.
+    """
+
     name: str
     wire: str
     description: str
-    arguments: Record | None
+    arguments: Type | None
     gives: Type | None
-    call: HttpCall | McpCall
+    found_in: str
     credentials: list[Credential]
     read_only: bool
     idempotent: bool
     notes: list[str]
+    operation: Operation | None = None
+    examples: list[object] = field(default_factory=list)
 
 
 @dataclass
 class Api:
-    """`address` is a URL, a command line, or None if the host has to supply one."""
+    """`address` is a URL, a command line, or None if the host has to supply one.
+
+    Until `settle` has named them, the drafts' types are numbered.
+    """
 
     kind: Literal["openapi", "mcp"]
     title: str
     address: str | list[str] | None
     tools: list[Tool] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)
+    remarks: list[tuple[str, str]] = field(default_factory=list)
+    drafts: dict[Type, Record | Enum | Union] = field(default_factory=dict)
 
-    def types(self) -> list[Record | Enum]:
-        """The declared types that the tools reach, in the order they are met."""
-        found: dict[Record | Enum, None] = {}
-        pending = [t for tool in self.tools for t in (tool.arguments, tool.gives)][::-1]
+    def declare(self, draft: Declared) -> Declared:
+        draft.type = _TYPE_OF[type(draft)](Ref("", str(len(self.drafts))))
+        self.drafts[draft.type] = draft
+        return draft
+
+    def reached(
+        self, roots: Iterable[Type | None] | None = None
+    ) -> list[Record | Enum | Union]:
+        """The drafts that `roots` or the tools reach, in the order they are met."""
+        if roots is None:
+            roots = (t for tool in self.tools for t in (tool.arguments, tool.gives))
+        found: dict[Record | Enum | Union, None] = {}
+        pending = [each for each in roots if each][::-1]
         while pending:
-            match pending.pop():
-                case ListOf(item) | OptionalOf(item) | MapOf(item):
-                    pending.append(item)
-                case Enum() as enum:
-                    found[enum] = None
-                case Record() as record if record not in found:
-                    found[record] = None
-                    pending += [each.type for each in reversed(record.fields)]
+            draft = self.drafts.get(innermost(pending.pop()))
+            if draft and draft not in found:
+                found[draft] = None
+                pending += reversed(held_by(draft))
         return list(found)
 
-    def records(self) -> list[Record]:
-        return [each for each in self.types() if isinstance(each, Record)]
+    def substitute(self, change: Callable[[Type], Type]) -> None:
+        """Apply `change` to every type that is no container, wherever it stands."""
+        for draft in self.reached():
+            if isinstance(draft, Record):
+                for each in draft.fields:
+                    each.type = changed(each.type, change)
+            elif isinstance(draft, Union):
+                members = (changed(member, change) for member in draft.members)
+                draft.members = list(dict.fromkeys(members))
+                draft.unlisted = draft.unlisted and change(draft.unlisted)
+        for tool in self.tools:
+            tool.arguments = tool.arguments and change(tool.arguments)
+            tool.gives = tool.gives and changed(tool.gives, change)
 
     def notes(self) -> Iterator[tuple[str, str]]:
-        """Each note, after the name of the declaration that it is about."""
-        noted: list[Tool | Record] = [*self.tools, *self.records()]
-        return ((each.name, note) for each in noted for note in each.notes)
+        """Each note, after the name of what it is about."""
+        yield from self.remarks
+        yield from ((tool.name, note) for tool in self.tools for note in tool.notes)
+        yield from ((str(d.type), note) for d in self.reached() for note in d.notes)
+
+
+def held_by(draft: Record | Enum | Union) -> list[Type]:
+    if isinstance(draft, Record):
+        return [each.type for each in draft.fields if each.role != "tag"]
+    return draft.members if isinstance(draft, Union) else []
+
+
+def changed(type: Type, change: Callable[[Type], Type]) -> Type:
+    if isinstance(type, Container):
+        return replace(type, item=changed(type.item, change))
+    return change(type)

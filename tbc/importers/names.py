@@ -5,18 +5,19 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 
+from tbc.check.types import BUILT_IN_FIELDS, Scalar
 from tbc.diagnostics import closest
 
 from .model import Unsupported
 
 # Providers allow a tool's name 64 characters; this leaves room for a number.
 _LONGEST = 58
+_LONGEST_TYPE = 72
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z0-9]+")
 _SIGNS = {"+": "plus", "-": "minus", "<": "lt", ">": "gt", "=": "eq", "!": "not"}
 _SIGNS |= {"*": "all"}
 
-BUILT_IN_TYPES = {"Text", "Boolean", "Int", "Float", "Date", "List", "Optional"}
-BUILT_IN_TYPES |= {"Approval", "Failure"}
+BUILT_IN_TYPES = {*map(str, [*Scalar, *BUILT_IN_FIELDS]), "List", "Optional", "Map"}
 LITERALS = ("true", "false")
 
 
@@ -29,6 +30,15 @@ def symbol(text: str, fallback: str) -> str:
     """`list-orders` -> `ListOrders`"""
     name = "".join(word[0].upper() + word[1:] for word in _words(text))
     return (name if name[:1].isalpha() else fallback + name)[:_LONGEST]
+
+
+def type_name(text: str) -> str:
+    """A long one is a path to an inner type, and loses words from its middle."""
+    words = [word[0].upper() + word[1:] for word in _words(text)[:200]]
+    while sum(map(len, words)) > _LONGEST_TYPE and len(words) > 2:
+        del words[len(words) // 3]
+    name = "".join(words)[:_LONGEST_TYPE]
+    return name if name[:1].isalpha() else f"Type{name}"
 
 
 def value(text: str, fallback: str) -> str:

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from . import names
+from . import examples, names, settling, swagger
 from .document import Document, shaped
-from .mapping import Mapper
-from .model import Api, Unsupported
+from .fields import Fields
+from .model import Api, Raw, Unsupported
 from .openapi_nodes import Operation, PathItem, Root
 from .operation import Endpoint, ToolBuilder
-from .records import settle
 from .routes import Routes
 from .security import Security, url_fault
 
@@ -18,50 +18,59 @@ _METHODS = ("get", "head", "options", "post", "put", "patch", "delete", "trace")
 _LONGEST_PATH = 2000
 
 
-def title_of(data: object) -> str:
-    """The description's title. Refuses data that is not a description."""
-    version = (
-        data.get("openapi", data.get("swagger")) if isinstance(data, dict) else None
-    )
+def root_of(document: Document) -> Root:
+    """Refuses data that is not a description."""
+    data = document.root if isinstance(document.root, dict) else {}
+    version = data.get("openapi", data.get("swagger"))
     if version is None:
         raise Unsupported("it is not an OpenAPI description: it has no `openapi` field")
-    if not re.match(r"3\.[01](\.|$)", str(version)):
+    if not re.match(r"(2|2\.0|3\.[01](\..*)?)$", str(version)):
         raise Unsupported(f"it is OpenAPI {version}; convert it to 3.0 or 3.1 first")
-    return shaped(data, Root).info.title
+    parts = data.keys() & {"info", "paths", "components", "securityDefinitions"}
+    data = data | {key: document.resolve(data[key]) for key in parts}
+    return shaped(swagger.root(data) if _is_swagger(document) else data, Root)
 
 
-def read(data: object, module: str, chosen: Sequence[str], base_url: str | None) -> Api:
+def _is_swagger(document: Document) -> bool:
+    return isinstance(document.root, dict) and "openapi" not in document.root
+
+
+def read(
+    document: Document, module: str, chosen: Sequence[str], base_url: str | None
+) -> Api:
     """The operations named in `chosen`, or all of them."""
-    api = Api("openapi", title_of(data), None)
-    document, root = Document(data), shaped(data, Root)
+    root = root_of(document)
+    api = Api("openapi", root.info.title, None)
     endpoints = list(_endpoints(document, root, api.skipped))
-    api.skipped += [(name, "it is a webhook, not a call") for name in root.webhooks]
     routes = Routes((endpoint.method, endpoint.path) for endpoint in endpoints)
     if chosen:
         endpoints = _choose(endpoints, chosen, dict(api.skipped))
         api.skipped.clear()
+    else:
+        api.remarks += [(name, "it is a webhook, not a call") for name in root.webhooks]
 
     servers = Counter(endpoint.server for endpoint in endpoints)
     server = max(servers, key=servers.__getitem__, default="")
     # A relative address, like FastAPI's, is left for the host to give.
-    api.address = base_url or (None if url_fault(server) else server)
+    api.address = base_url or (None if url_fault(server or "") else server)
 
     symbols = names.Scope(names.BUILT_IN_TYPES)
-    tool_names = [symbols.claim(names.symbol(e.title, "Call")) for e in endpoints]
-    mapper = Mapper(document, symbols)
-    security = Security(document, root.components.security_schemes, module)
-    for name, endpoint in zip(tool_names, endpoints, strict=True):
+    fields = Fields(api, document)
+    schemes = document.follow(root.components.security_schemes, Raw)
+    security = Security(document, schemes, module)
+    for endpoint in endpoints:
+        name = symbols.claim(names.symbol(endpoint.title, "Call"))
+        if endpoint.server == server:
+            endpoint = replace(endpoint, server=None)
         try:
-            if endpoint.server != server:
-                raise Unsupported(
-                    f"its server is {endpoint.server}; import it into its own module"
-                )
             api.tools.append(
-                ToolBuilder(name, endpoint, mapper, security, routes).tool()
+                ToolBuilder(name, endpoint, fields, security, routes).tool()
             )
         except Unsupported as reason:
             api.skipped.append((endpoint.id, str(reason)))
-    settle(api)
+    examples.loosen(api)
+    settling.simplify(api)
+    settling.name_all(api)
     return api
 
 
@@ -84,14 +93,18 @@ def _endpoints(
         for method in _METHODS:
             if (raw := getattr(item, method)) is None:
                 continue
-            given = raw.get("operationId") if isinstance(raw, dict) else None
-            id = str(given or f"{method.upper()} {path}")
+            given, id = None, f"{method.upper()} {path}"
             try:
+                raw = document.follow(raw, Raw)
+                id = str((given := raw.get("operationId")) or id)
+                if _is_swagger(document):
+                    raw = swagger.operation(document, raw, item.parameters)
                 operation = shaped(raw, Operation)
             except Unsupported as reason:
                 skipped.append((id, str(reason)))
                 continue
-            operation.parameters = item.parameters + operation.parameters
+            if not _is_swagger(document):
+                operation.parameters = item.parameters + operation.parameters
             if operation.security is None:
                 operation.security = root.security
             servers = operation.servers or item.servers or root.servers

@@ -1,4 +1,4 @@
-"""The parts of an OpenAPI 3.0 or 3.1 description that the importer reads.
+"""The parts of an OpenAPI 3 description that the importer reads.
 
 `Any` stands where a `$ref` may, or where a fault should cost only one operation.
 """
@@ -23,14 +23,17 @@ class Server(Struct):
         return url.rstrip("/")
 
 
-class Encoding(Struct):
+class Encoding(Struct, rename="camel"):
     style: str = "form"
-    explode: bool = True
+    explode: bool | None = None
+    content_type: str = ""
 
 
 class Media(Struct):
     schema: Any = True
     encoding: dict[str, Encoding] = {}
+    example: Any = None
+    examples: Any = None
 
 
 class Payload(Struct):
@@ -47,6 +50,10 @@ class Parameter(Payload, kw_only=True):
     schema: Any = True
     style: str | None = None
     explode: bool | None = None
+    # Three ways to say that a value in a path may span segments.
+    allow_reserved: bool = field(name="allowReserved", default=False)
+    multi_segment: bool = field(name="x-multi-segment", default=False)
+    unescaped: bool = field(name="x-ms-skip-url-encoding", default=False)
 
 
 class Operation(Struct, rename="camel"):
@@ -59,6 +66,7 @@ class Operation(Struct, rename="camel"):
     callbacks: dict[str, Any] = {}
     security: Any = None
     servers: list[Server] = []
+    openai_notes: Any = field(name="x-oaiMeta", default=None)
 
 
 class PathItem(Struct):

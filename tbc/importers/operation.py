@@ -1,53 +1,41 @@
 """One OpenAPI operation -> one tool: its parameters, body, credentials and result."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from tbc.check.types import Scalar
-
-from . import names
+from . import media, names, replies
 from . import openapi_nodes as nodes
-from .document import brief
-from .mapping import Mapper
-from .media import ANY, FORM, JSON, TEXT, first_media
-from .model import (
-    Credential,
-    Enum,
-    Field,
-    HttpCall,
-    JsonText,
-    ListOf,
-    OptionalOf,
-    Parameter,
-    Record,
-    Tool,
-    Type,
-    Unsupported,
-    present,
-)
+from .fields import Fields
+from .mapping import Use, rest_of
+from .model import Credential, Field, Operation, Parameter, Record, Tool, Unsupported
 from .routes import PLACEHOLDER, Routes
-from .security import TOKEN, Security, is_credential, is_transport_header
+from .schema import Schema
+from .security import TOKEN, Security, is_credential, is_transport_header, url_fault
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+_DELIMITED = ("spaceDelimited", "pipeDelimited", "tabDelimited")
 _STYLES = {
-    "path": ("simple",),
-    "header": ("simple",),
+    "path": ("simple", *_DELIMITED),
+    "header": ("simple", *_DELIMITED),
     "cookie": ("form",),
-    "query": ("form", "spaceDelimited", "pipeDelimited", "deepObject"),
+    "query": ("form", *_DELIMITED, "deepObject"),
 }
+_TEXT = {"type": "string"}
+_FILE = {"type": "string", "format": "binary"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
-    """An operation, with what it inherits from its path and the description."""
+    """An operation, with what it inherits. `server` is None for the API's main one."""
 
     id: str
     title: str
     method: str
     path: str
     query: str
-    server: str
+    server: str | None
     operation: nodes.Operation
 
 
@@ -58,15 +46,16 @@ class ToolBuilder:
         self,
         name: str,
         endpoint: Endpoint,
-        mapper: Mapper,
+        fields: Fields,
         security: Security,
         routes: Routes,
     ) -> None:
         self._name = name
         self._endpoint = endpoint
         self._operation = endpoint.operation
-        self._mapper = mapper
-        self._follow = mapper.schemas.document.follow
+        self._fields = fields
+        self._schemas = fields.schemas
+        self._follow = fields.schemas.document.follow
         self._security = security
         self._routes = routes
         self._notes: list[str] = []
@@ -85,9 +74,12 @@ class ToolBuilder:
         if not re.fullmatch(r"/[^?{}\\]*", fixed) or ".." in unquote(fixed).split("/"):
             raise Unsupported(f"`{path}` is not a plain path")
         self._credentials = self._security.required(operation.security, self._notes)
-        arguments, parameters = self._arguments()
-        gives, accept = self._result()
-        rivals = self._routes.rivals(method, path) if fixed != path else ()
+        result = replies.Result()
+        if method != "HEAD":
+            result = replies.result(self._fields, operation, self._name, self._notes)
+        arguments, parameters = self._arguments(result.streams)
+        spanning = [each.name for each in parameters if each.style == "segments"]
+        rivals = self._routes.rivals(method, path, spanning) if fixed != path else ()
         self._notes += [f"the callback `{c}` is left out" for c in operation.callbacks]
         texts = ["Deprecated." if operation.deprecated else None]
         texts += [operation.summary, operation.description]
@@ -96,18 +88,36 @@ class ToolBuilder:
             name=self._name,
             wire=f"{method} {target}",
             description="\n\n".join(filter(None, told)) or f"{method} {path}",
-            arguments=arguments if arguments.fields else None,
-            gives=gives,
-            call=HttpCall(
-                method, target, parameters, accept, self._idempotency_header, rivals
-            ),
+            arguments=arguments.type if arguments.fields else None,
+            gives=result.gives,
+            found_in=result.found_in,
             credentials=self._credentials,
             read_only=method in _SAFE_METHODS,
-            idempotent=method in _SAFE_METHODS,
+            idempotent=False,
             notes=self._notes,
+            operation=Operation(
+                method,
+                target,
+                tuple(parameters),
+                tuple(self._credentials),
+                result.accept,
+                self._idempotency_header,
+                rivals,
+                self._server(),
+            ),
+            examples=list(result.examples),
         )
 
-    def _arguments(self) -> tuple[Record, list[Parameter]]:
+    def _server(self) -> str | None:
+        if (server := self._endpoint.server) is None:
+            return None
+        if "@" in server or "?" in server:
+            raise Unsupported("the address of its server holds a user or a query")
+        how = ", whose address the client must be given" if url_fault(server) else ""
+        self._notes.append(f"it goes to another server, `{server}`{how}")
+        return server
+
+    def _arguments(self, streams: bool) -> tuple[Record, list[Parameter]]:
         # The operation's own come last, and replace those of its path.
         declared = {}
         for node in self._operation.parameters:
@@ -116,15 +126,20 @@ class ToolBuilder:
             declared[each.place, key] = each
         holes = PLACEHOLDER.findall(self._endpoint.path)
         for hole in holes:
-            implied = nodes.Parameter(
-                name=hole, place="path", schema={"type": "string"}
+            # `{+name}` and `{name+}` span segments, and are declared as `name`.
+            implied = nodes.Parameter(name=hole, place="path", schema=_TEXT)
+            each = (
+                declared.pop(("path", hole.strip("+")), implied)
+                if "+" in hole
+                else implied
             )
-            declared.setdefault(("path", hole), implied)
+            each.name, each.multi_segment = hole, "+" in hole
+            declared.setdefault(("path", hole), each)
         offered = [each for each in declared.values() if self._is_argument(each, holes)]
         body_name, *field_names = names.values(
-            ["body", *(each.name for each in offered)], "field"
+            ["body", *(each.name.strip("+") or each.name for each in offered)], "field"
         )
-        arguments = self._mapper.record(f"{self._name}Arguments")
+        arguments = self._fields.api.declare(Record(wanted=f"{self._name}Arguments"))
         parameters = []
         for name, each in zip(field_names, offered, strict=True):
             try:
@@ -134,7 +149,7 @@ class ToolBuilder:
                     each, f"the {each.place} parameter `{each.name}`", reason
                 )
         if self._operation.request_body is not None:
-            parameters += self._body(arguments, body_name)
+            parameters += self._body(arguments, body_name, streams)
         return arguments, parameters
 
     def _leave_out(self, part: nodes.Payload, what: str, reason: object) -> None:
@@ -145,7 +160,7 @@ class ToolBuilder:
     def _is_argument(self, parameter: nodes.Parameter, holes: list[str]) -> bool:
         """Whether the caller supplies it. If not, it is dealt with here."""
         place, name = parameter.place, parameter.name
-        what = f"the {place} parameter `{name}`"
+        what, about = f"the {place} parameter `{name}`", parameter.description or ""
         sent = {(c.place, c.name.lower()) for c in self._credentials}
         if sent & {("bearer", ""), ("basic", "")}:
             sent.add(("header", "authorization"))
@@ -156,18 +171,25 @@ class ToolBuilder:
             self._notes.append(f"{what} is left out, as the path has no place for it")
         elif (place, name.lower()) in sent:
             pass
+        elif place == "header" and name.lower() in ("accept", "content-type"):
+            pass  # The standard has these ignored: the media types say it all.
         elif place == "header" and is_transport_header(name):
             self._notes.append(f"{what} is left out, as only the host may set it")
         elif place == "header" and name.lower().removeprefix("x-") == "idempotency-key":
             self._idempotency_header = name
-        elif not is_credential(place, name):
+        elif not is_credential(place, name, about, required=parameter.required):
             return True
-        elif sent and not parameter.required:
+        else:
+            self._take_credential(place, name, required=parameter.required)
+        return False
+
+    def _take_credential(self, place: str, name: str, *, required: bool) -> None:
+        what = f"the {place} parameter `{name}`"
+        if self._credentials and not required:
             self._notes.append(f"{what} is left out, as it looks like a credential")
         else:
             self._credentials.append(self._security.parameter(place, name))
             self._notes.append(f"{what} looks like a credential, so it is a secret")
-        return False
 
     def _parameter(
         self, arguments: Record, name: str, node: nodes.Parameter
@@ -182,99 +204,110 @@ class ToolBuilder:
             raise Unsupported("HTTP does not allow its name")
         schema = node.schema
         if node.content:
-            schema, style = first_media(node.content, JSON)[1].schema, "json"
-        elif style != "deepObject" and place == "query":
-            explode = style == "form" if node.explode is None else node.explode
-            style = "form" if explode else style.replace("form", "simple")
-        slot = self._slot(name, node)
-        notes = len(arguments.notes)
-        self._mapper.add(arguments, slot, schema, in_url=style != "json")
+            form, _, content = self._choose(node.content)
+            if form not in ("json", "text"):
+                raise Unsupported(f"it is {' or '.join(node.content)}")
+            schema, style = (
+                (content.schema, form) if form == "json" else (_TEXT, "simple")
+            )
+        elif place == "query":
+            style = _style(style, node.explode)
+        elif place == "path" and (
+            node.multi_segment or node.allow_reserved or node.unescaped
+        ):
+            style = "segments"
         nests = style == "json" or (
             place == "query" and style in ("form", "deepObject")
         )
-        if not nests and not _is_flat(slot.type):
-            del arguments.fields[-1], arguments.notes[notes:]
+        if style != "json" and not self._kinds(schema):
+            schema = {"allOf": [schema, _TEXT]}
+        if not nests and not self._is_flat(schema):
             raise Unsupported("it is neither a scalar nor a list of them")
+        use: Use = "json" if style == "json" else "form"
+        self._fields.add(arguments, _slot(name, node), schema, use)
         return Parameter(name, place, node.name, style)
 
-    def _body(self, arguments: Record, name: str) -> list[Parameter]:
+    def _kinds(self, raw: object) -> set[str]:
+        return {kind for option in self._schemas.of(raw) for kind in option.kinds}
+
+    def _is_flat(self, raw: object) -> bool:
+        items = (option.keywords.get("items", True) for option in self._schemas.of(raw))
+        inner = {kind for item in items for kind in self._kinds(item)}
+        return "object" not in self._kinds(raw) and not inner & {"object", "array"}
+
+    def _choose(self, content: dict[str, nodes.Media | None]) -> media.Chosen:
+        return media.choose(content, lambda raw: self._schemas.readable(raw).is_binary)
+
+    def _body(self, arguments: Record, name: str, streams: bool) -> list[Parameter]:
         body = self._follow(self._operation.request_body, nodes.Payload)
-        try:
-            media_type, media = first_media(body.content, JSON, FORM, TEXT, ANY)
-        except Unsupported as reason:
+        if not body.content:
             # Even if it is optional: descriptions often forget `required`.
-            raise Unsupported(f"its body cannot be sent: {reason}") from None
-        schema, style = media.schema, "form" if FORM.fullmatch(media_type) else "json"
-        deep = tuple(
-            n for n, how in media.encoding.items() if how.style == "deepObject"
-        )
-        self._notes += [
-            f"the encoding of `{field}` is not followed: a list repeats its name"
-            for field, how in media.encoding.items()
-            if field not in deep and (how.style != "form" or not how.explode)
-        ]
-        if TEXT.fullmatch(media_type):
-            schema, style = {"type": "string"}, "simple"
-        slot = self._slot(name, body)
-        self._mapper.add(arguments, slot, schema, in_url=False)
-        parameters = [Parameter(name, "body", media_type, style, deep=deep)]
-        if self._endpoint.method == "PATCH" and style == "json":
-            parameters += self._clear(arguments, slot, media_type)
-        return parameters
-
-    def _clear(
-        self, arguments: Record, body: Field, media_type: str
-    ) -> list[Parameter]:
-        """In an update, null differs from leaving a field out. `.tb` has one `none`."""
-        record = present(body.type)
-        fields = record.fields if isinstance(record, Record) else []
-        members: dict[str, str | int] = {
-            each.name: each.wire for each in fields if each.optional and each.nullable
-        }
-        if not members:
-            return []
-        name = names.Scope((each.name for each in arguments.fields), "_").claim("clear")
-        choice = self._mapper.enum(f"{self._name}Field", members)
-        about = "The fields of the body to set to null."
-        arguments.fields.append(
-            Field(name, name, OptionalOf(ListOf(choice)), True, description=about)
-        )
-        return [Parameter(name, "nulls", media_type)]
-
-    def _slot(self, name: str, part: nodes.Payload) -> Field:
-        # A `Parameter` has the wire name, as a path and a query may both use one.
-        described = (part.description or "").strip()
-        return Field(name, name, JsonText(), not part.required, description=described)
-
-    def _result(self) -> tuple[Type | None, str | None]:
-        responses = self._operation.responses
-        statuses = [status for status in responses if status.startswith("2")]
-        if not statuses and any(status.startswith("3") for status in responses):
-            raise Unsupported("it answers with a redirect, which is never followed")
-        statuses = statuses or [status for status in responses if status == "default"]
-        replies = [
-            self._follow(responses[status], nodes.Payload) for status in statuses
-        ]
-        try:
-            full = [
-                first_media(r.content, JSON, ANY, TEXT) for r in replies if r.content
+            raise Unsupported("its body is of no stated type")
+        form, media_type, content = self._choose(body.content)
+        slot = _slot(name, body)
+        if form in ("text", "file", "stream"):
+            slot.optional &= form == "text"
+            self._fields.add(
+                arguments, slot, _TEXT if form == "text" else _FILE, "multipart"
+            )
+            return [
+                Parameter(
+                    name, "body", media_type, "simple" if form == "text" else "file"
+                )
             ]
-        except Unsupported as reason:
-            raise Unsupported(f"its reply cannot be read: {reason}") from None
-        if not full or self._endpoint.method == "HEAD":
-            return None, None
-        accept, schema = full[0][0], full[0][1].schema
-        gives: Type = Scalar.TEXT
-        if JSON.fullmatch(accept):
-            distinct = {brief(m.schema, 10_000): m.schema for _, m in full}
-            if len(distinct) > 1:
-                schema = {"anyOf": list(distinct.values())}
-            gives = self._mapper.result(schema, f"{self._name}Result", self._notes)
-        if len(full) < len(replies) and not isinstance(gives, OptionalOf):
-            gives = OptionalOf(gives)
-        return gives, accept
+
+        schema = self._schemas.readable(content.schema)
+        barred = dict.fromkeys(self._not_arguments(schema, form, streams), False)
+        raw = (
+            {"allOf": [content.schema, {"properties": barred}]}
+            if barred
+            else content.schema
+        )
+        is_object = schema.kinds == {"object"} and not schema.choices
+        is_empty = (
+            is_object
+            and not schema.properties.keys() - barred.keys()
+            and rest_of(schema) is False
+        )
+        if not (is_empty and (form != "json" or slot.optional)):
+            self._fields.add(arguments, slot, raw, form)
+        elif not any(each.place == "body" for each in self._credentials):
+            return []
+        parts = {
+            field: (
+                how.content_type.partition(",")[0]
+                if form == "multipart" and how.content_type
+                else _style(how.style, how.explode)
+            )
+            for field, how in content.encoding.items()
+        }
+        unusual = tuple(part for part in parts.items() if part[1] != "form")
+        return [Parameter(name, "body", media_type, form, unusual * (form != "json"))]
+
+    def _not_arguments(self, body: Schema, form: str, streams: bool) -> Iterator[str]:
+        """The fields of a body that the caller does not supply."""
+        if streams and self._schemas.readable(body.properties.get("stream")).kinds == {
+            "boolean"
+        }:
+            self._notes.append("`stream` is left out, as a tool gives one whole reply")
+            yield "stream"
+        if form != "json" and "token" in body.properties:
+            about = self._schemas.readable(body.properties["token"]).description
+            required = "token" in body.keywords.get("required", ())
+            if is_credential("body", "token", about, required=required):
+                self._take_credential("body", "token", required=required)
+                yield "token"
 
 
-def _is_flat(type: Type) -> bool:
-    type = present(type)
-    return isinstance(type.item if isinstance(type, ListOf) else type, Scalar | Enum)
+def _slot(name: str, part: nodes.Payload) -> Field:
+    # A `Parameter` has the wire name, as a path and a query may both use one.
+    about = (part.description or "").strip()
+    return Field(name, name, optional=not part.required, description=about)
+
+
+def _style(style: str, explode: bool | None) -> str:
+    """In a query or a form, "form" repeats a list's name and "simple" joins it."""
+    if style == "deepObject":
+        return style
+    explode = style == "form" if explode is None else explode
+    return "form" if explode else style.replace("form", "simple")

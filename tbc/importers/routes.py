@@ -7,7 +7,7 @@ routes.rivals("POST", "/jobs/{id}")  # ("/jobs/?*:cancel",), a pattern for `fnma
 import glob
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
@@ -19,17 +19,31 @@ class Routes:
     def __init__(self, operations: Iterable[tuple[str, str]]) -> None:
         # Routes by method, length, position and the segment there, or else a hole.
         self._with: defaultdict[tuple[str, int, int, str], set[str]] = defaultdict(set)
+        self._of: defaultdict[str, set[str]] = defaultdict(set)
         for method, path in operations:
             segments = (route := _route(path)).split("/")
+            self._of[method].add(route)
             for at, segment in enumerate(segments):
                 key = _HOLE if _HOLE in segment else segment
                 self._with[method, len(segments), at, key].add(route)
 
-    def rivals(self, method: str, path: str) -> tuple[str, ...]:
-        """A route that takes every such path is this one, or one that it overrides."""
+    def rivals(
+        self, method: str, path: str, spanning: Collection[str] = ()
+    ) -> tuple[str, ...]:
+        """A route that takes every such path is this one, or one that it overrides.
+
+        `spanning` are the parameters that may fill several segments.
+        """
         route = _route(path)
-        others = self._candidates(method, route) - {route}
-        patterns = (_pattern(other) for other in others if _overlap(route, other))
+        others = {o for o in self._candidates(method, route) if _overlap(route, o)}
+        wide = [
+            at
+            for at, segment in enumerate(path.split("/"))
+            if any(name in spanning for name in PLACEHOLDER.findall(segment))
+        ]
+        if wide:
+            others |= {o for o in self._of[method] if _stretches(route, wide, o)}
+        patterns = map(_pattern, others - {route})
         return tuple(sorted(p for p in patterns if not fnmatchcase(route, p)))
 
     def _candidates(self, method: str, route: str) -> set[str]:
@@ -60,6 +74,16 @@ def _overlap(route: str, other: str) -> bool:
         (_HOLE in a and _HOLE in b) or _spells(a, b) or _spells(b, a)
         for a, b in zip(route.split("/"), other.split("/"), strict=True)
     )
+
+
+def _stretches(route: str, wide: list[int], other: str) -> bool:
+    """Whether a longer route has the same ends, outside the segments at `wide`."""
+    own, longer = route.split("/"), other.split("/")
+    if len(longer) <= len(own):
+        return False
+    after = len(own) - wide[-1] - 1
+    ends = (parts[: wide[0]] + parts[len(parts) - after :] for parts in (own, longer))
+    return _overlap(*map("/".join, ends))
 
 
 def _spells(template: str, segment: str) -> bool:

@@ -25,6 +25,8 @@ _CREDENTIAL_NAME = re.compile(
     r"(.*_)?(api_?key|(access|auth|api|bearer|private|session)_token|secret(_key)?"
     r"|subscription_key|password|authorization)"
 )
+_SIGNING_IN = re.compile(r"(?i)auth|(access|api|bearer) token")
+_PAGING = re.compile(r"(?i)\b(pag(e|ing|inat)|cursor|continuation)")
 
 
 class _Scheme(Struct):
@@ -38,12 +40,18 @@ def is_transport_header(name: str) -> bool:
     return bool(_TRANSPORT_HEADER.fullmatch(name.replace("_", "-")))
 
 
-def is_credential(place: str, name: str) -> bool:
+def is_credential(
+    place: str, name: str, about: str = "", *, required: bool = False
+) -> bool:
+    """`about` is the parameter's description."""
     plain = names.value(name, "name")
-    # Anywhere else, a plain `token` is as likely to be for paging.
-    if place in ("header", "cookie") and plain in ("token", "x_token"):
-        return True
-    return place != "path" and bool(_CREDENTIAL_NAME.fullmatch(plain))
+    if place == "path":
+        return False
+    if plain not in ("token", "x_token"):
+        return bool(_CREDENTIAL_NAME.fullmatch(plain))
+    # A plain `token` may be for paging, but then the first page does without one.
+    signs_in = required or _SIGNING_IN.search(about)
+    return place in ("header", "cookie") or bool(signs_in and not _PAGING.search(about))
 
 
 def url_fault(url: str) -> str | None:
@@ -94,9 +102,13 @@ class Security:
 
     def parameter(self, place: str, name: str, label: str = "") -> Credential:
         """The credential that is sent as the parameter `name`."""
-        if place not in ("header", "query", "cookie") or not TOKEN.fullmatch(name):
+        if place not in ("header", "query", "cookie", "body") or not TOKEN.fullmatch(
+            name
+        ):
             raise Unsupported(f"a credential cannot be sent as the {place} `{name}`")
-        return Credential(self._secret(place, label or name), place, name)
+        return Credential(
+            self._secret(place if label else "parameter", label or name), place, name
+        )
 
     def _scheme(self, name: str) -> Credential:
         if name not in self._schemes:

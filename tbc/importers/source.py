@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from inspect import cleandoc
 from textwrap import wrap
 
-from tbc.check.types import Scalar
+from tbc.check.types import OptionalOf
 from tbc.diagnostics import printable
 from tbc.fmt import format_source
 
-from .model import Api, Enum, JsonText, ListOf, MapOf, OptionalOf, Record, Tool, Type
+from . import names
+from .model import Api, Enum, Field, Record, Tool, Union
 
 
 def module_text(api: Api, module: str, *, gated: bool) -> str:
     """`gated`: a tool that is not read-only needs a human's approval."""
     origin = "the OpenAPI description" if api.kind == "openapi" else "the MCP server"
     opening = [
-        _comment(f"Written by `tbc import` from {origin} {_text(api.title)}."),
+        _comment(f"Written by `tbc import` from {origin} {quoted(api.title)}."),
         "# Review it before you build: a model reads its descriptions, and may call",
         "# each of these tools that an agent `uses`.",
         *(_comment(f"Not imported: {name}: {reason}") for name, reason in api.skipped),
@@ -24,8 +25,7 @@ def module_text(api: Api, module: str, *, gated: bool) -> str:
     ]
     label = "process" if isinstance(api.address, list) else "network"
     blocks = [opening, *(list(_tool(tool, label, gated)) for tool in api.tools)]
-    for each in api.types():
-        blocks.append(list(_enum(each) if isinstance(each, Enum) else _record(each)))
+    blocks += [list(_declaration(api, each)) for each in api.reached()]
     text = "\n\n".join("\n".join(block) for block in blocks) + "\n"
     formatted = format_source(module, text)
     # It fails to parse only past a limit on size, which checking it will report.
@@ -38,9 +38,9 @@ def _tool(tool: Tool, label: str, gated: bool) -> Iterator[str]:
     yield f"tool {tool.name}"
     yield f"    description {_paragraphs(tool.description)}"
     if tool.arguments:
-        yield f"    takes arguments as {tool.arguments.name}"
+        yield f"    takes arguments as {tool.arguments}"
     if tool.gives:
-        yield f"    gives {_type(tool.gives)}"
+        yield f"    gives {tool.gives}"
     secrets = dict.fromkeys(credential.secret for credential in tool.credentials)
     yield f"    requires {label}{', secret_read' if secrets else ''}"
     if secrets:
@@ -51,46 +51,60 @@ def _tool(tool: Tool, label: str, gated: bool) -> Iterator[str]:
         yield "    human.approve"
 
 
-def _record(record: Record) -> Iterator[str]:
-    summary = " ".join(record.description.partition("\n\n")[0].split())
+def _declaration(api: Api, draft: Record | Enum | Union) -> Iterator[str]:
+    summary = " ".join(draft.description.partition("\n\n")[0].split())
     yield from map(_comment, wrap(summary[:1000], 86, max_lines=3, placeholder=" ..."))
-    yield from (_comment(f"Note: {note}") for note in record.notes)
-    yield f"type {record.name}"
-    for field in record.fields:
-        parts = [field.name, "is", _type(field.type), *field.constraints]
-        if field.description:
-            parts += "description", _text(" ".join(field.description.split()))
-        if field.optional and isinstance(field.type, OptionalOf):
-            parts += "default", f"none({_type(field.type.item)})"
-        yield f"    {' '.join(parts)}"
+    yield from (_comment(f"Note: {note}") for note in draft.notes)
+    if isinstance(draft, Record):
+        yield f"type {draft.type}"
+        yield from (_field(api, each) for each in draft.fields if each.role != "tag")
+    else:
+        yield from _enum(draft) if isinstance(draft, Enum) else _union(api, draft)
+
+
+def _field(api: Api, field: Field) -> str:
+    parts = [field.name, "is", str(field.type), *field.constraints]
+    if field.description:
+        parts += "description", quoted(" ".join(field.description.split()))
+    if isinstance(field.type, OptionalOf) and field.optional:
+        parts += "default", f"none({field.type.item})"
+    elif (
+        isinstance(enum := api.drafts.get(field.type), Enum) and len(enum.members) == 1
+    ):
+        parts += "default", f"{enum.type}.{min(enum.members)}"
+    elif field.role == "files":
+        parts += "default", "[]"
+    return f"    {' '.join(parts)}"
 
 
 def _enum(enum: Enum) -> Iterator[str]:
-    yield f"enum {enum.name}"
+    yield f"enum {enum.type}"
     for member, wire in enum.members.items():
-        spelled = _text(wire) if isinstance(wire, str) else wire
-        yield f"    {member}" if member == wire else f"    {member}  # {spelled}"
+        if isinstance(wire, int):
+            yield f"    {member}  # {wire}"
+        else:
+            yield f"    {member}" + f" as {quoted(wire)}" * (member != wire)
 
 
-def _type(type: Type) -> str:
-    match type:
-        case Scalar():
-            return type.value
-        case JsonText():
-            return "Text"
-        case ListOf(item) | MapOf(item):
-            return f"List of {_type(item)}"
-        case OptionalOf(item):
-            return f"Optional of {_type(item)}"
-        case _:
-            return type.name
+def _union(api: Api, union: Union) -> Iterator[str]:
+    if (key := union.key) is None:
+        yield f"union {union.type}"
+    else:
+        is_name = names.values([key], "field") == [key]
+        yield f"union {union.type} by {key if is_name else quoted(key)}"
+    for member in union.members:
+        record = api.drafts.get(member)
+        tag = (
+            record.constants().get(key) if key and isinstance(record, Record) else None
+        )
+        yield f"    {member}" if tag is None else f"    {member} as {quoted(tag)}"
 
 
 def _comment(text: str) -> str:
     return f"# {printable(text).strip()}"
 
 
-def _text(text: str) -> str:
+def quoted(text: str) -> str:
     """A literal on one line, in which nothing can hide from a reviewer."""
     quoted = json.dumps(text, ensure_ascii=False)
     if quoted.isprintable():
@@ -101,6 +115,8 @@ def _text(text: str) -> str:
 def _paragraphs(text: str) -> str:
     lines = [line.rstrip() for line in cleandoc(text).strip().split("\n")]
     if len(lines) == 1:
-        return _text(lines[0])
-    body = "".join(f"        {_text(line)[1:-1]}\n" if line else "\n" for line in lines)
+        return quoted(lines[0])
+    body = "".join(
+        f"        {quoted(line)[1:-1]}\n" if line else "\n" for line in lines
+    )
     return f'"""\n{body}        """'

@@ -18,6 +18,7 @@ from tbc.commands import main
 from tests.packages import Package, compile_tb
 
 GRANTS = ["network", "process", "secret_read"]
+TEXT, INT = {"type": "string"}, {"type": "integer"}
 
 
 @dataclass
@@ -56,6 +57,18 @@ def description(paths, **rest):
 
 def json_of(schema):
     return {"content": {"application/json": {"schema": schema}}}
+
+
+def ref(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def record(*required, **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def list_of(items, **rules):
+    return {"type": "array", "items": items, **rules}
 
 
 def written(folder, data):

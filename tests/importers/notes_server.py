@@ -42,7 +42,7 @@ def page() -> Page:
 
 @server.tool(structured_output=False)
 def draw(size: int) -> list:
-    return ["x" * size, Image(data=b"", format="png")]
+    return ["x" * size, Image(data=b"PNG", format="png")]
 
 
 @server.tool()

@@ -5,7 +5,17 @@ from datetime import date
 from enum import IntEnum, StrEnum
 from typing import Annotated, Any
 
-from fastapi import Cookie, Depends, FastAPI, Form, Header, HTTPException, Query
+from fastapi import (
+    Cookie,
+    Depends,
+    FastAPI,
+    Form,
+    Header,
+    HTTPException,
+    Query,
+    Response,
+    UploadFile,
+)
 from fastapi import Request as HttpRequest
 from fastapi.responses import (
     JSONResponse,
@@ -92,6 +102,19 @@ def submit(
     name: Annotated[str, Form(alias="Full Name")], n: Annotated[list[int], Form()]
 ):
     return f"{name} {n}"
+
+
+@app.post("/files")
+def upload(files: list[UploadFile], labels: Annotated[list[str], Form()]) -> list[str]:
+    return [f"{f.filename} {f.content_type} {f.size}" for f in files] + labels
+
+
+@app.get(
+    "/files", response_class=Response, responses={200: {"content": {"image/*": {}}}}
+)
+def download():
+    headers = {"content-disposition": 'attachment; filename="../bytes.png"'}
+    return Response(bytes(range(256)), 200, headers, "image/png")
 
 
 @app.get("/fail/{status}", dependencies=[Depends(HTTPBasic(scheme_name="Login"))])

@@ -26,7 +26,7 @@ paths:
                 required: [on, level]
                 properties:
                   on: {<<: *shared, enum: [NO, yes, 2024-01-01, 12:30, 007]}
-                  level: {type: number, minimum: -1.5, maximum: 1e3}
+                  level: {type: number, default: -1.5e3}
 """
 
 
@@ -37,9 +37,9 @@ def contents(folder):
 
 def test_yaml_is_read_as_version_1_2(tmp_path):
     source = import_openapi(tmp_path, YAML).source
-    assert "    on is GetLightsResultOn\n" in source
-    assert "level is Float min -1.5 max 1000.0" in source
-    for spelled in '# "NO"', "    yes\n", '# "2024-01-01"', '# "12:30"', '# "007"':
+    assert "    on is GetLightsResultOnOrUnlisted\n" in source
+    assert 'level is Float description "(default -1500.0)"' in source
+    for spelled in 'as "NO"', "    yes\n", 'as "2024-01-01"', 'as "12:30"', 'as "007"':
         assert spelled in source
 
 
@@ -48,9 +48,7 @@ def test_aliases_are_never_expanded(tmp_path):
     for n in range(1, 60):
         lines.append(f"x-{n}: &a{n} {{<<: [*a{n - 1}, *a{n - 1}]}}")
         lines.append(f"x-l{n}: &l{n} [*l{n - 1}, *l{n - 1}]")
-    text = "\n".join(lines) + YAML.replace(
-        "type: number", "default: *l59, type: number"
-    )
+    text = "\n".join(lines) + YAML.replace("-1.5e3", "*l59")
     assert len(import_openapi(tmp_path, text).source) < 2000
 
 
@@ -59,7 +57,8 @@ def test_aliases_are_never_expanded(tmp_path):
     [
         ("", "no `openapi` field"),
         ("[1]", "no `openapi` field"),
-        ('{"swagger": "2.0"}', "convert it to 3.0 or 3.1"),
+        ('// exported\n{"openapi":"3.1.0"}', "starts with a comment"),
+        ('{"swagger": "1.2"}', "convert it to 3.0 or 3.1"),
         ('{"openapi": "3.1.0", "paths": []}', "at `$.paths`"),
         ('{"openapi": "3.1.0"}', "nothing to import"),
         ('{"openapi": ', "truncated"),

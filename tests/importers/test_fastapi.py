@@ -23,12 +23,12 @@ ORDER = {
     "order_id": "é 1",
     "class": "a",
     "field_2fa": True,
-    "status": "in_progress",
-    "priority": "minus_1",
+    "status": "in-progress",
+    "priority": -1,
     "due": None,
     "lines": [{"sku": "123", "quantity": 1, "parts": []}],
-    "stock": [{"key": "a-b", "value": "true_"}],
-    "extra": '{"any":[1,null]}',
+    "stock": {"a-b": "true"},
+    "extra": {"any": [1.5, None]},
 }
 
 
@@ -78,7 +78,7 @@ async def test_parameters_reach_their_places(call):
 
 
 async def test_other_kinds_of_body_and_reply(call):
-    assert await call("ListAll") == ["in_progress", "done", "true_"]
+    assert await call("ListAll") == ["in-progress", "DONE", "true"]
     assert await call("DeleteOrder", order_id=3) is None
     assert (
         await call("Submit", body={"full_name": "a&b=é", "n": [1, 2]}) == "a&b=é [1, 2]"
@@ -107,16 +107,16 @@ async def test_the_host_decides_headers(api, url, call):
     assert (await call("Echo", client, item_id="a", x_trace="model"))[4] == "'host'"
 
 
-@pytest.mark.parametrize(
-    "change, message",
-    [
-        ({"extra": "not json"}, "arguments.body.extra must hold JSON"),
-        ({"stock": ORDER["stock"] * 2}, "same key twice"),
-    ],
-)
-async def test_a_bad_argument_is_the_callers_to_correct(api, call, change, message):
-    with pytest.raises(api.runtime.BusinessError, match=message):
-        await call("CreateOrder", body=ORDER | change)
+async def test_files_go_up_in_parts_and_come_down_whole(call):
+    data = base64.b64encode(bytes(range(256))).decode()
+    file = {"name": 'é "1".png', "media_type": "image/png", "data": data}
+    body = {"files": [file, file], "labels": ["é", "b"]}
+    assert await call("Upload", body=body) == [
+        *['é "1".png image/png 256'] * 2,
+        "é",
+        "b",
+    ]
+    assert await call("Download") == {**file, "name": "bytes.png"}
 
 
 @pytest.mark.parametrize(
@@ -173,9 +173,9 @@ async def test_extra_fields_are_dropped_at_any_depth(call):
     "raw, message",
     [
         ('{"SKU": "123"}', "quantity"),
-        ('{"SKU": "123", "quantity": 0}', "at least 1"),
+        ('{"SKU": "123", "quantity": "many"}', "should be Int.*many"),
         ("<html>", "not application/json"),
-        ("", "not as described"),
+        ("", "should be Line"),
     ],
 )
 async def test_a_wrong_reply_never_invites_a_retry(api, call, raw, message):

@@ -1,26 +1,34 @@
 """Which `.tb` type each JSON Schema gets, and what is reported about it."""
 
+import itertools
 import re
 
 import pytest
 
-from tests.importers.harness import description, import_openapi, json_of
+from tbc.importers import patterns
+from tests.importers.harness import (
+    INT,
+    TEXT,
+    description,
+    import_openapi,
+    json_of,
+    list_of,
+    record,
+    ref,
+)
 
-TEXT, INT = {"type": "string"}, {"type": "integer"}
+NUMBER = {"type": "number"}
 
 
-def ref(name):
-    return {"$ref": f"#/components/schemas/{name}"}
-
-
-def record(*required, **properties):
-    return {"type": "object", "properties": properties, "required": list(required)}
-
-
-def imported(folder, schema, **schemas):
-    """An operation that takes and gives `schema`, under the name Thing."""
-    both = json_of(ref("Thing"))
-    operation = {"operationId": "put", "requestBody": both, "responses": {"200": both}}
+def imported(folder, schema, *, ways="sent", reply=(), **schemas):
+    """An operation that takes or gives `schema`, under the name Thing."""
+    thing = json_of(ref("Thing"))
+    operation = {"operationId": "put"}
+    if "sent" in ways:
+        operation["requestBody"] = thing
+    if "received" in ways:
+        media = {"schema": ref("Thing"), **dict(reply)}
+        operation["responses"] = {"200": {"content": {"application/json": media}}}
     components = {"schemas": {"Thing": schema, **schemas}}
     return import_openapi(
         folder, description({"/": {"put": operation}}, components=components)
@@ -37,9 +45,17 @@ def block(result, heading):
     [
         ({**TEXT, "minLength": 2, "maxLength": 2}, "Text length 2", None),
         ({**TEXT, "pattern": r"^\d+$"}, 'Text format "digits"', None),
-        ({**TEXT, "pattern": "^a", "minLength": 1}, "Text", "minLength, pattern"),
+        (
+            {**TEXT, "pattern": "^a", "minLength": 1},
+            r'Text length 1.. pattern "a[\\s\\S]*"',
+            None,
+        ),
+        ({**TEXT, "pattern": r"^\p{L}$"}, "Text", "not checked: pattern"),
         ({**TEXT, "format": "date"}, "Date", None),
-        ({**TEXT, "format": "date-time"}, "Text", "not checked: format"),
+        ({**TEXT, "format": "date-time"}, "Timestamp", None),
+        ({**TEXT, "format": "decimal"}, "Decimal", None),
+        ({**NUMBER, "format": "decimal", "multipleOf": 0.01}, "Decimal places 2", None),
+        ({**NUMBER, "format": "int64"}, "Int", None),
         (
             {**TEXT, "nullable": True, "maxLength": 3},
             "Optional of Text length 0..3",
@@ -54,36 +70,38 @@ def block(result, heading):
         ({**INT, "exclusiveMinimum": 0, "maximum": 9.5}, "Int min 1 max 9", None),
         ({**INT, "maximum": 0, "exclusiveMaximum": True}, "Int max -1", None),
         ({**INT, "maximum": 0, "exclusiveMaximum": False}, "Int max 0", None),
-        ({**INT, "minimum": 5, "maximum": 1}, "Int", "minimum, maximum"),
-        ({**INT, "multipleOf": 5, "format": "int64"}, "Int", "not checked: multipleOf"),
-        ({"type": "number", "minimum": 1e-7}, "Float min 0.0000001", None),
-        ({"type": "number", "exclusiveMinimum": 0}, "Float min 0", "exclusiveMinimum"),
+        ({**INT, "minimum": 5, "maximum": 1}, "Int", None),
+        ({**NUMBER, "minimum": 1e-7}, "Float min 0.0000001", None),
+        ({**NUMBER, "exclusiveMinimum": 0}, "Float min 0", None),
         ({"allOf": [{**INT, "minimum": 1}, {"minimum": 3}]}, "Int min 3", None),
-        ({"allOf": [INT, {"type": "number"}]}, "Int", None),
-        ({"oneOf": [INT, {"type": "number"}]}, "Float", None),
-        ({"anyOf": [TEXT, {"enum": ["a"]}]}, "Text", "not checked: anyOf"),
+        ({"allOf": [INT, NUMBER]}, "Int", None),
+        ({"oneOf": [INT, NUMBER]}, "Float", None),
+        ({"anyOf": [TEXT, {"enum": ["a"]}]}, "Text", None),
         ({"oneOf": [{"const": "a"}, {"const": "b"}]}, "ThingX", None),
+        ({"const": "a"}, "ThingX default ThingX.a", None),
         ({"enum": ["a", None]}, "Optional of ThingX", None),
-        ({"const": True}, "Boolean", "not checked: enum"),
+        ({"enum": [1, 2]}, "Int", None),
+        ({"const": True}, "Boolean", None),
         ({"items": INT, "maxItems": 2}, "List of Int length 0..2", None),
+        ({"items": INT, "contains": {"const": 1}}, "List of Int", "contains"),
         (
-            {"items": {**INT, "minimum": 1}},
-            "List of Int",
-            "each item: not checked: minimum",
+            {"additionalProperties": INT, "minProperties": 1},
+            "Map of Int length 1..",
+            None,
         ),
-        ({"items": INT, "uniqueItems": True}, "List of Int", "uniqueItems"),
-        ({"additionalProperties": INT}, "List of ThingXEntry", None),
-        ({"type": "array", "prefixItems": [INT, TEXT]}, "Text", "it is a tuple"),
-        ({"oneOf": [TEXT, record(a=INT)]}, "Text", "it is a union"),
-        ({"type": ["string", "integer"]}, "Text", "it is a union"),
-        ({"type": "object"}, "Text", "no declared fields"),
-        ({}, "Text", "it may be anything"),
-        ({"allOf": [INT, TEXT]}, "Text", "two types at once"),
-        ({"type": "file"}, "Text", "`file` is not a JSON type"),
-        ({**INT, "minimum": "1"}, "Text", "malformed"),
-        ({"$ref": "other.json#/A"}, "Text", "never fetched"),
-        (ref("Missing"), "Text", "refers to nothing"),
-        (ref("Thing/properties/x"), "Text", "defined as itself"),
+        ({"type": "array", "prefixItems": [INT, TEXT]}, "List of IntOrText", None),
+        ({"oneOf": [TEXT, {**record(a=INT), "title": "Tag"}]}, "TextOrTag", None),
+        ({"type": ["string", "integer"]}, "IntOrText", None),
+        ({"oneOf": [list_of(TEXT), list_of(INT)]}, "List of TextOrInt", None),
+        ({"type": "object"}, "Map of Json", None),
+        ({}, "Json", None),
+        ({"anyOf": [INT, {}]}, "Json", None),
+        ({"allOf": [INT, TEXT]}, "Json", "two types at once"),
+        ({"type": "int"}, "Json", "`int` is not a JSON type"),
+        ({**INT, "minimum": "1"}, "Json", "malformed"),
+        ({"$ref": "https://shop.example/a.json#/A"}, "Json", "never fetched"),
+        (ref("Missing"), "Json", "refers to nothing"),
+        (ref("Thing/properties/x"), "Json", "defined as itself"),
         (ref("Thing"), "Optional of Thing default none(Thing)", "it holds itself"),
     ],
 )
@@ -114,21 +132,115 @@ def test_all_of_merges_fields_even_where_they_recur(tmp_path):
 
 def test_one_way_fields_split_each_type_that_reaches_them(tmp_path):
     user = record(
-        "id", "pin", id={**INT, "readOnly": True}, pin={**INT, "writeOnly": True}
+        "age", "pin", age={**INT, "readOnly": True}, pin={**INT, "writeOnly": True}
     )
     thing = record("user", "tag", user=ref("User"), tag=ref("Tag"))
-    result = imported(tmp_path, thing, User=user, Tag=record("a", a=INT))
+    result = imported(
+        tmp_path, thing, ways="sent received", User=user, Tag=record("a", a=INT)
+    )
     assert block(result, "type Thing") == ["user is User", "tag is Tag"]
     assert block(result, "type ThingInput") == ["user is UserInput", "tag is Tag"]
-    assert block(result, "type User") == ["id is Int"]
+    assert block(result, "type User") == ["age is Int"]
     assert block(result, "type UserInput") == ["pin is Int"]
 
 
-def test_further_fields_are_reported(tmp_path):
-    result = imported(tmp_path, {**record(a=INT), "additionalProperties": TEXT})
-    assert result.notes == [
-        "Thing: fields allowed by additionalProperties are left out"
+def test_a_required_read_only_id_can_still_be_sent(tmp_path):
+    made = {**TEXT, "readOnly": True}
+    result = imported(tmp_path, record("id", "made", id=made, made=made))
+    assert block(result, "type Thing") == ["id is Optional of Text default none(Text)"]
+    assert [note.rpartition(" is ")[2] for note in result.notes] == [
+        "optional",
+        "left out",
     ]
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {
+            "oneOf": [
+                {"const": 0, "title": "OPEN_ROOM"},
+                {"const": 1, "title": "Direct"},
+            ]
+        },
+        {"enum": [0, 1], "x-enum-varnames": ["OpenRoom", "Direct"]},
+    ],
+)
+def test_numbered_values_go_by_their_titles(tmp_path, schema):
+    result = imported(tmp_path, {**INT, **schema})
+    assert block(result, "enum Thing") == ["open_room  # 0", "direct  # 1"]
+
+
+@pytest.mark.parametrize(
+    "schema, declared",
+    [
+        ({**TEXT, "maxLength": 2, "pattern": "^a$"}, "Text"),
+        ({"enum": ["a", "b"]}, "ThingXOrUnlisted"),
+        ({"const": "a"}, "Text"),
+        ({"items": TEXT}, "Json"),
+        ({"items": [TEXT, INT]}, "Json"),
+    ],
+)
+def test_a_reply_has_no_type_that_a_server_could_outgrow(tmp_path, schema, declared):
+    result = imported(tmp_path, record("x", x=schema), ways="received")
+    assert block(result, "type Thing") == [f"x is {declared}"]
+
+
+def test_an_example_overrules_the_schema_of_a_reply(tmp_path):
+    when = {**TEXT, "format": "date-time"}
+    thing = record(*"abcdef", a=INT, b=INT, c=INT, d=when, e=INT, f=when)
+    example = {"a": "1", "c": None, "d": "last week", "e": [], "f": "2024-03-01T09:30Z"}
+    result = imported(tmp_path, thing, ways="received", reply={"example": example})
+    assert block(result, "type Thing") == [
+        *("a is Int", "b is Optional of Int", "c is Optional of Int"),
+        *("d is Text", "e is Json", "f is Timestamp"),
+    ]
+    assert [note.split(": ")[1] for note in result.notes] == list("bcde")
+
+
+CAT = record("kind", kind={"const": "cat"}, lives=INT)
+DOG = record("kind", kind={"const": "dog"})
+PETS = {"oneOf": [ref("Cat"), ref("Dog")]}
+HEIR = {"allOf": [ref("Thing"), record(lives=INT)]}
+TAGGED = {"propertyName": "kind", "mapping": {"cat": "Cat", "dog": ref("Dog")["$ref"]}}
+
+
+@pytest.mark.parametrize(
+    "thing, cat, dog",
+    [
+        (PETS, CAT, DOG),
+        ({**PETS, "discriminator": TAGGED}, record(lives=INT), record(kind=TEXT)),
+        ({**record(kind=TEXT), "discriminator": TAGGED}, HEIR, HEIR),
+        ({**record(kind=TEXT), **PETS, "discriminator": TAGGED}, HEIR, HEIR),
+    ],
+)
+def test_a_field_that_tells_records_apart_is_their_unions_key(
+    tmp_path, thing, cat, dog
+):
+    result = imported(tmp_path, thing, Cat=cat, Dog=dog)
+    assert block(result, "union Thing by kind") == ['Cat as "cat"', 'Dog as "dog"']
+    assert block(result, "type Cat") == ["lives is Optional of Int default none(Int)"]
+
+
+def test_a_record_that_also_stands_alone_keeps_its_tag(tmp_path):
+    result = imported(tmp_path, record(a=PETS, b=ref("Dog")), Cat=CAT, Dog=DOG)
+    assert block(result, "union CatOrDog") == ["Cat", "Dog"]
+    assert block(result, "type Dog") == ["kind is DogKind default DogKind.dog"]
+
+
+def test_alternatives_that_multiply_are_cut_short(tmp_path):
+    choices = [{"oneOf": [record(**{f"{c}{n}": INT}) for c in "ab"]} for n in range(40)]
+    [note] = imported(tmp_path, record(x={"allOf": choices})).notes
+    assert "over 2,000 alternatives" in note
+
+
+@pytest.mark.parametrize(
+    "pattern", ["b", "^a|c$", "^(a|b)$", r"^\d\w?$", r"^[\d|]\$", ""]
+)
+def test_a_pattern_is_searched_for_as_in_json_schema(pattern):
+    for text in map("".join, itertools.product(["", *"abc1\u0663|$\n"], repeat=3)):
+        found = re.search(re.sub(r"(?<!\\)\$", r"\\Z", pattern), text, re.ASCII)
+        assert bool(re.fullmatch(patterns.whole(pattern), text)) == bool(found), text
 
 
 def test_a_field_that_looks_like_a_credential_is_reported(tmp_path):

@@ -7,13 +7,21 @@ import pytest
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from tests.importers.harness import load, serving
+from tests.importers.harness import INT, TEXT, load, record, serving
 
 TOOLS = [
     {
         "name": "act",
         "inputSchema": {"type": "object", "properties": {"slow": {"type": "boolean"}}},
-    }
+    },
+    {
+        "name": "report",
+        "inputSchema": {
+            "type": "object",
+            "oneOf": [record("id", id=INT), record("url", url=TEXT)],
+        },
+        "outputSchema": record("pages", pages=INT),
+    },
 ]
 DONE = {"content": [{"type": "text", "text": "done"}]}
 
@@ -48,6 +56,7 @@ class Server:
             return Response(None, self.statuses.pop(0), {"retry-after": "0"})
         else:
             self.calls.append(session)
+            self.arguments = message["params"]["arguments"]
             while self.busy and message["params"]["arguments"].get("slow"):
                 await asyncio.sleep(0.01)
             result = self.result
@@ -95,7 +104,19 @@ async def test_a_call_under_way_outlives_its_session(act):
 
 async def test_a_result_that_is_only_structured_is_kept(act):
     server.result = {"content": [], "structuredContent": {"rows": [7]}}
-    assert await act() == '{"rows":[7]}'
+    assert await act() == {"text": "", "files": [], "data": {"rows": [7]}}
+
+
+async def test_a_document_beside_a_typed_result_is_a_file(api):
+    server.reset()
+    document = {"uri": "file:///out/q%201.pdf", "blob": "JVBERg=="}
+    text = {"type": "text", "text": '{"pages": 2}'}
+    server.result = {"content": [text, {"type": "resource", "resource": document}]}
+    async with api.Client() as client:
+        value = {"_type": "ReportValueOption2", "url": "a"}
+        result = await api.call(api.run(client), "Report", value=value)
+    file = {"name": "q 1.pdf", "media_type": "application/pdf", "data": "JVBERg=="}
+    assert (server.arguments, result) == ({"url": "a"}, {"pages": 2, "files": [file]})
 
 
 @pytest.mark.parametrize("status", [429, 503, 401])

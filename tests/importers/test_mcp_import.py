@@ -13,7 +13,7 @@ from tests.importers.harness import load, serving, tbc
 from tests.snapshots import assert_snapshot
 
 COMMAND = "--", sys.executable, notes_server.__file__
-NOTE = {"note_title": "é", "state": "to_do", "replies": []}
+NOTE = {"note_title": "é", "state": "to-do", "replies": []}
 SECRETS = {"NOTES_KEY": "key-4471"}
 
 
@@ -50,8 +50,10 @@ async def test_values_round_trip_and_the_server_keeps_its_state(request, transpo
         rt = api.run(client, secrets=SECRETS)
         note = {**NOTE, "replies": [NOTE]}
         assert await api.call(rt, "NotesAdd", note=note, copies=2) == 2
-        assert await api.call(rt, "Page") == {"notes": [note, note]}
-        assert await api.call(rt, "Draw", size=2) == "xx\n[image content left out]"
+        assert await api.call(rt, "Page") == {"notes": [note, note], "files": []}
+        drawn = await api.call(rt, "Draw", size=2)
+        image = {"name": "image.png", "media_type": "image/png", "data": "UE5H"}
+        assert drawn == {"text": "xx", "files": [image], "data": None}
         with pytest.raises(api.runtime.BusinessError, match="no such note") as raised:
             await api.call(rt, "Refuse")
         assert "key-4471" not in str(raised.value)
@@ -86,7 +88,7 @@ async def test_a_server_that_dies_leaves_a_doubt_and_is_started_again(stdio):
     rt = stdio.run(stdio.Client(), secrets=SECRETS)
     with pytest.raises(stdio.runtime.OutcomeUnknown):
         await stdio.call(rt, "Die")
-    assert await stdio.call(rt, "Page") == {"notes": []}
+    assert await stdio.call(rt, "Page") == {"notes": [], "files": []}
 
 
 async def test_a_server_that_cannot_start_is_a_handler_failure(stdio, tmp_path):
@@ -106,8 +108,8 @@ async def test_replies_have_a_size_cap_and_a_timeout(http):
 
 
 def test_every_page_is_listed_and_what_cannot_be_a_tool_is_named(tmp_path):
-    union = {"type": "object", "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}
-    schemas = [{"type": "object"}, union, {"type": "object"}]
+    broken = {"type": "object", "$ref": "#/$defs/Gone"}
+    schemas = [{"type": "object"}, broken, {"type": "object"}]
 
     async def list_tools(_, params):
         at = int(params.cursor or 0) if params else 0
@@ -122,7 +124,7 @@ def test_every_page_is_listed_and_what_cannot_be_a_tool_is_named(tmp_path):
         command = "import", "mcp", "-o", tmp_path, "--url", f"{url}/mcp"
         result = tbc(*command)
         assert result.report["tools"] == ["T0", "T2"]
-        assert result.skipped == {"t1": "its arguments are a union"}
+        assert result.skipped == {"t1": "`#/$defs/Gone` refers to nothing"}
         assert tbc(*command, "--tool", "t2").report["tools"] == ["T2"]
         assert "no tool `t3`" in tbc(*command, "--tool", "t3").err
         assert "could not be listed" in tbc(*command[:-1], f"{url}/other").err

@@ -1,7 +1,6 @@
 """Operations: what becomes a tool, what is reported, and what is sent."""
 
 import asyncio
-import json
 from urllib.parse import unquote
 
 import pytest
@@ -12,6 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from tbc.build.analysis import analyse
 from tests.importers.harness import (
+    TEXT,
     description,
     import_openapi,
     json_of,
@@ -19,7 +19,6 @@ from tests.importers.harness import (
     serving,
 )
 
-TEXT = {"type": "string"}
 TEXTS = {"type": "array", "items": TEXT}
 MAP = {"type": "object", "additionalProperties": TEXT}
 SCHEMES = {
@@ -63,12 +62,11 @@ def url():
     "data, reason",
     [
         (
-            one(requestBody={"content": {"multipart/form-data": {}}}),
-            "multipart/form-data",
+            one(responses={"200": {"content": {"text/event-stream": {}}}}),
+            "event stream",
         ),
-        (one(responses={"200": {"content": {"image/png": {}}}}), "image/png"),
-        (one(responses={"302": {}}), "redirect"),
-        (one(parameters=[{"$ref": "common.yaml#/id"}]), "never fetched"),
+        (one(parameters=[{"$ref": "common.yaml#/id"}]), "no such file"),
+        (one(parameters=[{"$ref": "https://shop.example/a#/id"}]), "never fetched"),
         (
             one(parameters=[{"$ref": "#/paths/~1a/post/parameters/0"}]),
             "refers to itself",
@@ -94,16 +92,18 @@ def test_an_operation_that_cannot_be_a_tool_is_named(tmp_path, data, reason):
     assert reason in chosen.err
 
 
-def test_one_module_has_one_server(tmp_path):
-    data = one(servers=[{"url": "https://files.example"}])
+async def test_an_operation_on_another_server_goes_there_or_nowhere(tmp_path, url):
+    other = f"{url}/files"
+    data = one(servers=[{"url": other}], responses={"200": json_of(TEXTS)})
     data["paths"]["/more"] = {"get": {}}
-    variables = {"v": {"default": "v2"}}
-    data["servers"] = [{"url": "https://api.example/{v}/", "variables": variables}]
-    client = tmp_path / "out/shop_handlers/__init__.py"
-    assert "files.example" in import_openapi(tmp_path, data).skipped["it"]
-    assert '"https://api.example/v2"' in client.read_text("utf-8")
-    assert import_openapi(tmp_path, data, "--operation", "it").report["tools"] == ["It"]
-    assert '"https://files.example"' in client.read_text("utf-8")
+    data["servers"] = [{"url": f"{url}/{{v}}/", "variables": {"v": {"default": "v2"}}}]
+    api = load_openapi(tmp_path, data)
+    assert api.result.notes == [f"It: it goes to another server, `{other}`"]
+    assert (await api.call(api.run(api.Client(f"{url}/v2")), "It"))[0] == "/files/a"
+    with pytest.raises(api.runtime.HandlerError, match="pass its address"):
+        await api.call(api.run(api.Client(url)), "It")
+    client = api.Client(url, servers={other: f"{url}/test"})
+    assert (await api.call(api.run(client), "It"))[0] == "/test/a"
 
 
 @pytest.mark.parametrize(
@@ -118,6 +118,17 @@ def test_one_module_has_one_server(tmp_path):
             ["SHOP_AUTHORIZATION"],
         ),
         ({"parameters": [parameter("apiKey")]}, ["SHOP_API_KEY"]),
+        (
+            {
+                "parameters": [parameter("token", required=True)],
+                "security": [{"oauth": []}],
+            },
+            ["SHOP_OAUTH", "SHOP_TOKEN"],
+        ),
+        (
+            {"parameters": [parameter("token", description="Auth token.")]},
+            ["SHOP_TOKEN"],
+        ),
         ({"parameters": [parameter("key")], "security": [{"key": []}]}, ["SHOP_KEY"]),
     ],
 )
@@ -126,6 +137,11 @@ def test_a_credential_is_a_secret_and_never_an_argument(tmp_path, operation, sec
     assert result.report["secrets"] == secrets
     assert ("secret_read" in result.source) == bool(secrets)
     assert "takes" not in result.source
+
+
+def test_a_token_for_paging_is_an_argument(tmp_path):
+    token = parameter("token", required=True, description="Names the next page.")
+    assert "token is Text" in import_openapi(tmp_path, one(parameters=[token])).source
 
 
 def test_approve_writes_gates_all_but_the_safe_methods(tmp_path):
@@ -139,8 +155,8 @@ def test_approve_writes_gates_all_but_the_safe_methods(tmp_path):
 
 async def test_each_style_is_spelled_as_the_standard_says(tmp_path, url):
     form = {
-        "schema": {"properties": {"meta": MAP, "to": TEXTS}},
-        "encoding": {"meta": {"style": "deepObject"}},
+        "schema": {"properties": {"meta": MAP, "to": TEXTS, "cc": TEXTS}},
+        "encoding": {"meta": {"style": "deepObject"}, "cc": {"explode": False}},
     }
     data = one(
         "/é/{id}.json?beta=1#first",
@@ -162,18 +178,22 @@ async def test_each_style_is_spelled_as_the_standard_says(tmp_path, url):
     rt = api.run(
         api.Client(f"{url}/v1/"), secrets={"SHOP_KEY": "K1", "SHOP_SESSION": "S1"}
     )
-    both, pair = ["a", "b"], [{"key": "k", "value": "v"}]
+    both, pair = ["a", "b"], {"k": "v"}
     arguments = {"id": both, "id_2": both, "pipe": both, "json": both, "theme": "t"}
-    arguments |= {"deep": pair, "spread": pair, "body": {"meta": pair, "to": both}}
+    arguments |= {
+        "deep": pair,
+        "spread": pair,
+        "body": {"meta": pair, "to": both, "cc": both},
+    }
     assert await api.call(rt, "It", **arguments) == [
         "/v1/é/a,b.json",
         'beta=1&id=a,b&pipe=a|b&deep[k]=v&k=v&json=["a","b"]&key=k1',
-        "meta[k]=v&to=a&to=b",
+        "meta[k]=v&to=a&to=b&cc=a,b",
         "theme=t; sid=s1",
     ]
     for change, message in [
-        ({"spread": [{"key": "key", "value": "mine"}]}, "may not have the key"),
-        ({"deep": [{"key": "a][b", "value": ""}]}, "bracket"),
+        ({"spread": {"key": "mine"}}, "may not have the key"),
+        ({"deep": {"a][b": ""}}, "bracket"),
         ({"pipe": ["a|b"]}, "may not hold"),
         ({"id": []}, "part of a path"),
         ({"id": ["all"]}, "another operation"),
@@ -188,16 +208,6 @@ async def test_a_reply_that_may_be_empty_is_optional(tmp_path, url):
     )
     assert "gives Optional of Text" in api.result.source
     assert await api.call(api.run(api.Client(url)), "It") is None
-
-
-async def test_null_is_sent_only_where_a_field_is_required(tmp_path, url):
-    nullable = {"type": ["string", "null"]}
-    body = json_of({"properties": {"a": nullable, "b": nullable}, "required": ["a"]})
-    api = load_openapi(
-        tmp_path, one(requestBody=body, responses={"200": json_of(TEXTS)})
-    )
-    seen = await api.call(api.run(api.Client(url)), "It", body={"a": None})
-    assert json.loads(seen[2]) == {"a": None}
 
 
 AWKWARD = [
@@ -241,7 +251,7 @@ async def test_any_text_stays_text_and_any_name_round_trips(
     data["info"]["title"] = title
     data["paths"]["/same"]["post"] |= {"operationId": title, "summary": said}
     data["webhooks"] = {said: {}}
-    api = load_openapi(tmp_path_factory.mktemp("any"), data)
+    api = load_openapi(tmp_path_factory.mktemp("any"), data, "--module", "shop")
 
     source = api.result.source
     assert source.replace("\n", "").isprintable()
@@ -249,9 +259,10 @@ async def test_any_text_stays_text_and_any_name_round_trips(
     [module] = analyse({"a.tb": source.encode()}).program.modules.values()
     tool, _, _, record, enum = module.declarations
     assert tool.description.split() == (said.split() or ["POST", "/same"])
-    body = {f.name: m for f, m in zip(record.fields, enum.members, strict=True)}
+    assert len(enum.members) == len(texts)
+    body = {f.name: text for f, text in zip(record.fields, texts, strict=True)}
     sent = await api.call(api.run(api.Client(url)), tool.ref.name, body=body)
-    assert json.loads(sent) == {text: text for text in texts}
+    assert sent == {text: text for text in texts}
 
 
 ROUTES = ["/jobs/{id}", "/jobs/{id}:cancel", "/jobs/{id}.pdf", "/jobs/purge/"]
@@ -285,34 +296,71 @@ async def test_no_key_of_an_object_passes_for_a_parameter(tmp_path, url):
     rt = api.run(api.Client(url), secrets={"SHOP_KEY": "K1"})
     for key in "KEY", "key[]", "Page[0]", " key", "_method":
         with pytest.raises(api.runtime.BusinessError, match="may not have the key"):
-            await api.call(rt, "It", more=[{"key": key, "value": "mine"}])
+            await api.call(rt, "It", more={key: "mine"})
 
 
-async def test_a_patch_can_clear_a_field(tmp_path, url):
-    nullable = {"type": ["string", "null"]}
-    body = json_of({"properties": {"dueAt": nullable, "b": nullable, "c": TEXT}})
-    patch = {"requestBody": body, "responses": {"200": json_of(TEXTS)}}
-    api = load_openapi(tmp_path, description({"/a": {"patch": patch}}))
+@pytest.mark.parametrize(
+    "hole, flags",
+    [
+        ("{p}", {"x-multi-segment": True}),
+        ("{p}", {"allowReserved": True}),
+        ("{+p}", {}),
+    ],
+)
+async def test_a_value_that_spans_segments_still_cannot_climb(
+    tmp_path, url, hole, flags
+):
+    data = one(
+        f"/refs/{hole}",
+        parameters=[parameter("p", "path", **flags)],
+        responses={"200": json_of(TEXTS)},
+    )
+    data["paths"]["/refs/{p}/delete"] = {"post": {}}
+    api = load_openapi(tmp_path, data)
     rt = api.run(api.Client(url))
+    assert (await api.call(rt, "It", p="a b/.c?d"))[:2] == ["/refs/a b/.c?d", ""]
+    climbing = (
+        "../a",
+        "a/..",
+        "a/./b",
+        "/a",
+        "a//b",
+        "a/%2e%2E",
+        "..%2fa",
+        "a\\b",
+        "a/..;",
+    )
+    for value in *climbing, "a/delete", "a/b/delete":
+        with pytest.raises(api.runtime.BusinessError, match="may not"):
+            await api.call(rt, "It", p=value)
 
-    async def sent(**arguments):
-        return json.loads((await api.call(rt, "PatchA", **arguments))[2])
 
-    assert await sent(body={"c": "x"}) == {"c": "x"}
-    assert await sent(body={"b": "x"}, clear=["due_at"]) == {"b": "x", "dueat": None}
-    assert await sent(clear=["b"]) == {"b": None}
-    with pytest.raises(api.runtime.BusinessError, match="both set and cleared"):
-        await sent(body={"b": "x"}, clear=["b"])
-    with pytest.raises(api.runtime.InvalidValue):
-        await sent(clear=["c"])
+async def test_a_number_is_spelled_as_a_person_would(tmp_path, url):
+    number = {"type": "number"}
+    data = one(
+        "/{id}",
+        parameters=[
+            parameter("id", "path", number),
+            parameter("n", schema={"items": number}),
+        ],
+        responses={"200": json_of(TEXTS)},
+    )
+    api = load_openapi(tmp_path, data)
+    rt = api.run(api.Client(url))
+    seen = await api.call(rt, "It", id=42, n=[7.0, 1e-7, 1e16])
+    assert seen[:2] == ["/42", "n=7&n=0.0000001&n=10000000000000000"]
+    with pytest.raises(api.runtime.BusinessError, match="too large to be exact"):
+        await api.call(rt, "It", id=2.0**53)
 
 
-def test_an_encoding_that_is_not_followed_has_a_note(tmp_path):
-    encoding = {"a": {"style": "pipeDelimited"}, "b": {"explode": False}, "c": {}}
-    form = {"schema": {"properties": dict.fromkeys("abc", TEXTS)}, "encoding": encoding}
-    body = {"content": {"application/x-www-form-urlencoded": form}}
-    notes = import_openapi(tmp_path, one(requestBody=body)).notes
-    assert [note.split("`")[1] for note in notes] == ["a", "b"]
+def test_a_switch_to_an_event_stream_is_not_offered(tmp_path):
+    reply = json_of(TEXT)
+    reply["content"]["text/event-stream"] = {}
+    body = json_of({"properties": {"stream": {"type": "boolean"}, "prompt": TEXT}})
+    source = import_openapi(
+        tmp_path, one(requestBody=body, responses={"200": reply})
+    ).source
+    assert "prompt is" in source and "stream is" not in source
 
 
 @pytest.mark.parametrize(

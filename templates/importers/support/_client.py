@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar, get_args
 
 from runtime_support import (
+    File,
     InvalidValue,
     Unavailable,
     connections,
@@ -15,7 +17,9 @@ from runtime_support import (
     to_json,
 )
 
-from ._wire import ServerError, Shape, Shapes, from_wire, to_wire
+from ._reading import Misfit, Reader
+from ._sending import to_wire
+from ._shapes import json_text
 
 T = TypeVar("T")
 
@@ -27,8 +31,41 @@ _SHORTEST_SECRET = 6  # A shorter text, such as a version, occurs in any message
 _TURNED_AWAY = {301, 307, 308, 401, 403, 405, 406, 407, 408, 415, 421, 425, 426, 429}
 
 
+class ServerError(Exception):
+    """The server answered with what cannot be used. No other argument would help."""
+
+
+class Reply(Generic[T]):
+    """What a tool gives: `T`, which `.tb` spells as `type`, found in this part."""
+
+    __orig_class__: object  # Python sets it for `Reply[Order](...)`.
+
+    def __init__(self, type: str, found_in: str) -> None:
+        self.type = type
+        self.found_in = found_in
+
+    def of(self, data: object) -> T:
+        """The value of `data`, which is in the language's JSON form."""
+        value: Any = from_json(get_args(self.__orig_class__)[0], data)
+        result: T = value
+        return result
+
+    def read(self, data: object, files: Sequence[object] = ()) -> T:
+        """The value of `data`, which is the server's."""
+        try:
+            return self.of(Reader(files).read(data, self.type).data)
+        except (Misfit, InvalidValue) as error:
+            # Whoever settles a write by hand needs what the server said.
+            raise ServerError(
+                f"the call succeeded, but {error}: {excerpt(json_text(data))}"
+            ) from None
+
+
+NOTHING = Reply[None]("", "nothing")
+
+
 class Credential(NamedTuple):
-    """Where a secret goes: bearer, basic, header, query, cookie or environment."""
+    """Where a secret goes: bearer, basic, header, query, cookie, body, environment."""
 
     secret: str
     place: str
@@ -85,10 +122,23 @@ def turned_away(
     return Unavailable(message, retry_after=seconds)
 
 
+def file_form(data: bytes, media_type: str | None, name: str) -> object:
+    """The language's JSON form of a File, under whatever type a server gave it."""
+    plain = (media_type or "").partition(";")[0].strip().lower()
+    usable = re.fullmatch(r"[\w.+-]{1,127}/[\w.+-]{1,127}", plain, re.ASCII)
+    media_type = plain if usable else "application/octet-stream"
+    # A host may well save the file under this name.
+    name = "".join(filter(str.isprintable, re.split(r"[/\\]", name)[-1])).lstrip(".")
+    return to_json(File(data=data, media_type=media_type, name=name or "file"))
+
+
+def wire_arguments(arguments: object, type: str) -> dict[str, object]:
+    sent = to_wire(to_json(arguments), type, "arguments")
+    return sent if isinstance(sent, dict) else {}
+
+
 class BaseClient:
     """A connection opens on first use, and lasts until `aclose()` or its loop's end."""
-
-    _shapes: ClassVar[Shapes]
 
     def __init__(self, timeout: float, max_reply_bytes: int) -> None:
         self._timeout = timeout
@@ -103,18 +153,6 @@ class BaseClient:
     async def aclose(self) -> None:
         """Close the running loop's connections."""
         await connections.leave(self)
-
-    def _arguments(self, arguments: object, shape: Shape) -> dict[str, object]:
-        sent = to_wire(to_json(arguments), shape, self._shapes, "arguments")
-        return sent if isinstance(sent, dict) else {}
-
-    def _read(self, kind: type[T], shape: Shape, reply: object) -> T:
-        try:
-            return from_json(kind, from_wire(reply, shape, self._shapes, "reply"))
-        except (InvalidValue, ServerError) as error:
-            raise ServerError(
-                f"the call succeeded, but its reply is not as described: {error}"
-            ) from None
 
     def _check_size(self, size: int) -> None:
         if size > self._max_reply_bytes:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import aiohttp
-import msgspec
 from yarl import URL
 
 from runtime_support import (
@@ -22,16 +21,23 @@ from ._client import (
     MAX_REPLY_BYTES,
     TIMEOUT,
     BaseClient,
+    Reply,
     Revealed,
+    ServerError,
     conceal,
     excerpt,
+    file_form,
     reveal,
     turned_away,
+    wire_arguments,
 )
+from ._reading import parse
 from ._request import Operation, Request, build
-from ._wire import ServerError, Shape
+
+T = TypeVar("T")
 
 _SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
+_REDIRECTS = {301, 302, 303, 307, 308}
 _UNSENT = aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError
 
 
@@ -42,19 +48,20 @@ class HttpClient(BaseClient):
         self,
         base_url: str | None = None,
         *,
+        servers: Mapping[str, str] | None = None,
         headers: Mapping[str, str] | None = None,
         proxy: str | None = None,
         timeout: float = TIMEOUT,
         max_reply_bytes: int = MAX_REPLY_BYTES,
     ) -> None:
-        """`headers` go with every request, and no argument replaces them."""
+        """`headers` go with every request, and no argument replaces them.
+
+        `servers` has an address for each of the description's other servers.
+        """
         super().__init__(timeout, max_reply_bytes)
-        base = URL(base_url or self._base_url or "")
-        if base.scheme not in ("http", "https") or not base.host:
-            raise SetupError("pass the server's address: Client('https://...')")
-        if base.user or base.password or base.query or base.fragment:
-            raise SetupError("base_url may not hold a user, a query or a fragment")
-        self._base = str(base).rstrip("/")
+        self._base = _address(base_url or self._base_url or "")
+        self._is_moved = base_url is not None and self._base != self._base_url
+        self._servers = {name: _address(to) for name, to in (servers or {}).items()}
         self._headers = {name.lower(): text for name, text in (headers or {}).items()}
         self._proxy = proxy
         # The host's headers often hold a key, and a model is shown a refusal.
@@ -62,34 +69,49 @@ class HttpClient(BaseClient):
         self._private = [*words, URL(proxy or "").password or ""]
 
     async def _send(
-        self, operation: Operation, arguments: object = None, shape: Shape = None
-    ) -> object:
-        """The reply's JSON or text; None if it has neither."""
-        request = build(operation, self._arguments(arguments, shape))
-        self._complete(request, operation, reveal(operation.credentials))
+        self,
+        operation: Operation,
+        reply: Reply[T],
+        arguments: object = None,
+        type: str = "",
+    ) -> T:
+        credentials = reveal(operation.credentials)
         conceal(self._private)
+        signed = {each.name: each.text for each in credentials if each.place == "body"}
+        request = build(operation, wire_arguments(arguments, type), signed)
+        self._complete(request, operation, credentials)
         what = f"{operation.method} {operation.path}"
         try:
             response, body = await self._exchange(operation, request)
         except aiohttp.ClientError as error:
             # Not chained: aiohttp's errors hold the URL and the headers.
-            cause = excerpt(f"{type(error).__name__}: {error}")
+            cause = excerpt(f"{error.__class__.__name__}: {error}")
             if isinstance(error, _UNSENT):
                 raise Unavailable(f"{what} failed: {cause}") from None
             raise OutcomeUnknown(f"{what} was cut short: {cause}") from None
 
-        if (status := response.status) >= 300:
+        if reply.found_in == "location" and response.status in _REDIRECTS:
+            return reply.read(response.headers.get("location"))
+        if response.status >= 300:
             raise _failure(what, response, body)
-        if operation.accept is None or status == 204:
-            return None
         try:
-            if not operation.accept.endswith("json"):
-                return body.decode(response.charset or "utf-8")
-            return msgspec.json.decode(body) if body else None
+            return _result(reply, response, body)
         except (ValueError, LookupError, RecursionError) as error:
+            said = excerpt(body.decode(errors="replace"))
             raise ServerError(
-                f"{what} succeeded, but its reply is not {operation.accept}: {error}"
+                f"{what} succeeded, but its reply is not {operation.accept} "
+                f"({error}): {said}"
             ) from None
+
+    def _origin(self, server: str | None) -> str:
+        if server is None:
+            return self._base
+        if server in self._servers:
+            return self._servers[server]
+        # A client that was pointed at a test server must not call the real one.
+        if self._is_moved or "{" in server or not URL(server).host:
+            raise Unavailable(f"pass its address: Client(servers={{{server!r}: ...}})")
+        return server
 
     def _complete(
         self, request: Request, operation: Operation, credentials: tuple[Revealed, ...]
@@ -107,7 +129,7 @@ class HttpClient(BaseClient):
                 request.query.append((name, text))
             elif place == "cookie":
                 request.cookies[name] = text
-            else:
+            elif place == "header":
                 headers[name.lower()] = text
         cookies = [f"{name}={text}" for name, text in request.cookies.items()]
         if cookies:
@@ -122,7 +144,7 @@ class HttpClient(BaseClient):
         with pool:
             async with pool.session.request(
                 operation.method,
-                URL(self._base + request.target(), encoded=True),
+                URL(self._origin(operation.server) + request.target(), encoded=True),
                 headers=request.headers,
                 data=request.body,
                 proxy=self._proxy,
@@ -134,6 +156,33 @@ class HttpClient(BaseClient):
                     body += chunk
                     self._check_size(len(body))
                 return response, bytes(body)
+
+
+def _address(url: str) -> str:
+    parsed = URL(url)
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise SetupError("pass the server's address: Client('https://...')")
+    if parsed.user or parsed.password or parsed.query or parsed.fragment:
+        raise SetupError("an address may not hold a user, a query or a fragment")
+    return str(parsed).rstrip("/")
+
+
+def _result(reply: Reply[T], response: aiohttp.ClientResponse, body: bytes) -> T:
+    is_empty = not body and reply.type.startswith("Optional ")
+    if reply.found_in == "nothing" or is_empty:
+        return reply.of(None)
+    if reply.found_in == "location":
+        raise ServerError("the call succeeded, but not with a redirect")
+    if reply.found_in == "file":
+        attached = response.content_disposition
+        name = (attached and attached.filename) or response.url.name
+        return reply.of(file_form(body, response.content_type, name))
+    # Servers that are described as giving a string often send it without quotes.
+    is_bare = reply.type == "Text" and "json" not in response.content_type
+    if reply.found_in == "text" or is_bare:
+        return reply.of(body.decode(response.charset or "utf-8"))
+    text = body.decode(response.charset or "utf-8").removeprefix("\ufeff")
+    return reply.read(parse(text) if text else None)
 
 
 def _failure(what: str, response: aiohttp.ClientResponse, body: bytes) -> Exception:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import json
+import mimetypes
+from base64 import b64decode
 from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import partial
-from typing import ClassVar, Literal
+from typing import ClassVar, TypeVar
+from urllib.parse import unquote, urlsplit
 
 import httpx2
 import mcp
@@ -18,13 +22,17 @@ from ._client import (
     TIMEOUT,
     BaseClient,
     Credential,
+    Reply,
     excerpt,
+    file_form,
     reveal,
     turned_away,
+    wire_arguments,
 )
 from ._connect import connect, replies, root_cause
-from ._wire import Shape, json_text
+from ._shapes import json_text
 
+T = TypeVar("T")
 _UNSENT = httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError
 
 
@@ -47,31 +55,33 @@ class McpClient(BaseClient):
         super().__init__(timeout, max_reply_bytes)
         self._address = server or self._server
 
-    async def _call(
-        self,
-        tool: str,
-        arguments: object = None,
-        shape: Shape = None,
-        *,
-        reply: Literal["text", "structured", "boxed"] = "text",
-    ) -> object:
-        sent = self._arguments(arguments, shape)
+    async def _send(
+        self, tool: str, reply: Reply[T], arguments: object = None, type: str = ""
+    ) -> T:
+        sent = wire_arguments(arguments, type)
         try:
             result = await self._exchange(tool, sent)
         except _SessionExpired:
             result = await self._exchange(tool, sent)
         self._check_size(len(result.model_dump_json(exclude_none=True).encode()))
-        text = "\n".join(map(_text, result.content))
-        structured: object = result.structured_content
-        if not text and structured is not None:
-            text = json_text(structured)
+        texts = (text for block in result.content if (text := _text(block)) is not None)
+        text, data = "\n".join(texts), result.structured_content
         if result.is_error:
-            raise BusinessError(excerpt(text) or f"{tool} failed")
-        if reply == "text":
-            return text
-        if reply == "boxed" and isinstance(structured, dict):
-            return structured.get("result")
-        return structured
+            said = text or json_text(data) * (data is not None)
+            raise BusinessError(excerpt(said) or f"{tool} failed")
+        files = [file for block in result.content if (file := _file(block))]
+        written: object = None
+        with suppress(ValueError):
+            written = json.loads(text)
+        if reply.found_in == "content":
+            # Servers repeat their data as text, and a model need not see both.
+            data = None if data == written else data
+            return reply.of({"text": text, "files": files, "data": data})
+        if data is None:  # An older server has it only as text.
+            data = text if written is None or reply.type == "Text" else written
+        elif reply.found_in == "boxed" and isinstance(data, dict):
+            data = data.get("result")
+        return reply.read(data, files)
 
     async def _exchange(
         self, tool: str, arguments: dict[str, object]
@@ -126,7 +136,7 @@ def _failure(
     return OutcomeUnknown(message)
 
 
-def _text(block: types.ContentBlock) -> str:
+def _text(block: types.ContentBlock) -> str | None:
     match block:
         case types.TextContent():
             return block.text
@@ -134,4 +144,17 @@ def _text(block: types.ContentBlock) -> str:
             return text
         case types.ResourceLink():
             return str(block.uri)
-    return f"[{block.type} content left out]"
+    return None
+
+
+def _file(block: types.ContentBlock) -> object:
+    match block:
+        case types.ImageContent() | types.AudioContent():
+            name = block.type + (mimetypes.guess_extension(block.mime_type) or "")
+            return file_form(b64decode(block.data), block.mime_type, name)
+        case types.EmbeddedResource(resource=types.BlobResourceContents() as blob):
+            address = urlsplit(str(blob.uri))
+            name = unquote(address.path or address.netloc)
+            media_type = blob.mime_type or mimetypes.guess_type(name)[0]
+            return file_form(b64decode(blob.blob), media_type, name)
+    return None

@@ -8,20 +8,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
-from runtime_support import BusinessError
+import aiohttp
+
+from runtime_support import BusinessError, File
 
 from ._client import Credential
-from ._wire import json_text
+from ._shapes import json_text
 
 _METHOD_OVERRIDE = "_method"  # as Rails and Laravel read it
-_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
+_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 # Servers decode a path before they route it, so escaping a slash is not enough.
 _FORBIDDEN = {
     "path": (re.compile(r"[/\\\x00-\x1f\x7f]"), "a slash or a control character"),
+    "segments": (
+        re.compile(r"[\\\x00-\x1f\x7f]"),
+        "a backslash or a control character",
+    ),
     "header": (re.compile(r"[^ -~]"), "anything but printable ASCII"),
     "cookie": (
         re.compile(r'[^!-~]|[",;\\]'),
@@ -33,19 +40,22 @@ _FORBIDDEN = {
 class Parameter(NamedTuple):
     """Where a field of the arguments goes.
 
-    A body's `name` is its media type, and a form's `deep` fields have the style
-    `deepObject`. The place `nulls` lists fields of the body to send as null.
+    A body's `name` is its media type. Its `parts` are the fields of a form that have
+    a style, or in multipart a media type, of their own.
     """
 
     field: str
     place: str
     name: str
     style: str = "form"
-    deep: tuple[str, ...] = ()
+    parts: tuple[tuple[str, str], ...] = ()
 
 
 class Operation(NamedTuple):
-    """`rivals` are patterns for the other operations that its path could spell."""
+    """`rivals` are patterns for the other operations that its path could spell.
+
+    `server` is its own, if it is not on the API's main one.
+    """
 
     method: str
     path: str
@@ -54,6 +64,7 @@ class Operation(NamedTuple):
     accept: str | None = None
     idempotency_header: str | None = None
     rivals: Sequence[str] = ()
+    server: str | None = None
 
 
 @dataclass
@@ -64,30 +75,30 @@ class Request:
     query: list[tuple[str, str]] = field(default_factory=list)
     headers: dict[str, str] = field(default_factory=dict)
     cookies: dict[str, str] = field(default_factory=dict)
-    body: bytes | None = None
+    body: bytes | aiohttp.MultipartWriter | None = None
 
     def target(self) -> str:
         query = urlencode(self.query, quote_via=quote)
         return f"{self.path}?{query}" if query else self.path
 
 
-def build(operation: Operation, arguments: Mapping[str, object]) -> Request:
+def build(
+    operation: Operation, arguments: Mapping[str, object], signed: Mapping[str, str]
+) -> Request:
+    """`signed` are the credentials that go in a form."""
     template, _, fixed = operation.path.partition("?")
     request, holes = Request(query=parse_qsl(fixed, keep_blank_values=True)), {}
     taken = {each.name for each in operation.parameters if each.place == "query"}
     taken |= {each.name for each in operation.credentials if each.place == "query"}
     taken = set(map(str.lower, [*taken, *dict(request.query), _METHOD_OVERRIDE]))
-    body: object = None
     for parameter in operation.parameters:
         name, place = parameter.name, parameter.place
         value = arguments.get(parameter.field)
-        if place == "body" and parameter.field in arguments:
-            request.headers["content-type"] = name
-            request.body = _body(parameter, body := value).encode()
-        elif place == "nulls":
-            if value and isinstance(value, list):
-                request.headers["content-type"] = name
-                request.body = json_text(_with_nulls(body, value)).encode()
+        if place == "body":
+            if parameter.field in arguments or signed:
+                request.headers["content-type"], request.body = _body(
+                    parameter, value, signed
+                )
         elif place == "path":
             holes[name] = _hole(parameter, value)
         elif value is None:
@@ -123,25 +134,23 @@ def _readings(key: str) -> set[str]:
     return {plain, plain.partition("[")[0]}
 
 
-def _with_nulls(body: object, names: list[str]) -> dict[str, object]:
-    fields = body if isinstance(body, dict) else {}
-    if both := fields.keys() & names:
-        raise BusinessError(f"{min(both)} may not be both set and cleared")
-    return fields | dict.fromkeys(names)
-
-
 def _hole(parameter: Parameter, value: object) -> str:
+    spans = parameter.style == "segments"
     text = "" if value is None else _checked(parameter, value)
-    if not text.partition(";")[0].strip(". "):
+    # A server behind a proxy may decode a path twice.
+    segments = re.split(r"[/\\]", unquote(text)) if spans else [text]
+    if not all(each.partition(";")[0].strip(". ") for each in segments):
         raise BusinessError(
             f"{parameter.field} may not be {text!r}: it is part of a path"
         )
-    return quote(text, safe="," if isinstance(value, list) else "")
+    if isinstance(value, float) and value.is_integer():
+        raise BusinessError(f"{parameter.field} is too large to be exact")
+    return quote(text, safe="/" * spans + "," * isinstance(value, list))
 
 
 def _checked(parameter: Parameter, value: object) -> str:
     text = _joined(parameter, value)
-    forbidden, what = _FORBIDDEN[parameter.place]
+    forbidden, what = _FORBIDDEN.get(parameter.style) or _FORBIDDEN[parameter.place]
     if forbidden.search(text):
         raise BusinessError(f"{parameter.field} may not hold {what}")
     return text
@@ -161,26 +170,73 @@ def _joined(parameter: Parameter, value: object) -> str:
 
 def _query(parameter: Parameter, value: object) -> Iterator[tuple[str, str]]:
     if parameter.style == "form" and isinstance(value, dict):
-        yield from _form(value)
+        for name, item in value.items():
+            yield from _pairs(name, item, False)
     elif parameter.style in ("form", "deepObject"):
         yield from _pairs(parameter.name, value, parameter.style == "deepObject")
     else:
         yield parameter.name, _joined(parameter, value)
 
 
-def _body(parameter: Parameter, value: object) -> str:
-    if parameter.style != "form":
-        return _joined(parameter, value)
-    if not isinstance(value, dict):
+def _body(
+    parameter: Parameter, value: object, signed: Mapping[str, str]
+) -> tuple[str, bytes | aiohttp.MultipartWriter]:
+    """Its media type and its content."""
+    media_type = parameter.name
+    if isinstance(value, File):
+        is_vague = "*" in media_type or media_type == "application/octet-stream"
+        return value.media_type if is_vague else media_type, value.data
+    if parameter.style not in ("form", "multipart"):
+        return media_type, _joined(parameter, value).encode()
+    fields = {} if value is None else value
+    if not isinstance(fields, dict):
         raise BusinessError(f"{parameter.field} must be an object")
-    return urlencode(list(_form(value, parameter.deep)))
+    fields, styles = {**fields, **signed}, dict(parameter.parts)
+    if parameter.style == "form":
+        pairs = (_field(name, item, styles.get(name)) for name, item in fields.items())
+        return media_type, urlencode([pair for each in pairs for pair in each]).encode()
+    writer = aiohttp.MultipartWriter("form-data")
+    for name, item in fields.items():
+        _add_parts(writer, name, item, styles.get(name, "form"))
+    return writer.content_type, writer
 
 
-def _form(
-    fields: Mapping[str, object], deep: Sequence[str] = ()
-) -> Iterator[tuple[str, str]]:
-    for name, value in fields.items():
-        yield from _pairs(name, value, name in deep)
+def _field(name: str, value: object, style: str | None) -> Iterator[tuple[str, str]]:
+    if style in (None, "form", "deepObject") or value is None:
+        yield from _pairs(name, value, style == "deepObject")
+    elif "/" in style:  # a part's media type
+        yield from (
+            [(name, json_text(value))]
+            if "json" in style
+            else _pairs(name, value, False)
+        )
+    else:
+        yield name, _joined(Parameter(name, "body", name, style), value)
+
+
+def _add_parts(
+    writer: aiohttp.MultipartWriter, name: str, value: object, style: str
+) -> None:
+    def add(content: bytes, media_type: str, **names: str) -> None:
+        if not all(map(str.isprintable, names.values())):
+            raise BusinessError(f"a name in {name!r} may not hold a control character")
+        part = aiohttp.BytesPayload(content, content_type=media_type)
+        # Servers take a name as it stands, and would not undo its escapes.
+        part.set_content_disposition("form-data", False, "utf-8", **names)
+        writer.append_payload(part)
+
+    items = value if isinstance(value, list) else [value]
+    files = [each for each in items if isinstance(each, File)]
+    for file in files:
+        add(file.data, file.media_type, name=name, filename=file.name or "file")
+    if files:
+        value = items = [each for each in items if not isinstance(each, File)]
+    is_json = style == "form" and any(isinstance(each, dict) for each in items)
+    media_type = "application/json" if is_json else "text/plain; charset=utf-8"
+    if re.fullmatch(r"[\w.+-]+/[\w.+-]+", style, re.ASCII):
+        media_type = style
+    for key, text in _field(name, value, style) if items else ():
+        add(text.encode(), media_type, name=key)
 
 
 def _pairs(name: str, value: object, deep: bool) -> Iterator[tuple[str, str]]:
@@ -198,4 +254,6 @@ def _pairs(name: str, value: object, deep: bool) -> Iterator[tuple[str, str]]:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, float | Decimal):
+        return format(Decimal(str(value)), "f")  # Never with an exponent.
     return value if isinstance(value, str) else json_text(value)
