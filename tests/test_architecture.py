@@ -1,6 +1,7 @@
 """Who may import whom, who may touch the disk, and what each command loads."""
 
 import ast
+import re
 import sys
 from graphlib import TopologicalSorter
 
@@ -29,18 +30,19 @@ LAYERS = [
     {"deciding"},
     {"running"},
     {"tb", "sinks", "providers"},
-    {"durable", "stores", "stored_errors"},
+    {"durable"},
     {"hosting", "testing", "pydantic_ai"},
     {"__init__", "sqlite", "postgres", "temporal", "otel"},
     {"cli", "server", "mcp", "evaluation"},
 ]
 # What each folder of the support library may import, besides msgspec.
 THIRD_PARTY = {
+    "connections.py": {"aiohttp"},
     "providers": {"aiohttp", "yarl"},
     "mcp": {"anyio", "mcp", "mcp_types"},
     "otel": {"opentelemetry"},
-    "server": {"anyio", "cronsim", "starlette", "uvicorn"},
-    "postgres": {"psycopg", "psycopg_pool"},
+    "server": {"anyio", "cronsim", "python_multipart", "starlette", "uvicorn"},
+    "postgres": {"psycopg"},
     "pydantic_ai": {"pydantic_ai"},
     "temporal": {"temporalio"},
 }
@@ -161,3 +163,15 @@ def test_the_support_librarys_layers_point_one_way():
 
 def test_no_files_of_the_support_library_import_each_other_in_a_circle():
     TopologicalSorter(library_imports()).prepare()
+
+
+def test_no_sql_stands_outside_a_back_end():
+    statement = re.compile(
+        r"\s*(SELECT .* FROM|INSERT INTO|UPDATE .* SET|DELETE FROM) "
+    )
+    holders = {
+        path.split("/")[1]
+        for path, node in nodes("runtime_support")
+        if isinstance(node, ast.Constant) and statement.match(str(node.value))
+    }
+    assert "sqlite" in holders and holders <= {"sqlite", "postgres"}
