@@ -191,9 +191,7 @@ class _Comparison:
                 findings.needs.add(b.target)
                 code.arguments(a.arguments, b.arguments)
             elif a or b:
-                findings.replaced(
-                    True, "fallback", (a or earlier).span, (b or recovery).span
-                )
+                findings.lines(True, "fallback", earlier.span, recovery.span)
         for recovery in before.values():
             findings.lost(True, "fallback", recovery.span)
 

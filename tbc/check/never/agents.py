@@ -158,11 +158,12 @@ class AgentFlows(Statements):
         editors = self.terms(use.terms, callee, arguments, refusal, remarks)
         passed = {name: (value, use.span) for name, value in arguments.items()}
         call = self.run(use.target, passed, use.span)
-        # An edit starts all the call's checks again, here and on the callee.
+        # An edit starts all the call's terms again, here and on the callee.
         interface = self.graph.interface(use.target)
         call.give(REFUSAL, refusal, interface, None)
         for asked in editors:
             call.take(interface.refusal, asked, Read.WHOLE)
+            call.take(interface.remarks, asked)
         return call
 
     def _pinned(
