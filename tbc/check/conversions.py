@@ -39,7 +39,8 @@ from tbc.check.types import (
 
 OPEN_IT = "It may be absent. Open it with `if present … as name`, or use `or_else`."
 FLOAT_TO_DECIMAL = (
-    "A Float never mixes with a Decimal. Write `round(…, 2)` to make one."
+    "A Float never mixes with a Decimal. Declare it `as Decimal` where it is named,\n"
+    "or convert it with `round(…, 2)`."
 )
 MAX_DECIMAL_DIGITS = 100
 

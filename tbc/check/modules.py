@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from msgspec import Struct
 
@@ -102,6 +102,13 @@ class Modules:
             for each in namespace.imported:
                 self._import(namespace, each)
         self._refuse_cycles()
+
+    @property
+    def are_whole(self) -> bool:
+        """Whether every name parsed. A use of one that did not gets no error here."""
+        written = (each.node.declarations for each in self.by_name.values())
+        is_broken = any(isinstance(node, nodes.Broken) for node in chain(*written))
+        return not (is_broken or self.has_nameless)
 
     def member(self, module: nodes.Name, name: nodes.Name) -> Symbol | None:
         """What `module`, which is in the build, declares as `name`."""

@@ -103,7 +103,7 @@ def check(parsed: Iterable[nodes.Module], *, index: bool = False) -> Checked:
     refuse_labels_on_schedules(report, program, headers)
     warn_of_oversized_groups(report, program, limits)
     modules.warn_of_unused_imports()
-    if any(nevers.values()) and not report.errors:
+    if any(nevers.values()) and modules.are_whole and not report.errors:
         from tbc.check.never import prove  # Most builds have nothing to prove.
 
         prove(report, program)

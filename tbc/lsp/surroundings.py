@@ -62,9 +62,10 @@ class Surroundings:
         if not self._above:
             return {}
         start = Place(self.place.path, self._above[-1], 1)
+        end = Place(self.place.path, self.place.line + 1, 0)
         return self._given() | {
             self.file.text_at(name.span): name.type
-            for name in self.snapshot.names_between(start, self.place)
+            for name in self.snapshot.names_between(start, end)
             if name.span == name.definition
             and (
                 name.kind == "parameter"

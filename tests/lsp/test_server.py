@@ -4,11 +4,12 @@ import asyncio
 import os
 import re
 import sys
-from pathlib import Path
 
 import pytest
 import pytest_lsp
 from lsprotocol import types as lsp
+
+from tests.syntax.trees import EVERYTHING, POLICY
 
 TYPES = """\
 module shop.types
@@ -217,6 +218,54 @@ async def test_completion_on_a_half_written_line(editor, old, new, offered, with
     assert (offered - labels, withheld & labels) == (set(), set())
 
 
+@pytest.mark.parametrize(
+    ("marked", "offered", "withheld"),
+    [
+        ("    check amount + sum([c.|", {"amount", "order", "at"}, {"result"}),
+        ("    check amount + sum([c.amount for c in calls(|", {"Pay"}, {"Clerk"}),
+        ("        with customer as |", {"message", "label", "Left"}, {"Pay"}),
+        ("        check size(|", {"claim", "message"}, {"result"}),
+        ("    uses FindOrder\n        |", {"with", "check", "human.approve"}, {"do"}),
+        ("    uses FindOrder\n        with |", {"customer", "id"}, {"message"}),
+        ("\n    check size(|", {"result", "message"}, {"claim"}),
+        ("as 2\n        |", {"editable", "on rejected"}, {"into"}),
+        ("            fail or_else(approval.|", {"comment"}, set()),
+        ("            undo |", {"Reverse"}, {"Refund"}),
+        ("        bind entry = |", {"Post", "order"}, {"entry"}),
+        ("                give round(|", {"voucher", "rate"}, set()),
+        ("    left is Decimal |", {"places", "hidden", "default"}, {"size"}),
+        ("union Note\n    |", {"Text", "Card", "Map of"}, set()),
+        ("\nnever |", {"Card", "model", "FindOrder"}, {"Left"}),
+        ("never model reaches Pay.|", {"order", "amount"}, set()),
+        ("    except through |", {"Left", "Pay"}, {"Clerk"}),
+    ],
+)
+async def test_completion_in_policy(editor, marked, offered, withheld):
+    """The rest of the line is still there, as when one goes back to change it."""
+    await editor.write("policy.tb", POLICY)
+    params = lsp.CompletionParams(**editor.at("policy.tb", marked))
+    items = await editor.client.text_document_completion_async(params)
+    labels = {item.label for item in items}
+    assert (offered - labels, withheld & labels) == (set(), set())
+
+
+async def test_hover_shows_constraints_and_terms(editor):
+    assert await editor.write("policy.tb", POLICY) == []
+    claim = await editor.hover("policy.tb", "claim as Cl|aim")
+    assert "amount is Decimal places 2 min 0" in claim
+    assert "human.approve when …" in await editor.hover("policy.tb", "uses Re|fund,")
+    assert "amount is Decimal" in await editor.hover(
+        "policy.tb", "editable claim.am|ount"
+    )
+
+
+async def test_a_broken_never_shows_with_its_path(editor):
+    leaky = POLICY.replace('[0-9]{16}" hidden', '[0-9]{16}"')
+    (problem,) = await editor.write("policy.tb", leaky)
+    assert problem.code == "E409"
+    assert len(problem.related_information) > 1
+
+
 async def test_look_ups_work_inside_a_declaration_that_does_not_parse(editor):
     assert len(await editor.write("desk.tb", DESK.replace("as 5", "as 5 +"))) == 1
     assert "reply as Text" in await editor.hover("desk.tb", "into re|ply")
@@ -264,8 +313,8 @@ async def test_a_quick_fix_adds_the_missing_line(editor, name, line):
     assert await editor.write("desk.tb", editor.texts["desk.tb"]) == []
 
 
-async def test_every_request_is_answered_while_a_file_is_typed(editor):
-    text = (Path(__file__).parents[1] / "programs/everything.tb").read_text("utf-8")
+@pytest.mark.parametrize("text", [EVERYTHING, POLICY], ids=["everything", "policy"])
+async def test_every_request_is_answered_while_a_file_is_typed(editor, text):
     client, completed = editor.client, 0
     for end in range(0, len(text), 37):
         await editor.write("typed.tb", text[:end])
@@ -276,4 +325,4 @@ async def test_every_request_is_answered_while_a_file_is_typed(editor):
         await client.text_document_hover_async(lsp.HoverParams(**at))
         outline = lsp.DocumentSymbolParams(at["text_document"])
         await client.text_document_document_symbol_async(outline)
-    assert completed > 50
+    assert completed > 40

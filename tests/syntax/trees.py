@@ -41,9 +41,9 @@ def giving(expression):
     return f"module m\nfunction F\n    do\n        give {expression}\n"
 
 
-def mutant(random):
+def mutant(random, programs=PROGRAMS):
     """A few declarations of one of our programs, with some words moved or spoilt."""
-    blocks = re.split(r"\n\n(?=\S)", random.choice(PROGRAMS))
+    blocks = re.split(r"\n\n(?=\S)", random.choice(programs))
     start = random.randrange(len(blocks))
     words = re.findall(r"\w+|\s+|.", "\n\n".join(blocks[start : start + 3]))
     for _ in range(random.randint(1, 3)):
