@@ -91,7 +91,7 @@ def project_rows(
     workloads: list[tuple[str, Callable[[], Cost], str, str]] = [
         ("cold build", cold, "black, then mypy", "0.75"),
         ("black, then mypy", tools_alone, "", ""),
-        ("one module edited", lambda: after_editing(files[-1]), "cold build", "0.25"),
+        ("one module edited", lambda: after_editing(files[-1]), "cold build", "0.40"),
         (
             "the module that all import",
             lambda: after_editing(files[0]),

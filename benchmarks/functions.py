@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass, is_dataclass, replace
 from enum import StrEnum
 from functools import partial
+from time import process_time
 from timeit import timeit
 from typing import Any
 
@@ -92,7 +93,8 @@ def compare(
     name: str, ours: Callable[[], Any], by_hand: Callable[[], Any]
 ) -> list[str]:
     assert plain(ours()) == plain(by_hand()), name
-    pairs = [(timeit(ours, number=1), timeit(by_hand, number=1)) for _ in range(9)]
+    once = partial(timeit, timer=process_time, number=1)
+    pairs = [(once(ours), once(by_hand)) for _ in range(9)]
     tb, hand = map(min, zip(*pairs, strict=True))
     return [name, f"{tb * 1e3:.1f}", f"{hand * 1e3:.1f}", f"{tb / hand:.2f}"]
 

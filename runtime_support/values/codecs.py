@@ -97,6 +97,11 @@ class Type(Generic[T]):
     def codec(self) -> Codec:
         return codec_for(get_args(self.__orig_class__)[0])
 
+    @classmethod
+    def of(cls, value: T) -> T:
+        """Tells mypy the type of a value such as `()`, whose own says too little."""
+        return value
+
     def cast(self, value: object) -> T:
         return cast(T, value)
 

@@ -30,7 +30,6 @@ from .numbers import (
 )
 from .operations import (
     concat,
-    contains,
     equal,
     frozen,
     is_in,
@@ -58,7 +57,6 @@ from .times import (
     parse_date,
     parse_timestamp,
     seconds,
-    sum_durations,
     timestamp_text,
 )
 from .unions import Later, Tags
@@ -79,7 +77,6 @@ __all__ = [
     "add_decimals",
     "bounded",
     "concat",
-    "contains",
     "counted",
     "days",
     "decimal_text",
@@ -118,7 +115,6 @@ __all__ = [
     "split",
     "subtract_decimals",
     "sum_decimals",
-    "sum_durations",
     "text_of_json",
     "timestamp_text",
     "to_decimal",

@@ -13,6 +13,7 @@ from .records import Record, slots_of
 from .work import CHARACTERS_MADE, CHARACTERS_READ, RECORD, counted, sized, spend
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 _COMPOUND = (Record, Some, tuple, list, Mapping)
 
@@ -52,7 +53,7 @@ def or_else(optional: T | None, other: T) -> T:
     return other if optional is None else optional
 
 
-def or_compute(optional: T | None, other: Callable[[], T]) -> T:
+def or_compute(optional: T | None, other: Callable[[], U]) -> T | U:
     return other() if optional is None else optional
 
 
@@ -83,10 +84,6 @@ def is_in(part: object, whole: Sequence[object]) -> bool:
         return any(equal(each, part) for each in counted(whole))
     spend(len(whole) // 4)
     return part in whole
-
-
-def contains(whole: Sequence[object], part: object) -> bool:
-    return is_in(part, whole)
 
 
 def _parts(value: Record | Some[object]) -> list[object]:

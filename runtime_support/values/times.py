@@ -1,10 +1,8 @@
 """Date, Timestamp and Duration: their codecs and their arithmetic."""
 
 import re
-from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from functools import reduce
 from typing import Any, Generic, TypeVar
 
 from ..errors import BusinessError
@@ -12,7 +10,6 @@ from ..provider import Json
 from .codec import Codec, Definitions, Reading, Writing
 from .decimals import add_decimals, multiply_decimals, rounded, to_decimal
 from .mismatch import Mismatch, describe
-from .work import counted
 
 T = TypeVar("T")
 Shifted = TypeVar("Shifted", datetime, date, timedelta)
@@ -208,7 +205,3 @@ def later(start: Shifted, by: timedelta) -> Shifted:
 
 def earlier(start: Shifted, by: timedelta) -> Shifted:
     return _shifted(start, by, -1)
-
-
-def sum_durations(durations: Sequence[timedelta]) -> timedelta:
-    return reduce(later, counted(durations), timedelta())

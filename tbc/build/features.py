@@ -10,9 +10,14 @@ ALWAYS_REQUIRED = ("aiohttp>=3.13.3", "msgspec>=0.21")
 FEATURES = {
     "mcp": ("mcp>=2.4",),
     "otel": ("opentelemetry-api>=1.27",),
-    "postgres": ("psycopg[binary,pool]>=3.2",),
+    "postgres": ("psycopg[binary]>=3.2",),
     "pydantic_ai": ("pydantic-ai-slim>=2.85",),
-    "server": ("cronsim>=2.6", "starlette>=1.0", "uvicorn>=0.30"),
+    "server": (
+        "cronsim>=2.6",
+        "python-multipart>=0.0.18",
+        "starlette>=1.0",
+        "uvicorn>=0.30",
+    ),
     "temporal": ("temporalio>=1.38",),
 }
 

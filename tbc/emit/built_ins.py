@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final, assert_never
 
 from tbc.check import expressions as e
-from tbc.check.types import DECIMAL, DURATION, FILE, FLOAT, INT, TEXT, OptionalOf, Type
+from tbc.check.types import DECIMAL, FILE, FLOAT, INT, TEXT, OptionalOf, Type
 from tbc.emit import python as py
 from tbc.emit.analysis import path_of
 from tbc.emit.python import Code
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 _SUMS: Final[dict[Type, str]] = {
     FLOAT: "tb.total",
     DECIMAL: "tb.sum_decimals",
-    DURATION: "tb.sum_durations",
 }
 
 
@@ -74,7 +73,7 @@ def built_in(code: Expressions, node: e.BuiltIn) -> Code:
 
 
 def _or_else(code: Expressions, optional: e.Expression, other: e.Expression) -> Code:
-    first, second = code.value(optional), code.stored(other)
+    first, second = code.typed(optional), code.stored(other)
     is_nested = isinstance(other.type, OptionalOf)
     if is_nested:
         second = code.scope.call("tb.Some", second)

@@ -133,20 +133,15 @@ class Expressions:
             return py.call(py.attribute(self.scope.type_value(to), "widen"), value)
         return self.scope.call("tb.widen" if to == FLOAT else "tb.to_decimal", value)
 
+    def typed(self, node: Expression) -> Code:
+        """A value in a place that does not tell mypy its type."""
+        return self._typed(node, self.stored(node))
+
     def items(self, node: Expression) -> Code:
-        """A value that is only read: a List or Map may be any that mypy can type."""
-        if not isinstance(node.type, ListOf | MapOf):
-            return self.stored(node)
-        code, scope = self._display(node), self.scope
-        if is_inferable(node):
-            return code
-        item = scope.annotation(node.type.item)
-        if isinstance(node.type, ListOf):
-            typed = py.subscript(scope.ours("list"), item)
-        else:
-            typed = py.subscript(scope.ours("dict"), scope.ours("str"), item)
-        is_empty = isinstance(node, e.ListLiteral) and not node.items
-        return py.call(typed) if is_empty else py.call(typed, code)
+        """A value that is only read, so that Python's own list or dict will do."""
+        if isinstance(node.type, ListOf | MapOf):
+            return self._typed(node, self._display(node))
+        return self.stored(node)
 
     def counted(self, node: Expression) -> Code:
         """A List to go through. Its length counts as work, unless making it has."""
@@ -155,6 +150,11 @@ class Expressions:
         )
         items = self.items(node)
         return items if is_made_here else self.scope.call("tb.counted", items)
+
+    def _typed(self, node: Expression, value: Code) -> Code:
+        if is_inferable(node):
+            return value
+        return py.call(py.attribute(self.scope.generic_type(node.type), "of"), value)
 
     def _display(self, node: Expression) -> Code:
         """A List or Map, left as Python's own list or dict if it is made as one."""

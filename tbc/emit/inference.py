@@ -10,7 +10,6 @@ from tbc.check import statements as s
 from tbc.check import walk
 from tbc.check.expressions import Expression
 from tbc.check.types import (
-    BOOLEAN,
     INT,
     JSON,
     TEXT,
@@ -18,8 +17,9 @@ from tbc.check.types import (
     EnumType,
     Type,
     UnionType,
+    innermost,
 )
-from tbc.emit.analysis import path_of
+from tbc.emit.analysis import item_of, path_of
 
 
 def is_inferable(node: Expression) -> bool:
@@ -31,15 +31,16 @@ def is_inferable(node: Expression) -> bool:
         return True
     if isinstance(node, e.FieldAccess | e.FunctionCall | e.PastCalls | e.Index):
         return True
-    if isinstance(node, e.Comprehension):
-        return is_inferable(node.element) and has_one_shape(node.element.type)
-    if not (isinstance(node.type, Container) and has_one_shape(node.type.item)):
-        return False
-    if isinstance(node, e.ListLiteral | e.MapLiteral):
-        return bool(walk.operands(node))
     if isinstance(node, e.BuiltIn):
         return node.name not in ("some", "or_else")
-    return isinstance(node, e.Widen | e.MapComprehension)
+    if isinstance(node, e.Widen):
+        return innermost(node.type) != JSON
+    is_display = isinstance(
+        node, e.ListLiteral | e.MapLiteral | e.Comprehension | e.MapComprehension
+    )
+    return (
+        is_display and has_one_shape(item_of(node.type)) and bool(walk.operands(node))
+    )
 
 
 def has_one_shape(of: Type) -> bool:
@@ -49,14 +50,14 @@ def has_one_shape(of: Type) -> bool:
 def has_foregone_comparison(program: p.Program, node: p.Declaration) -> bool:
     """Whether mypy may know how an `==` comes out, which `--strict` takes for a slip.
 
-    The language allows `Debug == true`, or a second test of what a first has settled.
-    This errs towards yes.
+    The language allows a test of a constant, or of an enum that an earlier test has
+    settled. This errs towards yes.
     """
     narrowing = _Narrowing(program)
     for terms in walk.terms_of(node):
         narrowing.block(terms.checks)
-        for each in walk.expressions_in(p.Terms(terms.pins, (), terms.gates)):
-            narrowing.expression(each)
+        others = walk.expressions_in(p.Terms(terms.pins, (), terms.gates))
+        narrowing.block(s.Give(each.span, each) for each in others)
     if isinstance(node, p.Function | p.Skill | p.Strategy):
         narrowing.block(node.body)
     elif isinstance(node, p.Agent):
@@ -65,11 +66,12 @@ def has_foregone_comparison(program: p.Program, node: p.Declaration) -> bool:
 
 
 class _Narrowing:
-    """Follows code in order, noting the paths whose very value mypy may know."""
+    """Follows code in order, noting the enums whose very member mypy may know."""
 
     def __init__(self, program: p.Program) -> None:
         self.is_foregone = False
         self._program = program
+        self._is_deciding = False
         self._known: set[object] = set()
         self._known_in_branch: list[object] = []
         self._compared: dict[object, set[object]] = defaultdict(set)
@@ -80,48 +82,50 @@ class _Narrowing:
                 self._if(node)
                 continue
             values = walk.evaluated_by(node)
-            for value in values:
-                self.expression(value)
+            # Only these go on one way or another by the outcome.
+            self._is_deciding = isinstance(node, s.Check | s.While)
+            with self._branch():
+                for value in values:
+                    self._expression(value)
             if isinstance(node, s.Match):
                 self._known.add(path_of(node.subject))
-            elif isinstance(node, s.Human):
-                self._known.add((node.into, "decision"))
-            elif values and not isinstance(node, s.Call | s.Ask | s.Parallel):
+            elif values and not isinstance(node, s.Call | s.Ask | s.Human):
                 self._bind(walk.bound_by(node), values[0])
             for inner in walk.blocks_of(node):
                 self.block(inner)
 
-    def expression(self, node: Expression, guards_branch: bool = False) -> None:
+    def _expression(self, node: Expression, guards_branch: bool = False) -> None:
         if isinstance(node, e.Comprehension | e.MapComprehension):
             for loop in node.loops:
                 self._bind([loop.local], loop.source)
         if isinstance(node, e.Conditional):
             with self._branch():
-                self.expression(node.condition, guards_branch=True)
-                self.expression(node.then)
-            self.expression(node.otherwise)
+                self._expression(node.condition, guards_branch=True)
+                self._expression(node.then)
+            self._expression(node.otherwise)
         elif isinstance(node, e.Binary) and node.operator in ("and", "or"):
             with self._branch() as left:
-                self.expression(node.left, guards_branch or node.operator == "or")
+                self._expression(node.left, guards_branch or node.operator == "or")
                 if node.operator == "and":
-                    self.expression(node.right, guards_branch)
+                    self._expression(node.right, guards_branch)
             if node.operator == "or":
-                self.expression(node.right, guards_branch)
+                self._expression(node.right, guards_branch)
             self._note(left, guards_branch)
         else:
             for operand in walk.operands(node):
-                self.expression(operand)
+                self._expression(operand)
             if isinstance(node, e.Binary):
                 self._compare(node, guards_branch and node.operator in ("==", "in"))
 
     def _if(self, node: s.If) -> None:
         for branch in node.branches:
+            self._is_deciding = True
             with self._branch() as tested:
-                self.expression(branch.condition, guards_branch=True)
+                self._expression(branch.condition, guards_branch=True)
                 self._bind(filter(None, [branch.present]), branch.condition)
                 self.block(branch.body)
             if branch is node.branches[-1] and node.otherwise:
-                self._note(tested, False)  # An `else` that gives leaves only these.
+                self._known.update(tested)  # An `else` that gives leaves only these.
         self.block(node.otherwise)
 
     def _compare(self, node: e.Binary, guards_branch: bool) -> None:
@@ -130,23 +134,24 @@ class _Narrowing:
             others = list(node.right.items)
         elif node.operator not in ("==", "!="):
             return
-        if not (of in (TEXT, INT, BOOLEAN) or isinstance(of, EnumType)):
+        if not (of in (TEXT, INT) or isinstance(of, EnumType)):
             return
-        self.is_foregone |= not others
         tested = []
         for other in others:
             for one, two in ((node.left, other), (other, node.left)):
-                if self._is_known(two) and (path := path_of(one)):
+                path = path_of(one) if isinstance(of, EnumType) else ()
+                if path and self._is_known(two):
                     value, before = self._value(two), self._compared[path]
                     self.is_foregone |= bool(before & {value, None})
                     self.is_foregone |= bool(before) and value is None
                     before.add(value)
                     tested.append(path)
-            self.is_foregone |= self._is_known(node.left) and self._is_known(other)
+        if node.operator in ("==", "!="):
+            self.is_foregone |= all(map(self._is_known, walk.operands(node)))
         self._note(tested, guards_branch)
 
     def _is_known(self, node: Expression) -> bool:
-        if node.type == BOOLEAN or isinstance(node, e.ConstantValue):
+        if isinstance(node, e.ConstantValue):
             return True
         if path := path_of(node):
             return path in self._known or path in self._known_in_branch
@@ -165,11 +170,14 @@ class _Narrowing:
         return node.value if isinstance(node, e.Literal) else None
 
     def _bind(self, names: Iterable[e.Local], value: Expression) -> None:
-        if self._is_known(value):
+        if isinstance(innermost(value.type), EnumType) and self._is_known(value):
             self._known.update((local,) for local in names)
 
     def _note(self, paths: Iterable[object], only_in_branch: bool) -> None:
-        (self._known_in_branch.extend if only_in_branch else self._known.update)(paths)
+        if only_in_branch or not self._is_deciding:
+            self._known_in_branch += paths
+        else:
+            self._known.update(paths)
 
     @contextmanager
     def _branch(self) -> Iterator[list[object]]:

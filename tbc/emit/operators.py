@@ -67,7 +67,7 @@ def binary(code: Expressions, node: e.Binary) -> Code:
             is_quick = is_spelled_out and is_flat(code.scope.program, left.type)
             if is_quick or isinstance(right.type, MapOf):
                 return py.binary(code.stored(left), operator, code.items(right))
-            found = code.scope.call("tb.contains", code.items(right), code.stored(left))
+            found = code.scope.call("tb.is_in", code.stored(left), code.items(right))
             return found if operator == "in" else py.unary("not", found)
         case "++":
             return code.built_text(node)

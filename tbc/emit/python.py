@@ -229,6 +229,15 @@ def block(line: int, body: Sequence[Line]) -> cst.IndentedBlock:
     return cst.IndentedBlock(body, header=mark(line))
 
 
+def case(
+    pattern: cst.MatchPattern, body: cst.IndentedBlock, guard: Code | None = None
+) -> cst.MatchCase:
+    gap = _SPACE if guard else _NO_SPACE
+    return cst.MatchCase(
+        pattern, body, guard, whitespace_before_if=gap, whitespace_after_if=gap
+    )
+
+
 def docstring(text: str | None) -> list[Line]:
     """The docstring of a top-level class or function, if there is anything to say."""
     if not text or text.isspace():

@@ -40,7 +40,7 @@ _IMPORTED: Final = {
     "TypeAlias": "typing",
 }
 _BUILT_IN: Final = frozenset(
-    {"bool", "dict", "float", "int", "list", "str", "tuple"}
+    {"bool", "dict", "float", "int", "str", "tuple"}
     | {"abs", "all", "any", "isinstance", "len", "max", "min", "sum"}
 )
 
@@ -123,7 +123,10 @@ class ModuleScope(Annotations):
 
     def type_value(self, of: Type) -> Code:
         """The type as an argument, which mypy follows too."""
-        return py.call(py.subscript(self.ours("tb.Type"), self.annotation(of)))
+        return py.call(self.generic_type(of))
+
+    def generic_type(self, of: Type) -> Code:
+        return py.subscript(self.ours("tb.Type"), self.annotation(of))
 
     def caller(self) -> cst.Param:
         return py.parameter("rt", self.ours("tb.Caller"))

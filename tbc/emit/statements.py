@@ -16,7 +16,6 @@ from tbc.emit.analysis import (
     can_fail,
     given_at_once,
     holds_collection,
-    item_of,
     live_locals,
 )
 from tbc.emit.expressions import Expressions
@@ -61,9 +60,10 @@ class Statements:
             case s.Bind():
                 if node.local not in self._live:
                     return self._discard(line, node.local.name, node.value)
-                annotate = self._sharing.get(node.local, not is_inferable(node.value))
                 name = self._names.name_of(node.local)
-                return [self._bind(line, name, node.value, annotate)]
+                return [
+                    self._bind(line, name, node.value, self._sharing.get(node.local))
+                ]
             case s.Give():
                 return self._give(node)
             case s.Stop():
@@ -129,16 +129,26 @@ class Statements:
             return self._scope.call(freeze, value)
         return value
 
-    def _bind(self, line: int, name: str, value: Expression, annotate: bool) -> Line:
+    def _bind(
+        self, line: int, name: str, value: Expression, is_first: bool | None = None
+    ) -> Line:
+        """`is_first` is for a variable that locals of several blocks share."""
+        # mypy would narrow a variable of several possible types to that of its value.
+        if is_first is False or not isinstance(value.type, ListOf | MapOf):
+            code, annotate = self.code.typed(value), is_first
+        else:
+            code, annotate = self.code.stored(value), is_first or not is_inferable(
+                value
+            )
         annotation = self._scope.annotation(value.type) if annotate else None
-        return py.assign(line, name, self.code.stored(value), annotation)
+        return py.assign(line, name, code, annotation)
 
     def _discard(self, line: int, name: str, value: Expression) -> list[Line]:
         """A value that nothing reads is computed only for the failure it may raise."""
         if not can_fail(value):
             return []
         unused = self._names.temporary(f"_{name.strip('_') or 'unused'}")
-        return [self._bind(line, unused, value, not is_inferable(value))]
+        return [self._bind(line, unused, value)]
 
     def _into(self, line: int, local: Local | None, value: Code) -> Line:
         name = self._names.name_of(local) if local and local in self._live else None
@@ -153,62 +163,51 @@ class Statements:
         refusal = py.block(line, [self._failure(line, node.message)])
         if node.present is None:
             return [cst.If(self.code.negated(node.condition), refusal)]
-        before, optional, opening = self._opened(line, node.condition, node.present)
+        optional, opening = self._opened(line, node.condition, node.present)
         is_absent = py.binary(optional, "is", py.constant(None))
-        return [*before, cst.If(is_absent, refusal), *opening]
+        return [cst.If(is_absent, refusal), *opening]
 
     def _if(self, node: s.If) -> list[Line]:
-        declared: list[Line] = []
         branches = []
         for each in node.branches:
             line, opening = each.span.line, list[Line]()
             if each.present is None:
                 test = self.code.value(each.condition)
             else:
-                before, optional, opening = self._opened(
-                    line, each.condition, each.present
-                )
+                optional, opening = self._opened(line, each.condition, each.present)
                 test = py.binary(optional, "is not", py.constant(None))
-                declared += before
             branches.append((test, py.block(line, [*opening, *self.block(each.body)])))
         rest: cst.If | cst.Else | None = None
         if otherwise := self.block(node.otherwise):
             rest = cst.Else(py.block(node.otherwise[0].span.line, otherwise))
         for test, body in reversed(branches[1:]):
             rest = cst.If(test, body, rest)
-        return [*declared, cst.If(*branches[0], rest)]
+        return [cst.If(*branches[0], rest)]
 
     def _opened(
         self, line: int, node: Expression, local: Local
-    ) -> tuple[list[Line], Code, list[Line]]:
-        """For `present node as local`: what goes first, the Optional, and what follows.
-
-        The Optional is computed in the test itself, since it may fail.
-        """
-        optional, is_read = self.code.value(node), local in self._live
-        is_nested = isinstance(item_of(node.type), OptionalOf)
-        if is_inferable(node) and not (is_read and is_nested):
-            name = self._names.name_of(local) if is_read else None
-            return [], py.walrus(name, optional) if name else optional, []
-        # Python warns of `1 is not None`, and mypy needs the type.
-        name = self._names.temporary("optional" if is_read else "_optional")
-        annotation = cst.Annotation(self._scope.annotation(node.type))
-        declared = py.simple(line, cst.AnnAssign(py.name(name), annotation))
-        value = py.name(f"{name}.value" if is_nested else name)
-        opening = [self._into(line, local, value)] if is_read else []
-        return [declared], py.walrus(name, optional), opening
+    ) -> tuple[Code, list[Line]]:
+        """For `present node as local`: the Optional, and what follows its test."""
+        optional = self.code.typed(node)
+        if local not in self._live:
+            return optional, []
+        if not isinstance(local.type, OptionalOf):
+            return py.walrus(self._names.name_of(local), optional), []
+        name = self._names.temporary("optional")
+        opening = self._into(line, local, py.name(f"{name}.value"))
+        return py.walrus(name, optional), [opening]
 
     def _match(self, node: s.Match | s.MatchUnion, cases: list[cst.MatchCase]) -> Line:
         if node.otherwise:
             body = py.block(node.otherwise[0].span.line, self.block(node.otherwise))
-            cases.append(cst.MatchCase(cst.MatchAs(), body))
+            cases.append(py.case(cst.MatchAs(), body))
         subject = self.code.value(node.subject)
         return cst.Match(subject, cases, whitespace_after_colon=py.mark(node.span.line))
 
     def _enum_cases(self, node: s.Match) -> list[cst.MatchCase]:
         assert isinstance(node.subject.type, EnumType)
         return [
-            cst.MatchCase(
+            py.case(
                 cst.MatchValue(self._scope.member(node.subject.type.ref, case.member)),
                 py.block(case.span.line, self.block(case.body)),
             )
@@ -228,7 +227,7 @@ class Statements:
             if local or guard:
                 pattern = cst.MatchAs(pattern, py.identifier(name))
             body = py.block(case.span.line, self.block(case.body))
-            cases.append(cst.MatchCase(pattern, body, guard))
+            cases.append(py.case(pattern, body, guard))
         return cases
 
     def _for(self, node: s.For) -> Line:

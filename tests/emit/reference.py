@@ -1,38 +1,38 @@
 """A reference evaluator for pure code: slow, direct, and sharing nothing with emit.
 
-Values are JSON-shaped, except that a present Optional is `{"value": ...}` at any depth.
+A List is a list, a Map a dict, an enum member its name and a File a record. A member
+of a union, and Json, stand for themselves. Scalars are in `scalars`.
 """
 
-import calendar
-import math
-import operator
-import re
-from decimal import Decimal
-from fractions import Fraction
+import json
+from dataclasses import dataclass
 
 from tbc.check import expressions as e
 from tbc.check import statements as s
-from tbc.check.types import FLOAT, ListOf, OptionalOf, RecordType
-
-OPERATORS = {
-    "+": operator.add,
-    "++": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "//": lambda a, b: math.trunc(Fraction(a, b)),
-    "%": lambda a, b: a - b * math.trunc(Fraction(a, b)),
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+from tbc.check.types import (
+    BOOLEAN,
+    DECIMAL,
+    FLOAT,
+    JSON,
+    TEXT,
+    ListOf,
+    MapOf,
+    OptionalOf,
+    RecordType,
+)
+from tests.emit import scalars
+from tests.emit.scalars import Failed, finite, require
 
 
-class Failed(Exception):
-    """Its argument is the failure's family."""
+@dataclass
+class Present:
+    value: object
+
+
+@dataclass
+class Instance:
+    name: str
+    fields: dict
 
 
 class Gave(Exception):
@@ -45,6 +45,7 @@ class Evaluator:
 
     def call(self, ref, arguments):
         function = self.program[ref]
+        constrained(function.takes, arguments)
         try:
             self.run(function.body, {p: arguments[p.name] for p in function.parameters})
         except Gave as gave:
@@ -63,37 +64,61 @@ class Evaluator:
                     names[node.into] = self.call(node.target, given)
                 case s.Give():
                     raise Gave(finite(self.value(node.value, names)))
+                case s.Check() if self.holds(node, names):
+                    pass
+                case s.Fail() | s.Check():
+                    raise Failed("business", self.value(node.message, names))
                 case s.If():
-                    self.run(self.chosen(node, names), names)
+                    held = (b.body for b in node.branches if self.holds(b, names))
+                    self.run(next(held, node.otherwise), names)
                 case s.Match():
                     bodies = {case.member: case.body for case in node.cases}
-                    self.run(bodies[self.value(node.subject, names)], names)
+                    subject = self.value(node.subject, names)
+                    self.run(bodies.get(subject, node.otherwise), names)
+                case s.MatchUnion():
+                    subject = self.value(node.subject, names)
+                    names |= {case.local: subject for case in node.cases}
+                    held = (c.body for c in node.cases if is_member(subject, c.member))
+                    self.run(next(held, node.otherwise), names)
                 case s.For():
                     for item in self.value(node.source, names):
                         self.run(node.body, names | {node.local: item})
-                case s.While() if self.value(node.condition, names):
+                case s.While():
                     # No value changes, so a body that ends once would end every time.
-                    self.run(node.body, names)
-                    raise Failed("authority")
+                    if self.value(node.condition, names):
+                        self.run(node.body, names)
+                        raise Failed("authority")
+                case _:
+                    raise AssertionError(f"{node} is not pure")
 
-    def chosen(self, node, names):
-        for branch in node.branches:
-            if condition := self.value(branch.condition, names):
-                if branch.present:
-                    names[branch.present] = condition["value"]
-                return branch.body
-        return node.otherwise
+    def holds(self, node, names):
+        condition = self.value(node.condition, names)
+        if condition and node.present:
+            names[node.present] = condition.value
+        return bool(condition)
 
     def arguments(self, given, names):
         return {each.name: finite(self.value(each.value, names)) for each in given}
 
+    def scopes(self, loops, names):
+        if not loops:
+            yield names
+            return
+        for item in self.value(loops[0].source, names):
+            scope = names | {loops[0].local: item}
+            if not loops[0].condition or self.value(loops[0].condition, scope):
+                yield from self.scopes(loops[1:], scope)
+
     def value(self, node, names):
-        def value(part):
-            return self.value(part, names)
+        def value(part, scope=names):
+            return self.value(part, scope)
+
+        def pair(node, scope=names):
+            return value(node.key, scope), finite(value(node.value, scope))
 
         match node:
             case e.Literal():
-                return getattr(node.value, "isoformat", lambda: node.value)()
+                return node.value
             case e.LocalValue():
                 return names[node.local]
             case e.ConstantValue():
@@ -103,121 +128,151 @@ class Evaluator:
             case e.Absent():
                 return None
             case e.FieldAccess():
-                return value(node.value)[node.field]
+                return value(node.value).fields[node.field]
             case e.Interpolation():
                 return "".join(
                     p if isinstance(p, str) else value(p) for p in node.parts
                 )
             case e.Widen():
-                return widened(value(node.value))
+                return widened(finite(value(node.value)), node.type)
+            case e.Include():
+                return finite(value(node.value))
             case e.Unary(operator="not"):
                 return not value(node.operand)
             case e.Unary():
-                return -value(node.operand)
+                return scalars.negative(value(node.operand))
             case e.Binary(operator="and"):
                 return value(node.left) and value(node.right)
             case e.Binary(operator="or"):
                 return value(node.left) or value(node.right)
+            case e.Binary(operator="==" | "!="):
+                is_same = same(value(node.left), value(node.right))
+                return is_same == (node.operator == "==")
+            case e.Binary(operator="in" | "not in"):
+                part, whole = finite(value(node.left)), value(node.right)
+                if isinstance(whole, list):
+                    return any(same(part, x) for x in whole) == (node.operator == "in")
+                return (part in whole) == (node.operator == "in")
             case e.Binary():
-                return OPERATORS[node.operator](value(node.left), value(node.right))
+                left, right = value(node.left), value(node.right)
+                return scalars.operate(node.operator, left, right)
+            case e.Conditional():
+                return value(node.then if value(node.condition) else node.otherwise)
+            case e.IsMember():
+                return is_member(value(node.value), node.member)
+            case e.Index():
+                whole, index = value(node.value), value(node.index)
+                if isinstance(whole, list):
+                    whole = dict(
+                        zip(range(-len(whole), len(whole)), whole * 2, strict=True)
+                    )
+                return some(whole[index], node.type) if index in whole else None
+            case e.FunctionCall():
+                return self.call(node.target, self.arguments(node.arguments, names))
             case e.ListLiteral():
                 return [finite(value(item)) for item in node.items]
+            case e.MapLiteral():
+                return dict(map(pair, node.pairs))
             case e.Comprehension():
-                scopes = [names | {node.local: item} for item in value(node.source)]
-                return [
-                    finite(self.value(node.element, scope))
-                    for scope in scopes
-                    if not node.condition or self.value(node.condition, scope)
-                ]
+                scopes = self.scopes(node.loops, names)
+                return [finite(value(node.element, scope)) for scope in scopes]
+            case e.MapComprehension():
+                return dict(pair(node.pair, x) for x in self.scopes(node.loops, names))
             case e.NewRecord() | e.Copy():
-                fields = self.program[node.type.ref].fields
+                fields = self.program.fields(node.type)
                 if isinstance(node, e.Copy):
-                    kept = value(node.value)
+                    kept = value(node.value).fields
                 else:
-                    kept = {f.name: value(f.default) for f in fields if f.default}
-                return constrained(fields, kept | self.arguments(node.fields, names))
+                    kept = {f.name: f.default and value(f.default) for f in fields}
+                made = kept | {each.name: value(each.value) for each in node.fields}
+                return Instance(node.type.ref.name, constrained(fields, made))
+            case e.BuiltIn(name="or_else", arguments=(optional, other)):
+                found = value(optional)
+                return found.value if found else finite(value(other))
             case e.BuiltIn():
-                return built_in(node, *map(value, node.arguments))
-
-    def from_json(self, data, of):
-        match of:
-            case ListOf():
-                return [self.from_json(item, of.item) for item in data]
-            case OptionalOf() if data is not None:
-                item = data["value"] if isinstance(of.item, OptionalOf) else data
-                return {"value": self.from_json(item, of.item)}
-            case RecordType():
-                fields = self.program[of.ref].fields
-                return {f.name: self.from_json(data[f.name], f.type) for f in fields}
-        return data
+                return built_in(node, *(finite(value(x)) for x in node.arguments))
+        raise AssertionError(f"{node} is not pure")
 
 
 def built_in(node, first, second=None):
     match node.name:
-        case "text":
-            return text(finite(first))
-        case "date":
-            return date(first)
         case "some":
-            return {"value": finite(first)}
+            return some(first, node.type)
+        case "text" if node.arguments[0].type == JSON:
+            return json.dumps(first, ensure_ascii=False, separators=(",", ":"))
+        case "size":
+            return len(first.fields["data"] if isinstance(first, Instance) else first)
         case "concat":
             return first + second
         case "join":
             return second.join(first)
         case "sort":
             return sorted(first)
-        case "size":
-            return len(first)
+        case "unique":
+            return [
+                x for i, x in enumerate(first) if not any(same(x, y) for y in first[:i])
+            ]
+        case "any":
+            return True in first
+        case "all":
+            return False not in first
+        case "keys":
+            return list(first)
+        case "values":
+            return list(first.values())
         case "sum":
-            result = 0.0 if node.type == FLOAT else 0
+            result = scalars.ZEROS[node.type]
             for item in first:
-                result += item
+                result = scalars.operate("+", result, item)
             return finite(result)
+    return scalars.BUILT_INS[node.name](*[first, second][: len(node.arguments)])
 
 
-def text(value):
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int):
-        require(abs(value) < 10**4300)
-    if not isinstance(value, float):
-        return str(value)
-    shortest = Decimal(repr(abs(value))).normalize()
-    is_plain = value == 0 or 1e-6 <= abs(value) < 1e21
-    return "-" * (value < 0) + format(shortest, "f" if is_plain else "e")
+def some(value, of):
+    """In an Optional, Json's null is none."""
+    return None if value is None and of.item == JSON else Present(value)
 
 
-def date(written):
-    require(re.fullmatch(r"\d{4}-\d\d-\d\d", written, re.ASCII))
-    year, month, day = map(int, written.split("-"))
-    require(
-        year and 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]
-    )
-    return written
+def is_member(value, of):
+    if isinstance(of, RecordType):
+        return isinstance(value, Instance) and value.name == of.ref.name
+    if isinstance(of, ListOf | MapOf):
+        return type(value) is (list if isinstance(of, ListOf) else dict)
+    return type(value) is {TEXT: str, BOOLEAN: bool, FLOAT: float}.get(of, int)
 
 
-def widened(value):
-    if isinstance(value, list):
-        return [widened(item) for item in value]
-    if isinstance(value, dict):
-        return {"value": widened(value["value"])}
-    return None if value is None else float(value)
+def same(left, right):
+    match left, right:
+        case Instance(), Instance():
+            return left.name == right.name and same(left.fields, right.fields)
+        case Present(), Present():
+            return same(left.value, right.value)
+        case list(), list():
+            return len(left) == len(right) and all(map(same, left, right))
+        case dict(), dict():
+            return set(left) == set(right) and all(
+                same(left[k], right[k]) for k in left
+            )
+    return isinstance(left, bool) == isinstance(right, bool) and left == right
 
 
-def constrained(fields, record):
+def widened(value, to):
+    match to:
+        case ListOf():
+            return [widened(item, to.item) for item in value]
+        case MapOf():
+            return {key: widened(item, to.item) for key, item in value.items()}
+        case OptionalOf():
+            return value and Present(widened(value.value, to.item))
+    if to == DECIMAL:
+        return scalars.decimal(value)
+    return float(value) if to == FLOAT else value
+
+
+def constrained(fields, values):
     for field in fields:
-        value = record[field.name]
-        require(field.min is None or value >= field.min)
-        require(field.max is None or value <= field.max)
-        require(not field.length or field.length[0] <= len(value) <= field.length[1])
-    return record
-
-
-def finite(value):
-    require(not isinstance(value, float) or math.isfinite(value))
-    return value
-
-
-def require(condition):
-    if not condition:
-        raise Failed("business")
+        scalars.check(field, finite(values[field.name]))
+        if field.length:
+            least, most = field.length
+            require(least <= len(values[field.name]) <= (most or float("inf")))
+    return values

@@ -69,10 +69,6 @@ def test_a_decimals_digits(compute, text):
         (lambda: [tb.to_float(x) for x in ("0.5", 1, D("0.1"))], [0.5, 1.0, 0.1]),
         (lambda: tb.hours(1.5), timedelta(minutes=90)),
         (lambda: tb.seconds(D("0.25")), timedelta(milliseconds=250)),
-        (
-            lambda: tb.sum_durations([tb.days(1), tb.minutes(-1)]),
-            timedelta(minutes=1439),
-        ),
         (lambda: tb.earlier(date(2024, 3, 1), tb.hours(24)), date(2024, 2, 29)),
         (lambda: [tb.item("ab", i) for i in (-3, -2, 1, 2)], [None, "a", "b", None]),
         (lambda: [tb.some_item([None], i) for i in (0, 1)], [tb.Some(None), None]),

@@ -6,10 +6,11 @@ Edit that file, not this one.
 from __future__ import annotations
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 from ..runtime import tb
 
@@ -21,6 +22,11 @@ class Tier(StrEnum):
     GOLD = "gold"
 
 
+class Reason(tb.Enum):
+    LATE = "late"
+    UNWANTED = ("no longer needed", "unwanted")
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Line(tb.Record):
     sku: Annotated[str, tb.Field(format="digits", length=(3, 8))]
@@ -29,11 +35,33 @@ class Line(tb.Record):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Card(tb.Record):
+    last_digits: Annotated[str, tb.Field(length=(4, 4))]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Voucher(tb.Record):
+    code: str
+    expires: datetime.date | None
+
+
+Payment: TypeAlias = Annotated[
+    Card | Voucher, tb.Tags({Card: "card", Voucher: "voucher"}, key="source")
+]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Order(tb.Record):
     id: str
     placed: datetime.date
+    shipped: datetime.datetime
+    shipping: str = "standard"
     tier: Tier = Tier.STANDARD
     lines: Sequence[Line]
+    paid: Annotated[Decimal, tb.Field(places=2)]
+    payments: Annotated[Sequence[Payment], tb.Field(length=(1, None))]
+    card_token: Annotated[str, tb.Field(hidden=True)] = ""
+    metadata: Mapping[str, tb.Json] = tb.mapping({})
     note: str | None = None
 
 
