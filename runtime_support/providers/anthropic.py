@@ -13,7 +13,7 @@ from .faults import Quirk
 from .files import Part, parts_of
 from .history import EMPTY, arguments_of, filled, own_state, wire_name
 from .listener import Listener
-from .wire import Draft, Offer, Wire, encode
+from .wire import Draft, Offer, Wire, encode, lean
 
 API_VERSION = "2026-10-21"
 # The API has no default. Thinking counts against it too.
@@ -72,7 +72,7 @@ class Messages(Wire):
             tool: dict[str, object] = {
                 "name": spec["name"],
                 "description": spec["description"],
-                "input_schema": spec["parameters"],
+                "input_schema": lean(spec)["parameters"],
             }
             if streaming and spec["name"] == "give":
                 # Or the answer comes in one piece.

@@ -12,7 +12,7 @@ from .faults import Quirk
 from .files import Part, parts_of
 from .history import arguments_of, filled, own_state, stand_in, wire_name
 from .listener import Listener
-from .wire import Draft, Offer, Wire, encode
+from .wire import Draft, Offer, Wire, encode, lean
 
 MAX_ID_LENGTH = 40
 # Gemini demands a signature on each call, and documents this for another model's.
@@ -49,7 +49,7 @@ class Chat(Wire):
         return ChatDraft(self.origin, listener)
 
     def _offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer:
-        tools = [{"type": "function", "function": spec} for spec in specs]
+        tools = [{"type": "function", "function": lean(spec)} for spec in specs]
         return Offer({"tools": Raw(encode(tools))})
 
     def _body(

@@ -10,13 +10,14 @@ from .files import Part, parts_of
 from .history import EMPTY, arguments_of, filled, own_state, wire_name
 from .listener import Listener
 from .responses_reply import ResponseDraft
-from .wire import Draft, Offer, Wire, encode
+from .wire import Draft, Offer, Wire, encode, lean
 
 # Where this API keeps the settings of chat completions that it has moved.
 _MOVED = {
     "reasoning_effort": ("reasoning", "effort"),
     "verbosity": ("text", "verbosity"),
 }
+_WITHOUT_REASONING = ("gpt-3", "gpt-4")
 _TOKEN_CAPS = ("max_tokens", "max_completion_tokens")
 
 
@@ -36,7 +37,7 @@ class Responses(Wire):
             "max_output_tokens": max_tokens,
             "store": False,
         }
-        if "no_include" not in quirks:
+        if "no_include" not in quirks and not model.startswith(_WITHOUT_REASONING):
             defaults["include"] = ["reasoning.encrypted_content"]
         settings = _translated(settings)
         super().__init__(f"responses {origin}", defaults, settings)
@@ -47,7 +48,7 @@ class Responses(Wire):
 
     def _offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer:
         # Here a tool is strict unless it says otherwise, and not every type can be.
-        tools = [{"type": "function", **spec, "strict": False} for spec in specs]
+        tools = [{"type": "function", **lean(spec), "strict": False} for spec in specs]
         return Offer({"tools": Raw(encode(tools))})
 
     def _body(

@@ -3,13 +3,13 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol, cast
 
 import msgspec
 from msgspec import Raw
 
 from ..errors import SetupError
-from ..provider import Message, Reply, Request, Tokens, ToolSpec
+from ..provider import Json, Message, Reply, Request, Tokens, ToolSpec
 from . import files
 from .endpoint import Reader
 from .faults import Fault
@@ -26,6 +26,7 @@ _OUR_FIELDS = {
 }
 # Servers refuse these in a request that has no tools.
 _ABOUT_TOOLS = ("tool_choice", "parallel_tool_calls")
+_CLOSED = ("additionalProperties", False)
 
 encode = msgspec.json.Encoder().encode
 
@@ -128,6 +129,21 @@ class Wire(ABC):
             ):
                 return index
         return 0
+
+
+def lean(spec: ToolSpec) -> ToolSpec:
+    """Without the mark that closes each object, which only a strict mode would read."""
+
+    def opened(schema: Json) -> Json:
+        if isinstance(schema, list):
+            return [opened(item) for item in schema]
+        if not isinstance(schema, dict):
+            return schema
+        if schema.get("type") == "object" and "properties" in schema:
+            schema = {k: v for k, v in schema.items() if (k, v) != _CLOSED}
+        return {key: opened(value) for key, value in schema.items()}
+
+    return {**spec, "parameters": cast("dict[str, Json]", opened(spec["parameters"]))}
 
 
 def explain_cut_off(reply: Reply, request: Request) -> None:

@@ -90,6 +90,14 @@ async def test_each_message_and_tool_is_encoded_once(server):
     assert "Changed." not in json.dumps([sent.body for sent in server.received])
 
 
+async def test_a_schema_loses_only_its_closing_marks(server):
+    server.play(Says("Hi."))
+    counts = {"type": "object", "additionalProperties": {"type": "integer"}}
+    await server.provider().complete(Ask(tools=[tool("Count", counts=counts)]))
+    sent = json.dumps(server.received[0].body)
+    assert json.dumps(counts) in sent and sent.count("additionalProperties") == 1
+
+
 async def test_two_providers_can_share_one_invocation(chat, claude):
     ask = Ask()
     for server, id in [(chat, "a"), (claude, "b")]:

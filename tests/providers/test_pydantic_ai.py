@@ -4,12 +4,6 @@ import asyncio
 import json
 
 import pytest
-from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.models.google import GoogleModel
-from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.providers.google import GoogleProvider
-from pydantic_ai.providers.openai import OpenAIProvider
 
 from tests.providers import services
 from tests.providers.orders import Orders
@@ -60,13 +54,23 @@ class Claude(services.BindingClaude):
 
 
 def model_for(server):
+    """The SDKs are slow to import, so only the worker that runs these tests does."""
     root = server.url.removesuffix("/v1")
     if isinstance(server.vendor, Gemini):
+        from pydantic_ai.models.google import GoogleModel
+        from pydantic_ai.providers.google import GoogleProvider
+
         provider = GoogleProvider(base_url=root, api_key=KEY)
         return GoogleModel("gemini-3-pro", provider=provider)
     if isinstance(server.vendor, Claude):
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
         provider = AnthropicProvider(base_url=root, api_key=KEY)
         return AnthropicModel("some-model", provider=provider)
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
     provider = OpenAIProvider(base_url=server.url, api_key=KEY)
     provider.client.max_retries = 0
     return OpenAIChatModel("some-model", provider=provider)
