@@ -76,13 +76,14 @@ class Chat(Wire):
                     yield self._between(messages, index)
                 yield {"role": "user", "content": content_of(text, parts)}
                 continue
-            if any(part.kind != "text" for part in parts):
+            if parts and any(part.kind != "text" for part in parts):
                 pictures, parts = pictures + parts, []
             call_id = self._id(message["id"])
             content = content_of(text, parts)
             yield {"role": "tool", "tool_call_id": call_id, "content": content}
-            following = messages[index + 1 : index + 2]
-            if pictures and not (following and following[0]["role"] == "tool"):
+            if pictures and all(
+                m["role"] != "tool" for m in messages[index + 1 : index + 2]
+            ):
                 yield self._between(messages, index)
                 content = content_of("The files of those results:", pictures)
                 yield {"role": "user", "content": content}
@@ -94,7 +95,8 @@ class Chat(Wire):
             index -= 1
         reply = messages[index]
         wire = {"role": "assistant", "content": "OK"}
-        if reply["role"] == "assistant" and "reasoning_content" in self._echo(reply):
+        state = own_state(reply, self.origin) if reply["role"] == "assistant" else {}
+        if "reasoning_content" in self._echo(state):
             wire["reasoning_content"] = ""
         return wire
 
@@ -111,24 +113,25 @@ class Chat(Wire):
             }
             for call in message["calls"]
         ]
-        if isinstance(signed := own_state(message, self.origin).get("calls"), list):
+        state = own_state(message, self.origin)
+        if isinstance(signed := state.get("calls"), list):
             for call, signature in zip(calls, signed, strict=False):
                 if signature is not None:
                     call["extra_content"] = signature
         elif self._is_gemini and calls:
             calls[0]["extra_content"] = _UNSIGNED
-        wire = self._echo(message)
+        wire = self._echo(state)
         wire["role"] = "assistant"
         if calls:
             return wire | {"content": text or None, "tool_calls": calls}
         return wire | {"content": filled(text)}
 
-    def _echo(self, message: AssistantMessage) -> dict[str, object]:
+    def _echo(self, state: dict[str, Json]) -> dict[str, object]:
         """The reply's reasoning, which DeepSeek wants even where there was none."""
         wire: dict[str, object] = {}
         if self._always_reasoning:
             wire["reasoning_content"] = ""
-        if isinstance(kept := own_state(message, self.origin).get("message"), dict):
+        if isinstance(kept := state.get("message"), dict):
             wire |= kept
         return wire
 

@@ -90,14 +90,14 @@ class ChatDraft:
     def __init__(self, origin: str, listener: Listener | None) -> None:
         self._origin = origin
         self._listener = listener
-        self._messages: list[_Message] = []
+        self._reasoned: list[_Message] = []
         self._text: list[str] = []
         self._calls: list[_CallDraft] = []
         self._by_index: dict[int | None, _CallDraft] = {}
         self._give: _CallDraft | None = None
-        self._reason = self._native_reason = self._model = ""
+        self._reason = self._native_reason = self._model = self._refusal = ""
         self._usage: _Usage | None = None
-        self._complete = False
+        self._spoke = self._signed = self._complete = False
 
     def whole(self, body: bytes) -> None:
         self._complete = True
@@ -111,8 +111,7 @@ class ChatDraft:
         return False
 
     def reply(self) -> Reply:
-        reason = self._reason.lower()
-        refusal = "".join([message.refusal or "" for message in self._messages])
+        reason, refusal = self._reason.lower(), self._refusal
         reply: Reply
         if self._is_broken(reason):
             reply = {"finish": "broken"}
@@ -122,7 +121,7 @@ class ChatDraft:
             reply = {"finish": "cut_off", "text": "".join(self._text)}
         elif refusal or reason.startswith(_REFUSED):
             reply = {"finish": "refused", "text": refusal or reason}
-        elif self._messages:
+        elif self._spoke:
             reply = self._decision()
         else:
             raise Fault("transient", "sent a reply with no message in it")
@@ -133,8 +132,8 @@ class ChatDraft:
         return reply
 
     def _is_broken(self, reason: str) -> bool:
-        if reason in _CALLED and not self._calls:
-            return True
+        if reason in _CALLED and not (self._calls and self._native_reason):
+            return not self._calls
         # Gemini's stands inside a longer reason, and OpenRouter passes it on apart.
         reasons = reason + self._native_reason.lower()
         return any(word in reasons for word in _BROKEN)
@@ -150,9 +149,17 @@ class ChatDraft:
         message = choice.delta or choice.message
         if message is None:
             return
-        self._messages.append(message)
-        if self._listener:
-            self._listener.reasoning(message.reasoning_content or message.reasoning)
+        self._spoke = True
+        self._refusal += message.refusal or ""
+        if (
+            message.reasoning_content is not None
+            or message.reasoning
+            or message.reasoning_details
+            or message.extra_content
+        ):
+            self._reasoned.append(message)
+            if self._listener:
+                self._listener.reasoning(message.reasoning_content or message.reasoning)
         if not streamed:
             self._listener = None  # The loop reports a whole answer.
         if text := message.content:
@@ -175,7 +182,8 @@ class ChatDraft:
             call = self._by_index[piece.index] = _CallDraft(piece.id or "")
             self._calls.append(call)
         call.name = call.name or function.name or ""
-        call.signature = piece.extra_content or call.signature
+        if piece.extra_content:
+            call.signature, self._signed = piece.extra_content, True
         if self._give is None and call.name == "give":
             self._give = call
         if (arguments := function.arguments) is not None:
@@ -193,13 +201,11 @@ class ChatDraft:
             for c in self._calls
         ]
         reply: Reply = {"finish": "done", "text": text, "calls": calls}
-        reasoning = _reasoning(self._messages)
-        signatures = [call.signature for call in self._calls]
-        if reasoning or any(signatures):
+        if self._reasoned or self._signed:
             reply["opaque"] = {
                 "origin": self._origin,
-                "message": reasoning,
-                "calls": signatures,
+                "message": _reasoning(self._reasoned),
+                "calls": [call.signature for call in self._calls],
             }
         return reply
 

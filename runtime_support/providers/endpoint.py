@@ -111,15 +111,18 @@ class Endpoint:
         pool = await connections.join(self)
         try:
             with pool:
-                async with pool.session.post(
+                response = await pool.session.post(
                     self._routes.get(path) or self._route(path),
                     data=body if len(body) < LARGE_BODY else BytesIO(body),
                     headers=headers,
                     proxy=proxy,
                     timeout=timeout,
                     allow_redirects=False,  # Headers and data go to this host only.
-                ) as response:
+                )
+                try:
                     await self._receive(response, reader)
+                finally:
+                    response.release()
         except Exception as error:
             raise self._fault(error) from None
 
@@ -196,7 +199,7 @@ async def _read(
 ) -> bool:
     """Pass the body to `take` until it ends or `take` is done. False past `limit`."""
     content = response.content
-    while chunk := await content.readany():
+    while chunk := content.read_nowait() or await content.readany():
         if len(chunk) > limit:
             take(chunk[:limit])
             return False
@@ -205,6 +208,8 @@ async def _read(
             with suppress(Exception):  # The reply is complete, whatever comes next.
                 async with asyncio.timeout(LINGER):
                     await content.wait_eof()
+            break
+        if content.at_eof():
             break
     return True
 

@@ -88,10 +88,12 @@ class Wire(ABC):
         count = len(messages)
         if not transcript.encoded:
             messages = _opened(messages, transcript.reasoning_from)
-        if problem := files.problem_in_newest(request, messages, self.largest_image):
-            raise Fault("rejected", problem)
+        for message in messages[transcript.count :]:
+            if "files" in message:
+                self._check_files(request, messages)
+                break
         new = self._messages(messages, transcript.count)
-        transcript.encoded += [Raw(encode(wire)) for wire in new]
+        transcript.encoded += map(Raw, map(encode, new))
         transcript.count = count
         return transcript
 
@@ -110,6 +112,10 @@ class Wire(ABC):
         self, request: Request, offer: Offer, messages: list[Raw], streaming: bool
     ) -> dict[str, object]:
         """The fields that differ from turn to turn."""
+
+    def _check_files(self, request: Request, messages: Sequence[Message]) -> None:
+        if problem := files.problem_in_newest(request, messages, self.largest_image):
+            raise Fault("rejected", problem)
 
     def _cached_offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer:
         cached = self._offers.get((id(specs), streaming))
