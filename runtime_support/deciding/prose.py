@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from ..provider import ToolSpec
 
 _THINKING_TAGS = {"<think>": "</think>", "<thinking>": "</thinking>"}
+_THINKING = r"(?s)\s*(?:<(think|thinking)>.*?(?:</\1>|\Z)\s*)+"
 # Some templates open the block themselves, so that only its end is in the reply.
 _LONE_END = "\n</think>\n"
 
@@ -51,9 +52,8 @@ def without_thinking(text: str) -> str:
     before, end, after = text.partition(_LONE_END)
     if end and "<think>" not in before:
         text = after.lstrip()
-    while tag := _thinking_tag(text.lstrip()):
-        text = text.partition(_THINKING_TAGS[tag])[2].lstrip()
-    return text
+    blocks = re.match(_THINKING, text)
+    return text[blocks.end() :] if blocks else text
 
 
 def is_written_call(text: str, tools: Sequence[ToolSpec]) -> bool:

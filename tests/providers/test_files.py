@@ -108,3 +108,25 @@ async def test_anthropic_takes_smaller_images(claude):
     large = PNG | {"data": "AAAA" * 1_400_000}
     with pytest.raises(ProviderError, match="the limit is 3,932,160"):
         await claude.provider().complete(Ask(holding("inputs", large)))
+
+
+async def test_an_agents_files_reach_its_model_and_not_its_trace(orders, server):
+    def made(name, media_type):
+        data = f"the private data of {name}".encode()
+        return orders.runtime.File(data=data, media_type=media_type, name=name)
+
+    photo, papers = made("a.png", "image/png"), made("b.pdf", "application/pdf")
+    server.play(Says(calls=[("c", "Scan", '{"code": "17"}')]), Says("Tea."))
+    events = []
+    rt = orders.runtime.Runtime(
+        handlers=[orders.module.Scan.handler(lambda code: papers)],
+        provider=orders.provider(server),
+        trace=events.append,
+        trace_payloads=True,
+    )
+    assert await orders.module.Reader(rt).run(photo=photo) == "Tea."
+    body, trace = json.dumps(server.received[-1].body), repr(events)
+    for shown in (photo, papers):
+        data = b64encode(shown.data).decode()
+        assert body.count(data) == 1 and shown.name in trace
+        assert data not in trace and "private" not in trace

@@ -55,6 +55,30 @@ async def test_deepseek_takes_a_history_that_another_model_wrote():
         assert (await server.provider().complete(Ask(history)))["text"] == "Here."
 
 
+def test_gemini_is_told_to_skip_the_signature_of_another_models_call():
+    """`skip_thought_signature_validator`, in `models/google.py` of pydantic-ai 2.85."""
+    url = "https://generativelanguage.googleapis.com/v1beta/openai"
+    provider = OpenAI("gemini-3-pro", base_url=url)
+    ask, wire = Ask([user("Go."), assistant("", FIND), result("c")]), provider._wire
+    body = wire.body(ask, wire.transcript(ask, afresh=False), streaming=False)
+    assert (
+        b"skip_thought_signature_validator" in body and provider.service == "gcp.gemini"
+    )
+
+
+async def test_a_model_that_does_not_reason_is_not_asked_for_its_reasoning(responses):
+    refusal = {"message": "Encrypted content is not supported with this model."}
+    responses.play(Http(400, {"error": refusal}), Says("Hi."), Says("Hi."))
+    provider = responses.provider()
+    for _ in "ab":
+        await provider.complete(Ask())
+    assert ["include" in sent.body for sent in responses.received] == [
+        True,
+        False,
+        False,
+    ]
+
+
 async def test_a_stream_does_without_usage_where_it_must():
     with Server(services.OldServer()) as server:
         server.play(Says("Hi."))
@@ -168,3 +192,16 @@ async def test_claude_recovers_once_from_a_changed_prefix(orders, binding, chang
             orders, binding, orders.provider(binding), history, "Hm."
         )
     assert (binding.refusals, thinking_sent(binding)) == (1, 3)
+
+
+async def test_claude_goes_on_after_our_own_summary(orders, binding):
+    history = [user("y" * 500), assistant("Noted.")] * 10
+    history = await chat_turn(orders, binding, orders.provider(binding), history, "Hm.")
+    clerk, provider = orders.module.Clerk, orders.provider(binding, context_tokens=2500)
+    binding.play(
+        Says("We spoke."), *(Says(calls=[c], thinking="Hm.") for c in (FIND, SHIPPED))
+    )
+    run = orders.host(provider).for_run(history={clerk: history})
+    assert await clerk(run).run(question="And 17?") == "shipped"
+    assert [turn.summary for turn in orders.traced("turn")] == [True, False, False]
+    assert (binding.refusals, thinking_sent(binding)) == (1, 1)
