@@ -1,23 +1,29 @@
 """The back ends that the behaviour suite runs on, and a host that works with any.
 
-To add one, subclass `BackEnd` and list it in `BACK_ENDS`.
+To add one, subclass `BackEnd` and list it in `conftest.py`.
 """
 
 import asyncio
 from contextlib import AsyncExitStack
-from datetime import timedelta
+from copy import copy
 from functools import cache
 from pathlib import Path
 
 from tests.packages import compile_tb
-from tests.temporal import server as temporal
+from tests.postgres import server as postgres
 
 BANK = Path(__file__).with_name("bank.tb")
+SHOP = Path(__file__).with_name("shop.tb")
 
 
 @cache
-def bank_package(features=()):
-    return compile_tb(BANK, features=features)
+def bank_package(features=(), edits=()):
+    """`edits` are pairs of an old and a new text."""
+    files = {path.name: path.read_text("utf-8") for path in (BANK, SHOP)}
+    for old, new in edits:
+        assert any(old in text for text in files.values())
+        files = {name: text.replace(old, new) for name, text in files.items()}
+    return compile_tb(files, features=features)
 
 
 class BackEnd:
@@ -32,7 +38,16 @@ class BackEnd:
 
     async def runtime(self, **options):
         """As after a restart: it shares only what is stored with the ones before."""
+        return self.desk.runtime.Runtime(**{"store": self.store()} | options)
+
+    def store(self):
         raise NotImplementedError
+
+    def on(self, desk):
+        """The same store, as another build of the package uses it."""
+        other = copy(self)
+        other.desk = desk
+        return other
 
 
 class Memory(BackEnd):
@@ -52,9 +67,6 @@ class Sqlite(BackEnd):
         self.stack.push_async_callback(store.aclose)
         return store
 
-    async def runtime(self, **options):
-        return self.desk.runtime.Runtime(**{"store": self.store()} | options)
-
 
 class SqliteInline(Sqlite):
     """Stores its runs, but people answer through `human=`."""
@@ -62,49 +74,17 @@ class SqliteInline(Sqlite):
     pauses = False
 
 
-class Temporal(BackEnd):
-    """Each runtime adds a worker, which replays the whole history for every task."""
-
-    features = ("temporal",)
+class Postgres(BackEnd):
+    features = ("postgres",)
 
     def __init__(self, request, desk):
         super().__init__(request, desk)
-        self.address, self.queue = temporal.address(), temporal.new_queue()
-        self.store_options = {}
-        self.worker_options = {"max_cached_workflows": 0}
-        self.workers = {}
-        self.stack.push_async_callback(self.stop_workers)
+        self.dsn = postgres.shared().new_dsn()
 
     def store(self, **options):
-        options = {"task_queue": self.queue} | self.store_options | options
-        return self.desk.module("runtime.temporal").TemporalStore(
-            self.address, **options
-        )
-
-    async def runtime(self, **options):
-        rt = self.desk.runtime.Runtime(**{"store": self.store()} | options)
-        worker = await self.desk.module("runtime.temporal").worker(
-            rt, graceful_shutdown_timeout=timedelta(), **self.worker_options
-        )
-        self.workers[worker] = asyncio.create_task(worker.run())
-        return rt
-
-    async def stop_workers(self):
-        workers, self.workers = self.workers, {}
-        await asyncio.gather(*(w.shutdown() for w in workers), *workers.values())
-
-
-class TemporalInline(Temporal):
-    pauses = False
-
-
-BACK_ENDS = {
-    "memory": Memory,
-    "sqlite": Sqlite,
-    "sqlite-inline": SqliteInline,
-    "temporal": Temporal,
-    "temporal-inline": TemporalInline,
-}
+        store = self.desk.module("runtime.postgres").PostgresStore(self.dsn, **options)
+        self.stack.push_async_callback(store.aclose)
+        return store
 
 
 def play(testing, request):
@@ -231,6 +211,11 @@ class Host:
             except self.api.DecisionRefused:
                 continue
         raise AssertionError(f"nobody could settle {request}")
+
+    def deploy(self, *edits):
+        """A host on the same store, whose code has these edits."""
+        desk = bank_package(self.back_end.features, edits)
+        return type(self)(self.back_end.on(desk))
 
     async def paused(self, going):
         try:

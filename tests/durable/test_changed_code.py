@@ -4,28 +4,13 @@ import json
 
 import pytest
 
-from tests.durable.back_ends import BANK, Host, Sqlite
-from tests.packages import compile_tb
-
-SOURCE = BANK.read_text("utf-8")
 FIRST_NOTE = "        Note\n            with line as line\n        human.approve\n"
 LAST_NOTE = 'f"{line} {approval.decision}"'
 
 
-def deploy(host, *edits):
-    source = SOURCE
-    for old, new in edits:
-        assert old in source
-        source = source.replace(old, new)
-    back_end = Sqlite(host.back_end.request, compile_tb(source))
-    back_end.stack = host.back_end.stack
-    return Host(back_end)
-
-
 async def test_wording_and_unreachable_code_do_not_matter(host):
     paused = await host.paused(host.start(host.bank.serve, id="7"))
-    new = deploy(
-        host,
+    new = host.deploy(
         ("module bank\n", "# Edited.\n\nmodule bank\n"),
         ("Send money.", "Transfer funds."),
         ("then pay it.", "then pay it, politely."),
@@ -38,7 +23,7 @@ async def test_wording_and_unreachable_code_do_not_matter(host):
 
 async def test_a_run_goes_on_on_later_code_that_could_have_made_it(host, store):
     first = await host.paused(host.start(host.bank.confirm_all, lines=["a", "b"]))
-    new = deploy(host, (LAST_NOTE, 'f"{line}!"'))
+    new = host.deploy((LAST_NOTE, 'f"{line}!"'))
     await new.decide(first.requests[0])
     paused = await new.paused(new.start(new.bank.confirm_all, lines=["a", "b"]))
     await new.decide(*paused.requests)
@@ -48,7 +33,7 @@ async def test_a_run_goes_on_on_later_code_that_could_have_made_it(host, store):
 
 async def test_a_run_moves_to_an_earlier_build_only_when_told_to(host, store):
     await host.start(host.bank.fetch, "first use", id="7")
-    new = deploy(host, (LAST_NOTE, 'f"{line}!"'))
+    new = host.deploy((LAST_NOTE, 'f"{line}!"'))
     paused = await new.paused(new.start(new.bank.confirm, line="a"))
     await host.decide(*paused.requests)
     with pytest.raises(host.api.CodeChanged, match=r"later build.*Confirm changed\."):
@@ -79,7 +64,7 @@ async def test_a_run_moves_to_an_earlier_build_only_when_told_to(host, store):
 async def test_a_diverging_run_is_held_for_code_that_fits(host, store, old, new, says):
     paused = await host.paused(host.start(host.bank.confirm_all, lines=["a", "b"]))
     await host.decide(*paused.requests)
-    before, edited = await store.run("r"), deploy(host, (old, new))
+    before, edited = await store.run("r"), host.deploy((old, new))
     with pytest.raises(edited.api.Diverged) as error:
         await edited.resume(edited.bank.confirm_all, accept_changes=True)
     held = await store.run("r")
@@ -93,7 +78,7 @@ async def test_a_gated_call_is_not_released_with_other_arguments(host):
     def program(cents):
         body = f'with id as "7"\n            with cents as {cents}'
         strategy = f"strategy Go\n    uses Pay\n    do\n        Pay\n            {body}"
-        return deploy(host, ("strategy Hurry", f"{strategy}\n\nstrategy Hurry"))
+        return host.deploy(("strategy Hurry", f"{strategy}\n\nstrategy Hurry"))
 
     old, new = program(5), program(5000)
     await old.decide(*(await old.paused(old.start(old.bank.go))).requests)
@@ -108,7 +93,7 @@ async def test_a_fix_and_a_retry_go_together(host):
     host.before["a approved"] = host.api.Unavailable("no spaces allowed")
     with pytest.raises(host.api.HandlerError):
         await host.finish(host.bank.confirm, {"line": "a"}, id="r")
-    new = deploy(host, (LAST_NOTE, '"a_approved"'))
+    new = host.deploy((LAST_NOTE, '"a_approved"'))
     with pytest.raises(new.api.HandlerError, match="no spaces"):
         await new.resume(new.bank.confirm)
     result = await new.resume(new.bank.confirm, retry=True, accept_changes=True)
@@ -118,7 +103,7 @@ async def test_a_fix_and_a_retry_go_together(host):
 async def test_values_that_no_longer_fit_are_refused(host):
     await host.paused(host.start(host.bank.inspect, id="7"))
     await host.start(host.bank.fetch, "done", id="7")
-    new = deploy(host, ("    gold\n", "    platinum\n"))
+    new = host.deploy(("    gold\n", "    platinum\n"))
     with pytest.raises(new.api.Diverged, match=r"no longer fits.*tier"):
         await new.resume(new.bank.inspect, accept_changes=True)
     with pytest.raises(new.api.CodeChanged, match="no longer fits"):
@@ -133,7 +118,7 @@ async def test_an_exported_run_replays_with_no_model_or_handlers(host, store, tm
     assert (replayed.result, replayed.effects, replayed.changes) == (receipts, 20, [])
     assert done == (len(host.calls), len(host.turns), len(host.shown))
 
-    harmless = deploy(host, ("max_concurrency 3", "max_concurrency 1"))
+    harmless = host.deploy(("max_concurrency 3", "max_concurrency 1"))
     assert (await harmless.testing.replay(file)).changes == ["bank.PayDay changed"]
     for edit, says in [
         (('"end"', '"fin"'), r'^bank\.tb:\d+: run r diverges at 0\.5: .*"end".*"fin"'),
@@ -143,7 +128,7 @@ async def test_an_exported_run_replays_with_no_model_or_handlers(host, store, tm
             "turn",
         ),
     ]:
-        new = deploy(host, edit)
+        new = host.deploy(edit)
         with pytest.raises(new.api.Diverged, match=says):
             await new.testing.replay(file)
 
@@ -158,7 +143,7 @@ async def test_replay_notices_a_branch_that_no_longer_fails(host, store):
             "            into xs"
         )
         added = ("strategy Hurry", f"{group}\n\nstrategy Hurry")
-        return deploy(host, added, ("1 / n", f"1 / {divisor}"))
+        return host.deploy(added, ("1 / n", f"1 / {divisor}"))
 
     old, new = program("n"), program("(n + 1)")
     with pytest.raises(old.api.BusinessError):

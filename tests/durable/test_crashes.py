@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.durable.back_ends import bank_package
+from tests.postgres import server as postgres
 
 ROOT = Path(__file__).parents[2]
 
@@ -31,9 +32,22 @@ asyncio.run(bank.fetch(rt.for_run(id="r"), id="7"))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize("mode", ["operator", "idempotent"])
-def test_a_kill_at_any_write_repeats_and_loses_nothing(tmp_path, mode):
-    arguments = [bank_package().path, tmp_path, mode]
+@pytest.mark.parametrize(
+    ("store", "scenario", "kills"),
+    [
+        ("sqlite", "PayDay", 100),
+        ("sqlite", "IdempotentPayDay", 100),
+        *((store, "Undo", 18) for store in ("sqlite", "postgres")),
+        *((store, "Cap", 14) for store in ("sqlite", "postgres")),
+    ],
+)
+def test_a_kill_at_any_write_repeats_and_loses_nothing(
+    tmp_path, store, scenario, kills
+):
+    arguments = [bank_package().path, tmp_path, scenario]
+    if store == "postgres":
+        package, dsn = bank_package(("postgres",)), postgres.shared().new_dsn()
+        arguments = [package.path, tmp_path, scenario, dsn]
     done = subprocess.run(
         [sys.executable, "-m", "tests.durable.crashing", *arguments],
         cwd=ROOT,
@@ -41,7 +55,7 @@ def test_a_kill_at_any_write_repeats_and_loses_nothing(tmp_path, mode):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["kills"] >= 100
+    assert json.loads(done.stdout)["kills"] >= kills
 
 
 async def test_one_process_drives_a_run_and_its_death_frees_it(host, store):

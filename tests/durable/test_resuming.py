@@ -1,4 +1,4 @@
-"""The corners of pausing and going on, on SQLite."""
+"""The corners of pausing and going on, on the stores that drive runs in process."""
 
 import asyncio
 import threading
@@ -10,6 +10,11 @@ from tests.durable.back_ends import BANK, Gate
 from tests.packages import compile_tb
 
 HOUR = 3600
+
+
+@pytest.fixture
+def host(sql):
+    return sql
 
 
 @pytest.fixture
@@ -280,8 +285,8 @@ async def test_text_that_is_not_unicode_does_not_break_the_journal(host):
 
 
 async def test_another_package_in_this_process_respects_the_lock(host):
-    other = compile_tb(BANK)
-    store = other.module("runtime.sqlite").SqliteStore(host.back_end.path)
+    other = compile_tb(BANK, features=host.back_end.features)
+    store = host.back_end.on(other).store()
     gate = host.before["7"] = Gate()
     running = await gate.holding(host.start(host.bank.fetch, id="7"))
     async with other.runtime.Runtime(store=store) as rt:

@@ -1,20 +1,18 @@
 """The SQLite file, and what operators and servers do with it."""
 
 import asyncio
+import base64
 import os
-import shutil
 import sqlite3
 import stat
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
+from tests.durable.shop import SCAN, Shop
 from tests.packages import compile_tb
 
-# Written by release 0.1.0, and never to be made again.
-FORMAT_1 = Path(__file__).with_name("format_1")
 DAY = 86_400
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 
@@ -181,6 +179,8 @@ async def test_a_path_that_cannot_be_a_store(host, tmp_path):
         await make(tmp_path / "typo.db", create=False).runs()
     with pytest.raises(host.api.SetupError, match="needs a file"):
         make(":memory:")
+    with pytest.raises(host.api.SetupError, match=r"not a mysql:// URL$"):
+        make("mysql://ann:s3cret@db/runs")
     assert [file.name for file in tmp_path.iterdir()] == ["file"]
 
 
@@ -221,7 +221,6 @@ async def test_pruning_takes_only_what_ended_in_time(host, store, tmp_path):
     await host.start(host.bank.fetch, "new", id="7")
     assert await store.prune(before=clock.now()) == 1
     assert [run.id for run in await store.runs()] == ["new", "waiting"]
-    await host.back_end.stack.aclose()
     assert not any(b"forgotten" in file.read_bytes() for file in tmp_path.iterdir())
 
 
@@ -250,34 +249,19 @@ async def test_admission_counts_a_day_across_stores(host, store):
     assert await admit("late", now + DAY) == "accepted"
 
 
-async def test_a_store_of_format_1_opens_and_its_runs_go_on(tmp_path):
-    desk = compile_tb(FORMAT_1 / "orders.tb")
-    orders, api, testing = (
-        desk.module("orders"),
-        desk.runtime,
-        desk.module("runtime.testing"),
-    )
-    path = shutil.copy(FORMAT_1 / "runs.db", tmp_path)
-    store, acts = desk.module("runtime.sqlite").SqliteStore(path), []
-    model = testing.Scripted(lambda _: testing.Give("shipped"))
-    async with api.Runtime(
-        handlers=[orders.Ship.handler(lambda order: acts.append(order.id) or 1)],
-        provider=model,
-        store=store,
-    ) as rt:
-        statuses = {run.id: run.status for run in await store.runs()}
-        assert statuses == {s: s for s in ("done", "paused", "failed", "unknown")}
-        for id in statuses:
-            assert (await testing.replay(await store.run(id))).changes == []
-        assert await rt.resume(orders.fulfil, "done") == ("shipped", "shipped")
-        for request in await rt.requests(labels={"tenant": "acme"}):
-            await rt.decide(request.id, api.Approve(by="ann"))
-        assert await rt.resume(orders.fulfil, "paused") == ("shipped", "shipped")
-        assert (sorted(acts), len(model.requests)) == (["a", "b"], 2)
-        assert await rt.resume(orders.fulfil, "failed", retry=True) == ("shipped",)
-        await rt.supply("unknown", *(await store.run("unknown")).unknown_calls, 1)
-        assert await rt.resume(orders.fulfil, "unknown") == ("shipped",)
-    assert (await testing.replay(FORMAT_1 / "done.json")).result == (
-        "shipped",
-        "shipped",
-    )
+async def test_a_file_is_stored_once_and_erased_from_the_disk(host, store, tmp_path):
+    shop = Shop(host.back_end)
+
+    def on_disk(data):
+        return sum(file.read_bytes().count(data) for file in tmp_path.iterdir())
+
+    for tenant in "ab":
+        labels = {"tenant": tenant}
+        await shop.chat("find 7", session=tenant, labels=labels)
+        await shop.finish(shop.shop.review, {"given": shop.order("7")}, labels=labels)
+    await store.prune(before=0)  # empties the WAL
+    assert (on_disk(SCAN[:30]), on_disk(base64.b64encode(SCAN[:30]))) == (1, 0)
+    await store.erase(labels={"tenant": "a"})
+    assert on_disk(SCAN[:30]) == 1
+    await store.erase(labels={"tenant": "b"})
+    assert (on_disk(SCAN[:30]), on_disk(b"find 7"), on_disk(b"12.50")) == (0, 0, 0)

@@ -59,12 +59,16 @@ class Committer:
 
     async def commit(self, *, branch: bool = False) -> None:
         """If this is cancelled, the write goes on all the same."""
-        writing = self._write(self.take(), alone=not branch)
-        if not writing.done():
-            await asyncio.wait([writing])
-        elif not self.run.commits % _COMMITS_A_SLICE:
-            await asyncio.sleep(0)
-        self._outcome(writing)
+        while True:
+            writing = self._write(self.take(), alone=not branch)
+            if not writing.done():
+                await asyncio.wait([writing])
+            elif not self.run.commits % _COMMITS_A_SLICE:
+                await asyncio.sleep(0)
+            self._outcome(writing)
+            # If the process froze just now, another may have the run by this time.
+            if self._storage.is_fresh(self.run.id):
+                return
 
     async def rest(self, rest: Rest, awaited: Sequence[str] = ()) -> Outcome:
         """Commit how the run is left."""

@@ -165,6 +165,10 @@ class Storage(Protocol):
     async def claim(self, run_id: str, *, new: bool = False) -> bool:
         """Become the only driver of a run, which does not exist yet if it is `new`."""
 
+    def is_fresh(self, run_id: str) -> bool:
+        """Whether a claim that can lapse is certainly still ours. A write renews it."""
+        return True
+
     def release(self, run_id: str) -> None:
         """Give up a claim. No write of that run is under way."""
 

@@ -105,7 +105,8 @@ class QueueWorker(Worker):
             await asyncio.wait(tasks, timeout=seconds)
 
     async def _wait(self, seconds: float) -> None:
-        if self._woken.is_set():
+        if self._woken.is_set() or self.active >= self._max_concurrency:
+            await self._woken.wait()
             return
         if self._clock is not SYSTEM_CLOCK:
             seconds = min(seconds, _SECONDS_ON_ANOTHER_CLOCK)

@@ -1,0 +1,73 @@
+"""Stores that earlier releases wrote. Their fixtures are never to be made again."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.packages import compile_tb
+
+FORMAT_1 = Path(__file__).with_name("format_1")
+
+
+@pytest.fixture(scope="module")
+def desk():
+    return compile_tb(FORMAT_1 / "orders.tb")
+
+
+def sql(path, statement):
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        return db.execute(statement).fetchall()
+
+
+async def test_a_store_of_format_1_opens_and_its_runs_go_on(desk, tmp_path):
+    orders, api, testing = (
+        desk.module("orders"),
+        desk.runtime,
+        desk.module("runtime.testing"),
+    )
+    path = shutil.copy(FORMAT_1 / "runs.db", tmp_path)
+    store, acts = desk.module("runtime.sqlite").SqliteStore(path), []
+    model = testing.Scripted(lambda _: testing.Give("shipped"))
+    async with api.Runtime(
+        handlers=[orders.Ship.handler(lambda order: acts.append(order.id) or 1)],
+        provider=model,
+        store=store,
+    ) as rt:
+        statuses = {run.id: run.status for run in await store.runs()}
+        assert statuses == {s: s for s in ("done", "paused", "failed", "unknown")}
+        for id in statuses:
+            assert (await testing.replay(await store.run(id))).changes == []
+        assert await rt.resume(orders.fulfil, "done") == ("shipped", "shipped")
+        for request in await rt.requests(labels={"tenant": "acme"}):
+            await rt.decide(request.id, api.Approve(by="ann"))
+        assert await rt.resume(orders.fulfil, "paused") == ("shipped", "shipped")
+        assert (sorted(acts), len(model.requests)) == (["a", "b"], 2)
+        assert await rt.resume(orders.fulfil, "failed", retry=True) == ("shipped",)
+        await rt.supply("unknown", *(await store.run("unknown")).unknown_calls, 1)
+        assert await rt.resume(orders.fulfil, "unknown") == ("shipped",)
+    assert (await testing.replay(FORMAT_1 / "done.json")).result == (
+        "shipped",
+        "shipped",
+    )
+
+
+async def test_only_a_write_upgrades_a_store_that_older_code_may_be_using(
+    desk, tmp_path
+):
+    path = shutil.copy(FORMAT_1 / "runs.db", tmp_path)
+    async with desk.module("runtime.sqlite").SqliteStore(path) as store:
+        assert await desk.module("runtime.durable.deploys").check_deploy(store) == []
+        assert (await store.usage(by="tenant"))["acme"].tokens == 96
+        # As format 1 left a run whose call `max_run_ms` had cut short.
+        sql(path, "UPDATE runs SET status = 'failed' WHERE id = 'unknown'")
+        sql(path, "UPDATE runs SET status = 'cancelled' WHERE id = 'paused'")
+        assert (await store.summary("paused")).status == "cancelled"
+        assert sql(path, "PRAGMA user_version") == [(1,)]
+        assert await store.prune(before=float("inf")) == 3
+        assert sql(path, "PRAGMA user_version") == [(2,)]
+        assert [(run.id, run.status) for run in await store.runs()] == [
+            ("unknown",) * 2
+        ]
