@@ -111,6 +111,9 @@ def recursive(function: Callable[P, T]) -> Callable[P, T]:
         meter.depth += 1
         try:
             return function(*args, **kwargs)
+        except RecursionError:
+            # Each comprehension around the call takes a frame of Python's stack too.
+            raise BudgetExceeded("functions recurse too deeply for Python") from None
         finally:
             meter.depth -= 1
 

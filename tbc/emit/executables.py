@@ -13,10 +13,10 @@ from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
 from tbc.check import walk
-from tbc.check.types import Ref
+from tbc.check.types import TIMESTAMP, Ref, UnionType, innermost
 from tbc.emit import python as py
 from tbc.emit import types
-from tbc.emit.analysis import capabilities
+from tbc.emit.analysis import capabilities, members_of
 from tbc.emit.bodies import body_of
 from tbc.emit.python import Code, Line
 from tbc.emit.scope import ModuleScope
@@ -43,7 +43,8 @@ class Executables:
 
     def function(self, node: p.Function) -> list[Line]:
         scope, name = self._scope, py.constant(node.ref.name)
-        options = {"constrained": _YES} if any(map(_constrains, node.takes)) else {}
+        is_checked = any(_is_constrained(scope.program, each) for each in node.takes)
+        options = {"constrained": _YES} if is_checked else {}
         options |= self._limits(node)
         decorators = [scope.call("module.function", name, **options)]
         if node.recursive:
@@ -231,9 +232,13 @@ class Executables:
         return lends
 
 
-def _constrains(field: p.Field) -> bool:
+def _is_constrained(program: p.Program, field: p.Field) -> bool:
+    """A Timestamp counts, since Python's arithmetic on it is right only in UTC."""
     rules = [field.format, field.pattern, field.length, field.places]
-    return any(rule is not None for rule in [*rules, field.min, field.max])
+    has_rule = any(rule is not None for rule in [*rules, field.min, field.max])
+    held = innermost(field.type)
+    kinds = members_of(program, held) if isinstance(held, UnionType) else [held]
+    return has_rule or TIMESTAMP in map(innermost, kinds)
 
 
 def _loops(node: p.Function) -> bool:

@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from tbc.build.features import FEATURES
 from tests.build.tools import (
     APP,
     BUILD,
@@ -87,10 +88,11 @@ def test_the_wheel_declares_its_features_and_is_kept_current(project, tbc):
     assert tbc(*BUILD, "--wheel", "dist", "--check").status == 1
     tbc(*BUILD, "--wheel", "dist")
     assert required() == "aiohttp msgspec"
-    features = [f"--feature={name}" for name in ("mcp", "otel", "server", "temporal")]
+    features = [f"--feature={name}" for name in FEATURES]
     tbc(*BUILD, "--wheel", "dist", *features)
     assert required() == (
-        "aiohttp cronsim mcp msgspec opentelemetry-api starlette temporalio uvicorn"
+        "aiohttp cronsim mcp msgspec opentelemetry-api psycopg pydantic-ai-slim "
+        "python-multipart starlette temporalio uvicorn"
     )
     [wheel] = contents("dist").values()
     assert b"not for shipping" not in wheel

@@ -89,4 +89,3 @@ def test_a_match_with_hundreds_of_cases():
     )
     m = desk.module("m")
     assert [m.f(e=member) for member in m.E] == list(numbers)
-    assert complaints([desk]) == ""

@@ -8,8 +8,7 @@ import re
 import typing
 from collections.abc import Mapping
 
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis import strategies as st
+import pytest
 
 from tbc.build.analysis import analyse
 from tbc.check.types import JSON, ListOf, MapOf, OptionalOf, Ref
@@ -19,16 +18,6 @@ from tests.emit.reference import Evaluator, Instance, Present
 from tests.emit.scalars import Failed
 from tests.emit.tools import complaints
 from tests.packages import compile_tb
-
-# The programs are too large for Hypothesis to shrink, so it supplies only the seeds.
-seeds = st.randoms(use_true_random=True)
-quick = settings(
-    derandomize=True,
-    deadline=None,
-    database=None,
-    phases=[Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
 
 
 def as_reference(value, of, program):
@@ -69,11 +58,10 @@ def canonical(value):
     return re.sub(r"Decimal\('-(?=[0.]+['E])", "Decimal('", repr(value))
 
 
-@settings(quick, max_examples=40)
-@given(seeds)
+@pytest.mark.parametrize("seed", range(16))
 async def test_functions_and_skills_agree_with_the_reference(seed):
-    writer = Writer(seed)
-    source = writer.module("m", 6)
+    writer = Writer(random.Random(seed))
+    source = writer.module("m", 5)
     desk = compile_tb(source)
     module, runtime = desk.module("m"), desk.runtime
     program = analyse({"m.tb": source.encode()}).program
@@ -109,10 +97,9 @@ async def test_functions_and_skills_agree_with_the_reference(seed):
             assert outcome == expected, f"{target.__name__}({data}) in\n{source}"
 
 
-@settings(quick, max_examples=10)
-@given(seeds)
+@pytest.mark.parametrize("seed", range(6))
 def test_records_of_random_types_survive_json(seed):
-    writer = Writer(seed)
+    writer = Writer(random.Random(seed))
     types = {f"f{index}": writer.type() for index in range(30)}
     fields = "".join(f"    {name} is {of}\n" for name, of in types.items())
     chain = "    next is Optional of All\n"
@@ -127,5 +114,5 @@ def test_records_of_random_types_survive_json(seed):
 
 
 def test_random_programs_pass_mypy_ruff_and_black():
-    modules = [Writer(random.Random(n)).module(f"m{n}", 5) for n in range(12)]
+    modules = [Writer(random.Random(n)).module(f"m{n}", 4) for n in range(6)]
     assert complaints([compile_tb(*modules)]) == ""

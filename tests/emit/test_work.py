@@ -68,6 +68,11 @@ function Grow
             give record Tree { parts as [] }
         bind part = Grow(n - 1)
         give record Tree { parts as [part, part] }
+function Endless
+    takes n as Int min 0
+    gives Int
+    do
+        give sum([sum([or_else(none(Int), Endless(n + a)) for b in [1]]) for a in [1]])
 tool Ping
 skill Between
     takes xs as List of Int
@@ -120,6 +125,11 @@ async def test_a_run_may_do_as_much_again_after_each_effect(desk):
     m = desk.module("m")
     rt = desk.runtime.Runtime(handlers=[m.Ping.handler(lambda: None)])
     assert await m.between(rt, xs=list(range(400))) == 400
+
+
+def test_runaway_recursion_inside_comprehensions_is_a_failure_of_ours(desk):
+    with pytest.raises(desk.runtime.BudgetExceeded, match="recurse"):
+        desk.module("m").endless(n=0)
 
 
 def test_real_work_is_far_below_the_bound(desk):
