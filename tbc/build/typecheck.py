@@ -25,6 +25,8 @@ _PACKAGE = "tbc_generated"
 _SETTINGS = f"""\
 [mypy]
 strict = True
+# A comparison whose outcome mypy knows is the source's own, and no fault of ours.
+disable_error_code = comparison-overlap
 cache_dir = cache
 follow_imports = skip
 
@@ -77,7 +79,7 @@ class TypeChecker:
         if is_new:
             self._stage("__init__.py", b"")
             self._warming, self._ready = self._ready, Standby(_WORKER)
-            self._warming.start(_job(folder, ["runtime/tb.py"]))
+            self._warming.start(_job(folder, ["runtime/tb/__init__.py"]))
 
     def check(self, files: Mapping[str, bytes], passed: set[str]) -> list[Complaint]:
         """Check the generated `files`, but for the paths that have `passed`."""

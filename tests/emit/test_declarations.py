@@ -33,7 +33,7 @@ MAIN = """
 
     agent Clerk
         responsibility "Send."
-        takes rt as Text, count as Int default Two
+        takes rt as Text, count as Int default 2
         gives Int
         uses Send
             with class as rt
@@ -55,7 +55,6 @@ MAIN = """
             bind result = completed(Send)
             give [f"{c.class}{text(c.result + c.len)}" for c in result]
 
-    define Two as Int = 2
     define Finance as Text = "finance"
 
     union Tree
@@ -183,8 +182,9 @@ async def test_the_limits_of_a_function_that_only_terms_call_hold(desk):
     call = desk.module("runtime.testing").Call
     days = ["2024-01-01", "2024-01-02"]
     script = [call("Send", {"approval": "", "tb": 1, "datetime": x}) for x in days]
+    rt, _ = sending(desk, script, human=pytest.fail)
     with pytest.raises(desk.runtime.BudgetExceeded, match="max_tool_calls"):
-        await desk.module("m").Clerk(sending(desk, script)[0]).run(rt_="first")
+        await desk.module("m").Clerk(rt).run(rt_="first")
 
 
 async def test_a_completed_call_has_the_python_names_of_its_parameters(desk):

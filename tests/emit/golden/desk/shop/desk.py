@@ -185,3 +185,6 @@ async def complaint(rt: tb.Caller, *, message: str) -> str:
     if not confirmed:
         raise tb.BusinessError("The customer withdrew.")
     return await Helper(rt).run(message=message)
+
+
+# Proved when compiling: never model reaches PayBack.order
