@@ -37,7 +37,7 @@ def check_arguments(
         Argument(each.name.text, for_slot(values, each.value, slot), each.span)
         for each, slot in pair(values.scope, given, shape, whole_at)
     ]
-    if shape and whole_at and shape.form != "record":
+    if shape and whole_at and shape.notation != "record":
         arguments += defaults(shape, arguments, whole_at)
     return tuple(arguments)
 
@@ -131,7 +131,7 @@ def pair(
 
 
 def what_it_has(shape: Shape) -> str:
-    verb = "has" if shape.form == "record" else "takes"
+    verb = "has" if shape.notation == "record" else "takes"
     return f"It {verb} {listing(shape.slots) if shape.slots else 'none'}."
 
 
@@ -151,7 +151,7 @@ def _refuse_unwrapped(
     """The fields of a record were given in place of the record."""
     type, first = shape.slots[slot].type, names[0]
     fields = ", ".join(f"{name.text} as …" for name in names[:MOST_LISTED])
-    opening = "with " * (shape.form == "long")
+    opening = "with " * (shape.notation == "long")
     report.add(
         Code.UNKNOWN_ARGUMENT,
         first.span,
@@ -172,7 +172,7 @@ def _refuse_missing(
     report: Report, missing: list[str], shape: Shape, span: Span
 ) -> None:
     first = shape.slots[missing[0]]
-    opening = "with " * (shape.form == "long")
+    opening = "with " * (shape.notation == "long")
     lines = (f"{opening}{name} as …" for name in missing)
     report.add(
         Code.MISSING_ARGUMENT,

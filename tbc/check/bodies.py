@@ -157,8 +157,9 @@ class Body:
             local = scope.bind(node.name, result.type)
             return [self.calls.undone(call and replace(call, into=local), node.clauses)]
         # The `undo` is owed before the result is converted, so it reads it as it came.
-        with scope.seeing({node.name.text: result.local}):
-            call = self.calls.undone(call, node.clauses)
+        if node.clauses:
+            with scope.seeing({node.name.text: result.local}):
+                call = self.calls.undone(call, node.clauses)
         assert wanted
         value = values.convert(result, wanted, cause)
         return [call, s.Bind(node.span, scope.bind(node.name, wanted), value)]

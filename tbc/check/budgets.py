@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping
 from itertools import takewhile
-from typing import TypeAlias
+from typing import TypeAlias, assert_never
 
 from tbc.check import program as p
 from tbc.check import statements as s
@@ -60,16 +60,15 @@ def warn_of_oversized_groups(
     floors: dict[Ref, Counter[str]] = {}
     for component in program.graph.order:
         for ref in component:
-            floors[ref] = _floor(program.declarations.get(ref), floors)
+            if isinstance(target := program.declarations.get(ref), p.Executable):
+                floors[ref] = _floor(target, floors)
     for ref, group in groups:
         setters = program.graph.limited_by.get(ref, {})
         lowest = {name: limits[module][name] for name, module in setters.items()}
-        _check_group(report, group, floors[group.target], lowest)
+        _check_group(report, group, floors.get(group.target, Counter()), lowest)
 
 
-def _floor(
-    target: p.Declaration | None, floors: Mapping[Ref, Counter[str]]
-) -> Counter[str]:
+def _floor(target: p.Executable, floors: Mapping[Ref, Counter[str]]) -> Counter[str]:
     """The least of each budget that one successful call of `target` spends."""
     match target:
         case p.Tool():
@@ -86,8 +85,10 @@ def _floor(
                 if isinstance(statement, s.Call):
                     floor.update(floors.get(statement.target, {}))
             return Counter({name: min(n, _HIGHEST_FLOOR) for name, n in floor.items()})
-        case _:
+        case p.Function():
             return Counter()
+        case _:
+            assert_never(target)
 
 
 def _check_group(

@@ -52,7 +52,7 @@ _COUNTS = ("no argument", "one argument", "two arguments")
 _Rule: TypeAlias = "Callable[[Values, nodes.BuiltinCall, Type | None], e.Expression]"
 
 
-class BuiltIn(NamedTuple):
+class Signature(NamedTuple):
     """`rule` gets a call with as many arguments as there are `parameters`."""
 
     rule: _Rule
@@ -93,16 +93,16 @@ def _among(
     return value if value.type in types else values.refuse(value, expected)
 
 
-def _plain(gives: Type, **takes: Type) -> BuiltIn:
+def _plain(gives: Type, **takes: Type) -> Signature:
     """One whose types are always the same."""
 
     def rule(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
         return _made(node, gives, *map(values.expect, node.arguments, takes.values()))
 
-    return BuiltIn(rule, tuple(takes))
+    return Signature(rule, tuple(takes))
 
 
-def _converter(gives: Type, takes: Collection[Type], expected: str) -> BuiltIn:
+def _converter(gives: Type, takes: Collection[Type], expected: str) -> Signature:
     """One that makes a scalar from another, and from a literal when compiling."""
 
     def rule(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
@@ -116,7 +116,7 @@ def _converter(gives: Type, takes: Collection[Type], expected: str) -> BuiltIn:
             return e.Invalid(gives, node.span)
         return e.Literal(gives, node.span, converted)
 
-    return BuiltIn(rule, ("value",))
+    return Signature(rule, ("value",))
 
 
 def _text(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
@@ -230,29 +230,29 @@ def _size(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expressi
 
 _TEXT_OR_NUMBER = (TEXT, *NUMBERS), "Text or a number"
 
-BUILT_INS: dict[str, BuiltIn] = {
-    "text": BuiltIn(_text, ("value",)),
+BUILT_INS: dict[str, Signature] = {
+    "text": Signature(_text, ("value",)),
     "int": _converter(INT, *_TEXT_OR_NUMBER),
     "float": _converter(FLOAT, *_TEXT_OR_NUMBER),
     "decimal": _converter(DECIMAL, *_TEXT_OR_NUMBER),
     "date": _converter(DATE, (TEXT, TIMESTAMP), "Text or a Timestamp"),
     "timestamp": _converter(TIMESTAMP, (TEXT,), "Text"),
     **{unit: _converter(DURATION, NUMBERS, "a number") for unit in UNIT_SECONDS},
-    "round": BuiltIn(_round, ("number", "places")),
-    "abs": BuiltIn(_abs, ("number",)),
-    "min": BuiltIn(_extreme, ("first", "second")),
-    "max": BuiltIn(_extreme, ("first", "second")),
-    "some": BuiltIn(_some, ("value",)),
-    "or_else": BuiltIn(_or_else, ("optional", "otherwise")),
-    "size": BuiltIn(_size, ("items",)),
-    "concat": BuiltIn(_concat, ("first", "second")),
-    "sum": BuiltIn(_sum, ("numbers",)),
-    "sort": BuiltIn(_sort, ("items",)),
-    "unique": BuiltIn(_unique, ("items",)),
+    "round": Signature(_round, ("number", "places")),
+    "abs": Signature(_abs, ("number",)),
+    "min": Signature(_extreme, ("first", "second")),
+    "max": Signature(_extreme, ("first", "second")),
+    "some": Signature(_some, ("value",)),
+    "or_else": Signature(_or_else, ("optional", "otherwise")),
+    "size": Signature(_size, ("items",)),
+    "concat": Signature(_concat, ("first", "second")),
+    "sum": Signature(_sum, ("numbers",)),
+    "sort": Signature(_sort, ("items",)),
+    "unique": Signature(_unique, ("items",)),
     "any": _plain(BOOLEAN, tests=ListOf(BOOLEAN)),
     "all": _plain(BOOLEAN, tests=ListOf(BOOLEAN)),
-    "keys": BuiltIn(_part_of_map, ("map",)),
-    "values": BuiltIn(_part_of_map, ("map",)),
+    "keys": Signature(_part_of_map, ("map",)),
+    "values": Signature(_part_of_map, ("map",)),
     "join": _plain(TEXT, texts=ListOf(TEXT), separator=TEXT),
     "split": _plain(ListOf(TEXT), text=TEXT, separator=TEXT),
     "lower": _plain(TEXT, text=TEXT),
@@ -260,9 +260,9 @@ BUILT_INS: dict[str, BuiltIn] = {
     "trim": _plain(TEXT, text=TEXT),
     "starts_with": _plain(BOOLEAN, text=TEXT, start=TEXT),
     "ends_with": _plain(BOOLEAN, text=TEXT, end=TEXT),
-    "now": BuiltIn(run_values.now, ()),
-    "initiator": BuiltIn(run_values.initiator, ()),
-    "label": BuiltIn(run_values.label, ('"name"',)),
-    "calls": BuiltIn(run_values.past_calls, ("Name",)),
-    "completed": BuiltIn(run_values.past_calls, ("Name",)),
+    "now": Signature(run_values.now, ()),
+    "initiator": Signature(run_values.initiator, ()),
+    "label": Signature(run_values.label, ('"name"',)),
+    "calls": Signature(run_values.past_calls, ("Name",)),
+    "completed": Signature(run_values.past_calls, ("Name",)),
 }

@@ -182,7 +182,7 @@ class Calls:
     def _listed(
         self, node: nodes.ShortCall, target: Header | None
     ) -> tuple[e.Argument, ...]:
-        shape = replace(target.shape, form="short") if target else None
+        shape = replace(target.shape, notation="short") if target else None
         given, is_sound = named(self.values, node.arguments, shape)
         whole_at = node.target.span if is_sound else None
         return check_arguments(self.values, given, shape, whole_at)

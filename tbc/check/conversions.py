@@ -7,7 +7,7 @@ is to Json. A number literal is a Decimal where one is wanted. Nothing else conv
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 
 from msgspec.structs import replace
@@ -82,10 +82,10 @@ def exact_decimal(digits: str | int) -> Decimal | None:
 class Conversions:
     """`unions` has the members of each union."""
 
-    def __init__(self, unions: Mapping[Ref, Sequence[Type]]) -> None:
+    def __init__(self, unions: Mapping[Ref, Collection[Type]]) -> None:
         self._unions = unions
 
-    def members(self, type: Type | None) -> Sequence[Type]:
+    def members(self, type: Type | None) -> Collection[Type]:
         return self._unions[type.ref] if isinstance(type, UnionType) else ()
 
     def inside(self, outer: type[Container], context: Type | None) -> Type | None:

@@ -15,7 +15,7 @@ from tbc.check.graphs import cycles
 from tbc.check.literals import is_literal, text_of
 from tbc.check.phrases import MOST_LISTED, trail
 from tbc.check.report import Report
-from tbc.check.scope import Form, Scope, Shape, Slot
+from tbc.check.scope import Notation, Scope, Shape, Slot
 from tbc.check.types import (
     NUMBERS,
     TEXT,
@@ -119,13 +119,13 @@ def record(scope: Scope, ref: Ref, node: nodes.Record) -> p.Record:
 
 
 def read_shape(
-    scope: Scope, owner: Ref, written: Iterable[nodes.Field], form: Form
+    scope: Scope, owner: Ref, written: Iterable[nodes.Field], notation: Notation
 ) -> Shape:
     """The fields of a record, or the parameters of something that is called."""
     seen: dict[str, Span] = {}
     slots: dict[str, Slot] = {}
     required: list[str] = []
-    noun = Shape(owner.name, slots, (), form).noun
+    noun = Shape(owner.name, slots, (), notation).noun
     for each in written:
         name, field = each.name, _field(scope, each, noun)
         scope.report.refer(name.span, name.span, noun, field.type)
@@ -135,7 +135,7 @@ def read_shape(
                 required.append(name.text)
         elif slots[name.text].type != field.type:
             slots[name.text] = replace(slots[name.text], type=UNKNOWN)
-    return Shape(owner.name, slots, tuple(required), form)
+    return Shape(owner.name, slots, tuple(required), notation)
 
 
 def _field(scope: Scope, node: nodes.Field, noun: str) -> p.Field:
@@ -160,11 +160,9 @@ def refuse_endless_records(
     graph: dict[Ref, dict[Ref, p.Field | p.Member]] = {}
     owners: list[p.Record | p.Union] = [*records, *unions]
     for owner in owners:
-        parts: Sequence[p.Field | p.Member]
-        parts = owner.fields if isinstance(owner, p.Record) else owner.members
         graph[owner.ref] = {
             part.type.ref: part
-            for part in reversed(parts)
+            for part in reversed(p.parts_of(owner))
             if isinstance(part.type, RecordType | UnionType)
         }
     for ref in _buildable(graph, unions):

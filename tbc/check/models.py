@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from tbc.check import program as p
@@ -72,10 +72,7 @@ class _Types:
         self._obstacles: dict[Ref, _Obstacle] = {}
         holders: dict[Ref, list[Ref]] = defaultdict(list)
         for ref, owner in program.declarations.items():
-            parts: Sequence[p.Field | p.Member] = ()
-            if isinstance(owner, p.Record | p.Union):
-                parts = owner.fields if isinstance(owner, p.Record) else owner.members
-            for part in parts:
+            for part in p.parts_of(owner):
                 if found := self._at(part):
                     self._obstacles.setdefault(ref, found)
                 held = innermost(part.type)

@@ -100,8 +100,8 @@ def _fields(scope: Scope, type: Type, names: Sequence[nodes.Name]) -> p.Path | N
         held = innermost(type)
         slots: dict[str, Slot] = {}
         for each in scope.definitions.conversions.members(held) or [held]:
-            if each_shape := readable_fields(scope, innermost(each)):
-                slots = {**each_shape.slots, **slots}
+            if shape := readable_fields(scope, innermost(each)):
+                slots |= shape.slots
         slot = find_slot(scope, Shape(str(held), slots, (), "record"), name)
         if slot is None:
             return None

@@ -9,7 +9,7 @@ partial: what could not be resolved is left out, or is `Unknown` or `Invalid`.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import ClassVar, Literal, TypeAlias
 
@@ -401,6 +401,13 @@ class Program(Struct, frozen=True):
             assert isinstance(of, CallEntry) and isinstance(owner, Signed)
             types, span = entry_fields(of, owner.parameters, owner.gives), owner.span
         return tuple(Field(name=n, type=type, span=span) for n, type in types.items())
+
+
+def parts_of(node: Declaration) -> Sequence[Field | Member]:
+    """What a value of a record or a union holds."""
+    if isinstance(node, Record):
+        return node.fields
+    return node.members if isinstance(node, Union) else ()
 
 
 def entry_fields(

@@ -35,7 +35,7 @@ from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
 # How values are given for the slots of a shape: in braces, by `with`, or in brackets.
-Form: TypeAlias = Literal["record", "long", "short"]
+Notation: TypeAlias = Literal["record", "long", "short"]
 
 BUILT_IN_TYPES: dict[str, Type] = {
     str(each): each for each in (*Scalar, *BUILT_IN_FIELDS)
@@ -90,11 +90,11 @@ class Shape(Struct, frozen=True):
     owner: str
     slots: Mapping[str, Slot]
     required: tuple[str, ...]
-    form: Form = "long"
+    notation: Notation = "long"
 
     @property
     def noun(self) -> NameKind:
-        return "field" if self.form == "record" else "parameter"
+        return "field" if self.notation == "record" else "parameter"
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -115,7 +115,7 @@ class Definitions:
         self.modules = modules
         self.members: dict[Ref, dict[str, Span]] = {}
         self.constants: dict[Ref, Constant] = {}
-        self.unions: dict[Ref, list[Type]] = {}
+        self.unions: dict[Ref, dict[Type, None]] = {}  # Ordered sets.
         self.conversions = Conversions(self.unions)
         self.records = {
             record.ref: Shape(

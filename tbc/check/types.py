@@ -24,32 +24,39 @@ class Ref(Struct, frozen=True, order=True, gc=False):
 class Traits(Struct, frozen=True):
     """`python` is the module and name of its class; `tb` is the support library.
 
-    `json_kind` is None for the one that can be any kind of JSON value.
+    `json_kinds` is what it is read from. It is empty for the one that may be anything.
     """
 
     name: str
     python: tuple[str, str]
-    json_kind: str | None
+    json_kinds: tuple[str, ...]
     is_number: bool = False
     is_ordered: bool = False
     has_text: bool = True
 
 
+_TEXT, _NUMBER = ("text",), ("a number",)
+
+
 class Scalar(Enum):
     """The built-in types that hold no other type. Each one's value is its name."""
 
-    TEXT = Traits("Text", ("", "str"), "text")
-    BOOLEAN = Traits("Boolean", ("", "bool"), "a Boolean")
-    INT = Traits("Int", ("", "int"), "a number", is_number=True, is_ordered=True)
-    FLOAT = Traits("Float", ("", "float"), "a number", is_number=True, is_ordered=True)
+    TEXT = Traits("Text", ("", "str"), _TEXT)
+    BOOLEAN = Traits("Boolean", ("", "bool"), ("a Boolean",))
+    INT = Traits("Int", ("", "int"), _NUMBER, is_number=True, is_ordered=True)
+    FLOAT = Traits("Float", ("", "float"), _NUMBER, is_number=True, is_ordered=True)
     DECIMAL = Traits(
-        "Decimal", ("decimal", "Decimal"), "text", is_number=True, is_ordered=True
+        "Decimal",
+        ("decimal", "Decimal"),
+        (*_TEXT, *_NUMBER),
+        is_number=True,
+        is_ordered=True,
     )
-    DATE = Traits("Date", ("datetime", "date"), "text", is_ordered=True)
-    TIMESTAMP = Traits("Timestamp", ("datetime", "datetime"), "text", is_ordered=True)
-    DURATION = Traits("Duration", ("datetime", "timedelta"), "text", is_ordered=True)
-    JSON = Traits("Json", ("tb", "Json"), None)
-    FILE = Traits("File", ("tb", "File"), "an object", has_text=False)
+    DATE = Traits("Date", ("datetime", "date"), _TEXT, is_ordered=True)
+    TIMESTAMP = Traits("Timestamp", ("datetime", "datetime"), _TEXT, is_ordered=True)
+    DURATION = Traits("Duration", ("datetime", "timedelta"), _TEXT, is_ordered=True)
+    JSON = Traits("Json", ("tb", "Json"), ())
+    FILE = Traits("File", ("tb", "File"), ("an object",), has_text=False)
 
     def __new__(cls, traits: Traits) -> Scalar:
         scalar = object.__new__(cls)
@@ -58,7 +65,7 @@ class Scalar(Enum):
 
     def __init__(self, traits: Traits) -> None:
         self.python = traits.python
-        self.json_kind = traits.json_kind
+        self.json_kinds = traits.json_kinds
         self.is_number = traits.is_number
         self.is_ordered = traits.is_ordered
         self.has_text = traits.has_text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, assert_never
 
 from tbc.check import expressions as e
@@ -49,7 +50,7 @@ def union(scope: Scope, ref: t.Ref, node: nodes.Union) -> p.Union:
             message = "Only a record has a tag, beside another record or under a `by`"
             report.add(Code.UNION, each.tag.span, message)
         members.append(p.Member(type, tag, each.span))
-    sound = _told_apart_in_json(scope, members)
+    sound = dict.fromkeys(_told_apart_in_json(scope, members))
     scope.definitions.unions.setdefault(ref, sound)
     return p.Union(ref=ref, span=node.span, members=tuple(members), key=key)
 
@@ -91,24 +92,24 @@ def member(values: Values, union: t.UnionType, node: nodes.Type) -> t.Type:
     return t.UNKNOWN
 
 
-def _told_apart_in_json(scope: Scope, members: list[p.Member]) -> list[t.Type]:
+def _told_apart_in_json(scope: Scope, members: list[p.Member]) -> Iterator[t.Type]:
     """The members' types, with UNKNOWN for each that is refused."""
     first: dict[str, p.Member] = {}
-    types: list[t.Type] = []
     for each in members:
-        kind = _json_kind(each.type)
-        rival = first.setdefault(kind, each) if kind else each
-        are_records = all(isinstance(m.type, t.RecordType) for m in (each, rival))
-        if kind and (rival is each or are_records):
-            types.append(each.type)
+        kinds = _json_kinds(each.type)
+        kind = next((kind for kind in kinds if kind in first), None)
+        pair = (each, first[kind]) if kind else ()
+        if kinds and all(isinstance(one.type, t.RecordType) for one in pair):
+            first = dict.fromkeys(kinds, each) | first
+            yield each.type
             continue
-        types.append(t.UNKNOWN)
+        yield t.UNKNOWN
         if kind:
             scope.report.add(
                 Code.UNION,
                 each.span,
-                f"`{each.type}` and `{rival.type}` are both {kind} in JSON",
-                Label(rival.span, "the other one"),
+                f"`{each.type}` and `{first[kind].type}` can both be {kind} in JSON",
+                Label(first[kind].span, "the other one"),
                 hint="Nothing could tell them apart. Put them in records of their own.",
             )
         elif not is_unknown(each.type):
@@ -118,20 +119,19 @@ def _told_apart_in_json(scope: Scope, members: list[p.Member]) -> list[t.Type]:
                 f"`{each.type}` cannot be a member, as it is several kinds of value",
                 hint="List those kinds here. For none, use an Optional of the union.",
             )
-    return types
 
 
-def _json_kind(type: t.Type) -> str | None:
+def _json_kinds(type: t.Type) -> tuple[str, ...]:
     match type:
         case t.Scalar():
-            return type.json_kind
+            return type.json_kinds
         case t.EnumType():
-            return "text"
+            return t.TEXT.json_kinds
         case t.ListOf():
-            return "an array"
+            return ("an array",)
         case t.RecordType() | t.MapOf() | t.CallEntry():
-            return "an object"
+            return ("an object",)
         case t.OptionalOf() | t.UnionType() | t.Unknown():
-            return None
+            return ()
         case _:
             assert_never(type)

@@ -6,7 +6,7 @@ import pytest
 
 from tbc.check import walk
 from tbc.check.meaning import Meaning
-from tbc.check.types import Ref
+from tbc.check.types import Ref, Scalar
 from tests.check.sources import checked, valid_program
 from tests.packages import compile_tb
 from tests.syntax.trees import EVERYTHING, POLICY, mutant
@@ -118,3 +118,10 @@ def test_damage_to_a_whole_program_gives_errors_or_a_whole_program():
                 Meaning(x, {}).digest for x in result.program.declarations.values()
             )
     assert 40 < passed < 300
+
+
+def test_the_support_library_has_a_codec_for_every_scalar():
+    fields = "".join(f"    {s.name.lower()} is Optional of {s}\n" for s in Scalar)
+    package = compile_tb(f"module m\ntype All\n{fields}")
+    record = package.runtime.from_json(package.module("m").All, {})
+    assert package.runtime.to_json(record) == {s.name.lower(): None for s in Scalar}
