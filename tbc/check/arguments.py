@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tbc.check.constraints import broken_by
 from tbc.check.expressions import Argument, Expression
 from tbc.check.phrases import MOST_LISTED, listing
-from tbc.check.report import Report, label
+from tbc.check.report import Report, remark
 from tbc.check.scope import Scope, Shape, Slot
 from tbc.check.types import UNKNOWN, RecordType
 from tbc.diagnostics import Span
@@ -46,7 +46,7 @@ def for_slot(values: Values, node: nodes.Expression, slot: Slot) -> Expression:
     value = values.expect(node, slot.type, slot.span)
     if slot.field and (broken := broken_by(value, slot.field)):
         message = f"This breaks `{broken}`, so the run will fail here"
-        cause = label(slot.span, "declared here")
+        cause = remark(slot.span, "declared here")
         values.report.add(Code.BROKEN_CONSTRAINT, value.span, message, cause)
     return value
 
@@ -178,6 +178,6 @@ def _refuse_missing(
         Code.MISSING_ARGUMENT,
         span,
         f"`{shape.owner}` needs a value for {listing(missing)}",
-        label(first.span, "declared here"),
+        remark(first.span, "declared here"),
         hint=f"Add {listing(lines)}.",
     )

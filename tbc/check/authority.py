@@ -12,7 +12,7 @@ from tbc.check.headers import Header
 from tbc.check.phrases import MOST_LISTED, trail
 from tbc.check.report import Report
 from tbc.check.types import Ref
-from tbc.diagnostics import Label, Span
+from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -53,7 +53,7 @@ def _check_caller(caller: Header, callee: Header, span: Span) -> None:
         Code.NOT_A_CALLER,
         span,
         f"The {callee.title} does not name the {caller.title} as a caller",
-        Label(callee.node.name.span, "its `callable_by` decides who may call it"),
+        Remark(callee.node.name.span, "its `callable_by` decides who may call it"),
         hint=f"Add `{line}` to the {callee.title}.",
         edit=callee.add_clause(line),
     )
@@ -65,7 +65,7 @@ def _check_description(agent: Header, capability: Header, span: Span) -> None:
             Code.NO_DESCRIPTION,
             capability.node.name.span,
             f"The {capability.title} has no description",
-            Label(span, f"offered to the model of `{agent.ref.name}`"),
+            Remark(span, f"offered to the model of `{agent.ref.name}`"),
             hint='Add `description "…"`: a model chooses what to call by it.',
         )
 
@@ -128,7 +128,7 @@ class _MemoryRule:
             if not is_direct:
                 message += f": {trail([ref.name for ref in (caller.ref, *path)])}"
             need = self._headers[path[-1]].memory[memory, access]
-            cause = Label(need.span, "needed here")
+            cause = Remark(need.span, "needed here")
         line = f"memory {memory.name} {access}"
         hint, edits = f"Add `{line}` to the {caller.title}", [caller.add_clause(line)]
         namespace = caller.scope.namespace

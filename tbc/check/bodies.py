@@ -17,11 +17,11 @@ from tbc.check.clauses import Clauses
 from tbc.check.conversions import is_unknown
 from tbc.check.headers import Header
 from tbc.check.paths import ends, open_end
-from tbc.check.report import label, opening
+from tbc.check.report import opening, remark
 from tbc.check.scope import Shape, Slot
 from tbc.check.terms import check_statement
 from tbc.check.types import APPROVAL, BOOLEAN, TEXT, UNKNOWN, Ref, Type
-from tbc.diagnostics import Label
+from tbc.diagnostics import Remark
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -54,7 +54,7 @@ class Body:
                 Code.MISSING_GIVE,
                 header.gives_span,
                 f"The {header.title} can end without giving a value",
-                Label(last.span, "a path goes on past this"),
+                Remark(last.span, "a path goes on past this"),
                 hint=f"End every path in `give` with a value, or in {ending}.",
             )
         count = 0
@@ -78,7 +78,7 @@ class Body:
                     Code.UNREACHABLE,
                     after.span,
                     "This can never be reached",
-                    Label(before.span, "every path ends here"),
+                    Remark(before.span, "every path ends here"),
                 )
                 break
         return lowered
@@ -177,7 +177,7 @@ class Body:
                     Code.MISSING_GIVE,
                     node.span,
                     "This `give` needs a value",
-                    label(header.gives_span, "promised here"),
+                    remark(header.gives_span, "promised here"),
                 )
             return [s.Give(node.span, None)]
         is_call, wanted = isinstance(node.value, nodes.ShortCall), header.gives
@@ -276,7 +276,7 @@ class Body:
                 Code.OPEN_OUTCOME,
                 opening(clause, words),
                 f"`{words}` must end in `give`, `fail` or `stop`",
-                Label(open_end(clause.body).span, "a path goes on past this"),
+                Remark(open_end(clause.body).span, "a path goes on past this"),
                 hint="Otherwise the run would go on as if it had been approved.",
             )
         return self._block(clause.body)

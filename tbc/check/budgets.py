@@ -9,7 +9,7 @@ from typing import TypeAlias, assert_never
 
 from tbc.check import program as p
 from tbc.check import statements as s
-from tbc.check.report import Report, label, opening
+from tbc.check.report import Report, opening, remark
 from tbc.check.types import Ref
 from tbc.check.walk import blocks_of, statements_in
 from tbc.diagnostics import Span
@@ -106,6 +106,6 @@ def _check_group(
             opening(group, "parallel"),
             f"{group.max_items} items need at least {group.max_items * floor[name]} "
             f"of `{name}`, which is {allowed[name]}",
-            label(limits[name].span if name in limits else None, "the limit"),
+            remark(limits[name].span if name in limits else None, "the limit"),
             hint=f"Raise `{name}`, or lower `max_items`.",
         )

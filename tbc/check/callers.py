@@ -51,7 +51,7 @@ def find_caller(
             Code.WRONG_KIND,
             name.span,
             f"`{name.text}` is {symbol.noun}, not {a(kind.text)}",
-            symbol.label,
+            symbol.remark,
             hint=f"Write `{symbol.kind} {name.text}`." if can_call else None,
             edit=edit if can_call else None,
         )
@@ -69,5 +69,5 @@ def _nearby(
     # The usual fix, an import, would close a circle: the caller imports this module.
     message = f"`{name.text}` is neither declared nor imported"
     meant = str(namesake.ref)
-    scope.report.misspelt(Code.UNKNOWN_NAME, name, message, meant, namesake.label)
+    scope.report.misspelt(Code.UNKNOWN_NAME, name, message, meant, namesake.remark)
     return None

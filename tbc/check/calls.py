@@ -14,7 +14,7 @@ from tbc.check.headers import Header
 from tbc.check.report import opening
 from tbc.check.types import UNKNOWN, ListOf, Ref, Type
 from tbc.check.values import Values
-from tbc.diagnostics import Label, Span
+from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -69,7 +69,7 @@ class Calls:
             Code.IMPURE if self.caller.kind == "function" else Code.MISPLACED_VALUE,
             name.span,
             f"An expression calls only functions, and this is {symbol.noun}",
-            symbol.label,
+            symbol.remark,
             hint=f"Call it first: `bind result = {name.text}(…)`." if in_body else None,
         )
         return e.Invalid(UNKNOWN, node.span)
@@ -97,7 +97,7 @@ class Calls:
                 Code.UNDO,
                 name.span,
                 f"An `undo` cannot wait for a person, and `{name.text}` does",
-                Label(opening(gates[0], "human.approve"), "its gate"),
+                Remark(opening(gates[0], "human.approve"), "its gate"),
                 hint="Declare a tool with no gate for this, and keep it private "
                 "with `callable_by`.",
             )
@@ -138,7 +138,7 @@ class Calls:
                 Code.IMPURE,
                 name.span,
                 f"A function calls only functions, and `{name.text}` is {symbol.noun}",
-                symbol.label,
+                symbol.remark,
                 hint=f"Make `{caller.ref.name}` a skill or a strategy.",
             )
             return target
@@ -193,7 +193,7 @@ class Calls:
                 Code.NO_RESULT,
                 span,
                 f"`{word}` needs a result, and `{target.ref.name}` gives none",
-                Label(target.node.name.span, "has no `gives`"),
+                Remark(target.node.name.span, "has no `gives`"),
                 hint=f"Add `gives` to it, or call it without `{word}`.",
             )
         return (target.gives if target else None) or UNKNOWN
@@ -211,7 +211,7 @@ class Calls:
                 Code.OUT_OF_RANGE,
                 width.value.span,
                 "`max_concurrency` cannot be above `max_items`",
-                Label(most.span, "the most items there can be"),
+                Remark(most.span, "the most items there can be"),
             )
         return width.value.value, most.value.value
 

@@ -14,7 +14,7 @@ from tbc.check.conversions import MAX_DECIMAL_DIGITS, is_unknown
 from tbc.check.program import Field
 from tbc.check.report import Report
 from tbc.check.types import DECIMAL, INT, NUMBERS, TEXT, ListOf, MapOf, OptionalOf, Type
-from tbc.diagnostics import Label
+from tbc.diagnostics import Remark
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -50,7 +50,7 @@ def constrained_field(
     low, high = _bound(least, held), _bound(most, held)
     if least and most and low is not None and high is not None and low > high:
         message = "`min` is above `max`, so no number fits"
-        report.add(Code.CONSTRAINT, least.span, message, Label(most.span, "the `max`"))
+        report.add(Code.CONSTRAINT, least.span, message, Remark(most.span, "the `max`"))
         low = high = None
     if format and format.format.value != "digits":
         message = "There is no such format"

@@ -28,7 +28,7 @@ from tbc.check.types import (
 )
 from tbc.check.values import Values
 from tbc.check.walk import within
-from tbc.diagnostics import Label, Span
+from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -179,7 +179,7 @@ def refuse_endless_records(
             first.span,
             f"No `{start.name}` can be built, as it holds itself: "
             + trail([*path, start.name]),
-            *(Label(field.span, "part of the circle") for _, field in others),
+            *(Remark(field.span, "part of the circle") for _, field in others),
             hint=f"Let it end: write `{first.name} is Optional of {first.type}`.",
         )
 

@@ -15,7 +15,7 @@ from tbc.check.headers import Header
 from tbc.check.report import remove_names
 from tbc.check.terms import answer_checks, own_terms, terms_under
 from tbc.check.types import Ref, Type
-from tbc.diagnostics import Label, Span
+from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -94,7 +94,7 @@ def _is_read_only(tool: Header) -> bool:
                 Code.READ_ONLY,
                 scope.span,
                 "A `read_only` tool cannot write a memory",
-                Label(clause.span, "it changes nothing"),
+                Remark(clause.span, "it changes nothing"),
                 hint="Remove `read_only`, as such calls are repeated freely.",
             )
     return clause is not None

@@ -11,10 +11,10 @@ from tbc.check import statements as s
 from tbc.check.arguments import defaults
 from tbc.check.calls import Calls
 from tbc.check.phrases import told_apart
-from tbc.check.report import Report, label
+from tbc.check.report import Report, remark
 from tbc.check.types import FAILURE, UNKNOWN
 from tbc.check.walk import bound_by
-from tbc.diagnostics import Label, Span
+from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -51,7 +51,7 @@ def _fallback(
             Code.FALLBACK,
             name.span,
             f"`{name.text}` gives {found}, but must give the skill's {wanted}",
-            label(skill.gives_span, "the skill's result"),
+            remark(skill.gives_span, "the skill's result"),
         )
     arguments, failure_parameters = [], []
     for parameter in target.parameters:
@@ -80,8 +80,8 @@ def _refuse_parameter(
         Code.FALLBACK,
         name.span,
         f"`{name.text}` takes `{parameter.name}` as {wanted}, but the skill {problem}",
-        Label(parameter.span, "the fallback's parameter"),
-        label(local.span if local else None, "the skill's value"),
+        Remark(parameter.span, "the fallback's parameter"),
+        remark(local.span if local else None, "the skill's value"),
         hint="A fallback draws its arguments by name from the skill's parameters\n"
         "and from the `bind`s that open its body.",
     )

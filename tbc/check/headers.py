@@ -23,7 +23,8 @@ from tbc.diagnostics import Edit, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
-LABELS = (
+# What `requires` may name, and the host may grant.
+GRANTS = (
     "network",
     "network_local",
     "filesystem_read",
@@ -117,7 +118,7 @@ class Header:
         labels: dict[str, Span] = {}
         for requires in self.clauses.all(nodes.Requires):
             for name in requires.labels:
-                if report.is_one_of(name, LABELS, "a label of `requires`"):
+                if report.is_one_of(name, GRANTS, "a label of `requires`"):
                     report.is_first(labels, name.text, name.span, f"`{name.text}`")
                 else:
                     self._doubts.append(name.text)
@@ -192,8 +193,8 @@ class Header:
                     self.terms[symbol.ref] = line.terms
         return uses
 
-    def _memory(self) -> dict[tuple[Ref, p.Access], p.Scope]:
-        scopes: dict[tuple[Ref, p.Access], p.Scope] = {}
+    def _memory(self) -> dict[tuple[Ref, p.Access], p.MemoryAccess]:
+        scopes: dict[tuple[Ref, p.Access], p.MemoryAccess] = {}
         written: list[nodes.UsesMemory | nodes.MemoryScope] = [
             *self.clauses.all(nodes.UsesMemory),
             *self.clauses.all(nodes.MemoryScope),
@@ -206,7 +207,7 @@ class Header:
                 what = f"`memory {clause.memory.text} {clause.access}`"
                 self.report.repeated(clause.span, scopes[key].span, what)
             else:
-                scopes[key] = p.Scope(symbol.ref, clause.access, clause.span)
+                scopes[key] = p.MemoryAccess(symbol.ref, clause.access, clause.span)
         return scopes
 
     def _callers(self) -> dict[Ref, p.Caller]:
@@ -226,3 +227,6 @@ class Header:
                 else:
                     callers[ref] = p.Caller(ref, cast(p.CallerKind, kind.text), span)
         return callers
+
+
+LABELS = GRANTS

@@ -153,7 +153,7 @@ class Form:
         uses = sorted(self.ref(each.target) for each in node.uses)
         return [uses, self._scopes(node.memory)]
 
-    def _scopes(self, scopes: Iterable[p.Scope]) -> object:
+    def _scopes(self, scopes: Iterable[p.MemoryAccess]) -> object:
         return sorted(f"{self.ref(each.memory)} {each.access}" for each in scopes)
 
     def _fallback(self, node: p.Fallback | None) -> object:

@@ -17,7 +17,7 @@ from tbc.check.types import (
     UnionType,
     innermost,
 )
-from tbc.diagnostics import Label, Span
+from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 
 
@@ -59,7 +59,7 @@ def _refuse(
         Code.UNWRITABLE,
         span,
         f"{asked} would have a model write {found.what}",
-        Label(found.span, "declared here") if found.span != span else None,
+        Remark(found.span, "declared here") if found.span != span else None,
         hint=first + found.remedy,
     )
 

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from tbc.check.graphs import cycles
 from tbc.check.phrases import MOST_LISTED, a, trail
-from tbc.check.report import Report, insert_line, label, remove_names
+from tbc.check.report import Report, insert_line, remark, remove_names
 from tbc.check.types import Ref
-from tbc.diagnostics import Edit, Label, Span
+from tbc.diagnostics import Edit, Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -49,8 +49,8 @@ class Symbol(Struct, frozen=True):
         return a("constant" if self.kind == "define" else self.kind)
 
     @property
-    def label(self) -> Label:
-        return Label(self.span, "declared here")
+    def remark(self) -> Remark:
+        return Remark(self.span, "declared here")
 
 
 class Namespace:
@@ -136,7 +136,7 @@ class Modules:
                 Code.NOT_IN_MODULE,
                 name.span,
                 message,
-                label(
+                remark(
                     passed_on.line.span if passed_on else None,
                     "imported, not passed on",
                 ),
@@ -179,7 +179,7 @@ class Modules:
                 Code.MODULE_TAKEN,
                 node.name.span,
                 f"Two files declare the module `{name}`",
-                Label(self.by_name[name].span, "the other one"),
+                Remark(self.by_name[name].span, "the other one"),
                 hint="A module is one file. Rename one of them, or merge them.",
             )
         else:
@@ -217,7 +217,7 @@ class Modules:
             Code.NAME_TAKEN,
             name.span,
             f"`{name.text}` is already {verb} in this module",
-            Label(other, f"{verb} here"),
+            Remark(other, f"{verb} here"),
             hint="A name has one meaning in a module. Rename or remove one of them.",
         )
 
@@ -261,7 +261,7 @@ class Modules:
             Code.WRONG_KIND,
             name.span,
             f"`{name.text}` is {symbol.noun}, but is imported as `{entry.line.kind}`",
-            symbol.label,
+            symbol.remark,
             hint=(
                 f"Write `{symbol.import_line}`."
                 if importable
@@ -293,7 +293,7 @@ class Modules:
                 Code.IMPORT_CYCLE,
                 first.span,
                 f"Imports go round in a circle: {trail(cycle)}",
-                *(Label(name.span, "part of the circle") for name in others),
+                *(Remark(name.span, "part of the circle") for name in others),
                 hint=(
                     "Move what the modules share into one that imports none of them.\n"
                     "`callable_by` needs no import: write the caller as `module.Name`."

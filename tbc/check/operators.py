@@ -27,7 +27,7 @@ from tbc.check.types import (
     Type,
     UnionType,
 )
-from tbc.diagnostics import Edit, Label
+from tbc.diagnostics import Edit, Remark
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -172,8 +172,8 @@ def _refuse(
         Code.OPERANDS,
         node.operator_span,
         f"`{operator}` takes {_TAKES[operator]}, but has {names[0]} and {names[1]}",
-        Label(left.span, names[0]),
-        Label(right.span, names[1]),
+        Remark(left.span, names[0]),
+        Remark(right.span, names[1]),
         hint=(
             "Join Text with `++`."
             if joins_text

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from tbc.check import program as p
 from tbc.check.conversions import is_unknown
-from tbc.check.headers import LABELS, Header
+from tbc.check.headers import GRANTS, Header
 from tbc.check.records import find_slot, readable_fields
 from tbc.check.scope import Scope, Shape, Slot
 from tbc.check.types import Named, Ref, Scalar, Type, innermost
@@ -74,7 +74,7 @@ def _sink(
     first, *rest = node.names
     if not first.text[0].isupper():
         is_known = scope.report.is_one_of(
-            first, ("model", *LABELS), "`model` or a label"
+            first, ("model", *GRANTS), "`model` or a label"
         )
         if not (is_known and _ends(scope, rest, f"`{first.text}`")):
             return None

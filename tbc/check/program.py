@@ -158,7 +158,7 @@ class Caller(Struct, frozen=True):
     span: Span
 
 
-class Scope(Struct, frozen=True):
+class MemoryAccess(Struct, frozen=True):
     """Access to a memory: needed by a tool, or declared by what calls it."""
 
     memory: Ref
@@ -187,7 +187,7 @@ class Tool(Signed, frozen=True, kw_only=True):
     kind: ClassVar[Literal["tool"]] = "tool"
     requires: tuple[str, ...]
     secrets: tuple[str, ...]
-    memory: tuple[Scope, ...]
+    memory: tuple[MemoryAccess, ...]
     read_only: bool = False
     callable_by: tuple[Caller, ...] = ()
     terms: Terms = Terms()
@@ -219,7 +219,7 @@ class Skill(Signed, frozen=True, kw_only=True):
 
     kind: ClassVar[Literal["skill"]] = "skill"
     uses: tuple[Use, ...]
-    memory: tuple[Scope, ...]
+    memory: tuple[MemoryAccess, ...]
     body: Block
     opening: int
     on_failure: tuple[Recovery, ...]
@@ -230,7 +230,7 @@ class Skill(Signed, frozen=True, kw_only=True):
 class Strategy(Signed, frozen=True, kw_only=True):
     kind: ClassVar[Literal["strategy"]] = "strategy"
     uses: tuple[Use, ...]
-    memory: tuple[Scope, ...]
+    memory: tuple[MemoryAccess, ...]
     body: Block
 
 
@@ -244,7 +244,7 @@ class Agent(Signed, frozen=True, kw_only=True):
     responsibility: str
     uses: tuple[Use, ...]
     callable_by: tuple[Caller, ...]
-    memory: tuple[Scope, ...]
+    memory: tuple[MemoryAccess, ...]
     result: Local | None = None
     checks: tuple[Check, ...] = ()
 
@@ -416,3 +416,6 @@ def entry_fields(
     """What an item of `calls` or `completed` holds, given its callee's signature."""
     fields = {each.name: each.type for each in parameters} | {"at": TIMESTAMP}
     return fields | {"result": gives} if gives and entry.completed else fields
+
+
+Scope = MemoryAccess

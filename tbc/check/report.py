@@ -8,7 +8,7 @@ from tbc.check.phrases import MOST_LISTED, listing
 from tbc.check.program import Declared
 from tbc.check.statements import Located
 from tbc.check.types import Ref, Type
-from tbc.diagnostics import Diagnostic, Edit, Label, Span, closest
+from tbc.diagnostics import Diagnostic, Edit, Remark, Span, closest
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -33,7 +33,7 @@ class Report:
         code: Code,
         span: Span,
         message: str,
-        *related: Label | None,
+        *related: Remark | None,
         hint: str | None = None,
         edit: Edit | None = None,
         edits: Iterable[Edit | None] = (),
@@ -89,7 +89,7 @@ class Report:
         name: nodes.Name,
         message: str,
         meant: str | None,
-        *related: Label | None,
+        *related: Remark | None,
         otherwise: str | None = None,
     ) -> None:
         """Report `name`, and offer `meant` in its place or the hint `otherwise`."""
@@ -129,7 +129,7 @@ class Report:
             Code.REPEATED,
             span,
             f"{what} appears twice",
-            Label(first, "first here"),
+            Remark(first, "first here"),
             hint="Keep one of them.",
         )
 
@@ -139,9 +139,9 @@ class Report:
         return number.value > 0
 
 
-def label(span: Span | None, message: str) -> Label | None:
-    """A label, unless it would point at something built in."""
-    return Label(span, message) if span else None
+def remark(span: Span | None, message: str) -> Remark | None:
+    """A remark, unless it would point at something built in."""
+    return Remark(span, message) if span else None
 
 
 def opening(node: nodes.Node | Located | Declared, word: str) -> Span:

@@ -8,7 +8,7 @@ from tbc.check import expressions as e
 from tbc.check.program import entry_fields
 from tbc.check.scope import Shape, Slot
 from tbc.check.types import TEXT, TIMESTAMP, UNKNOWN, CallEntry, ListOf, Type
-from tbc.diagnostics import Edit, Label
+from tbc.diagnostics import Edit, Remark
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -67,7 +67,7 @@ def past_calls(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Exp
             Code.NAME_TAKEN,
             name.span,
             f"Each entry of `{word}` keeps the name `{taken.field.name}` for itself",
-            Label(taken.field.span, "but a parameter has it"),
+            Remark(taken.field.span, "but a parameter has it"),
             hint="Rename the parameter.",
         )
     entry = CallEntry(symbol.ref, completed=word == "completed")

@@ -13,7 +13,7 @@ from tbc.check.expressions import Local
 from tbc.check.index import NameKind
 from tbc.check.modules import RESERVED_TYPES, Modules, Namespace, Symbol
 from tbc.check.program import Constant, Field
-from tbc.check.report import label
+from tbc.check.report import remark
 from tbc.check.types import (
     BUILT_IN_FIELDS,
     UNKNOWN,
@@ -30,7 +30,7 @@ from tbc.check.types import (
     Type,
     UnionType,
 )
-from tbc.diagnostics import Label, Span
+from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -163,7 +163,7 @@ class Scope:
                 Code.WRONG_KIND,
                 name.span,
                 f"`{name.text}` is {symbol.noun}, not {wanted}",
-                symbol.label,
+                symbol.remark,
                 hint=_how_to_get_a_value(symbol) if _is_value(kinds, symbol) else None,
             )
         return None
@@ -218,7 +218,7 @@ class Scope:
                 Code.REBOUND,
                 name.span,
                 f"`{name.text}` already has a value",
-                Label(hidden.span, "bound here"),
+                Remark(hidden.span, "bound here"),
                 hint="A value never changes. Choose another name.",
             )
             # Later uses may mean either of the two.
@@ -265,7 +265,7 @@ class Scope:
             name,
             f"There is no value named `{name.text}` here",
             meant,
-            label(ended.span if ended else None, "this one ended with its block"),
+            remark(ended.span if ended else None, "this one ended with its block"),
             otherwise=hint,
         )
 
@@ -288,7 +288,7 @@ class Scope:
                 Code.UNKNOWN_NAME,
                 name.span,
                 message,
-                symbol.label,
+                symbol.remark,
                 hint=f"Add `{symbol.import_line}`.",
                 edit=namespace.add_import(symbol.import_line),
             )

@@ -19,7 +19,7 @@ from tbc.check.scope import Barred, Slot
 from tbc.check.types import APPROVAL, BOOLEAN, TEXT, UNKNOWN, Ref
 from tbc.check.values import Values
 from tbc.check.walk import within
-from tbc.diagnostics import Label, Span
+from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -90,7 +90,7 @@ def answer_checks(
         return None, ()
     if taken := agent.scope.locals.get("result"):
         message = "A `check` reads the answer as `result`, but that name is taken"
-        cause = Label(taken.span, "the parameter")
+        cause = Remark(taken.span, "the parameter")
         report.add(Code.NAME_TAKEN, first, message, cause, hint="Rename the parameter.")
     result = e.Local("result", agent.gives, agent.gives_span or first)
     errors = report.errors
@@ -126,7 +126,7 @@ def refuse_editable_pins(report: Report, program: p.Program) -> None:
                     Code.EDITABLE_PIN,
                     pin.span,
                     f"`{'.'.join(pin.path)}` is pinned, so no approver may edit it",
-                    Label(gate, f"has `editable {'.'.join(path)}`"),
+                    Remark(gate, f"has `editable {'.'.join(path)}`"),
                     hint="Remove the pin, or make only other arguments editable.",
                 )
 

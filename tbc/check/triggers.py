@@ -18,7 +18,7 @@ from tbc.check.phrases import listing
 from tbc.check.report import Report, opening
 from tbc.check.scope import Scope, Slot
 from tbc.check.types import Ref
-from tbc.diagnostics import Label, Span
+from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -97,7 +97,7 @@ class Triggers:
                 Code.ROUTE_TAKEN,
                 node.span,
                 f"Another trigger already serves {route.method} {route.path}",
-                Label(self._routes[route], "served here"),
+                Remark(self._routes[route], "served here"),
             )
         return route
 
@@ -161,7 +161,7 @@ def refuse_labels_on_schedules(
                 Code.SCHEDULED_LABEL,
                 opening(trigger, f"trigger {ref.name}"),
                 f'A scheduled run has no labels, but this one can read "{read.name}"',
-                Label(read.span, "read here"),
+                Remark(read.span, "read here"),
                 hint="Pass the value as a parameter, and set it with `with` here.",
             )
 

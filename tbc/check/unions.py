@@ -11,7 +11,7 @@ from tbc.check import types as t
 from tbc.check.conversions import is_unknown
 from tbc.check.phrases import listing
 from tbc.check.scope import Scope
-from tbc.diagnostics import Label, Span
+from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 
@@ -64,7 +64,7 @@ def refuse_taken_key(scope: Scope, union: p.Union) -> None:
                     Code.UNION,
                     member.span,
                     f"`{member.type}` has a field named as the key, `{union.key}`",
-                    Label(slot.span, "the field") if slot.span else None,
+                    Remark(slot.span, "the field") if slot.span else None,
                     hint="The union writes that key itself. Remove the field, "
                     "or name another key after `by`.",
                 )
@@ -109,7 +109,7 @@ def _told_apart_in_json(scope: Scope, members: list[p.Member]) -> Iterator[t.Typ
                 Code.UNION,
                 each.span,
                 f"`{each.type}` and `{first[kind].type}` can both be {kind} in JSON",
-                Label(first[kind].span, "the other one"),
+                Remark(first[kind].span, "the other one"),
                 hint="Nothing could tell them apart. Put them in records of their own.",
             )
         elif not is_unknown(each.type):

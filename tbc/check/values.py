@@ -14,7 +14,7 @@ from tbc.check import built_ins, containers, operators, records, unions
 from tbc.check import expressions as e
 from tbc.check.conversions import MAX_DECIMAL_DIGITS, OPEN_IT, is_unknown
 from tbc.check.phrases import listing, told_apart
-from tbc.check.report import label
+from tbc.check.report import remark
 from tbc.check.scope import Scope
 from tbc.check.types import (
     BOOLEAN,
@@ -80,7 +80,7 @@ class Values:
                 Code.MISMATCH,
                 value.span,
                 f"Expected {expected}, but this is {found}",
-                label(cause, "expected because of this"),
+                remark(cause, "expected because of this"),
                 hint=self.conversions.hint(value.type, wanted),
             )
         return e.Invalid(UNKNOWN, value.span)

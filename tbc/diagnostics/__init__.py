@@ -4,7 +4,7 @@ problem = SyntaxCode.UNEXPECTED.at(span, "Expected a type", hint="Write `Text`."
 print(render_text([problem], {span.path: source}))
 """
 
-from tbc.diagnostics.record import Code, Diagnostic, Edit, Label, Severity, Span
+from tbc.diagnostics.record import Code, Diagnostic, Edit, Remark, Severity, Span
 from tbc.diagnostics.render import printable, render_json, render_text
 from tbc.diagnostics.wording import closest, one_of
 
@@ -12,7 +12,7 @@ __all__ = [
     "Code",
     "Diagnostic",
     "Edit",
-    "Label",
+    "Remark",
     "Severity",
     "Span",
     "closest",
@@ -21,3 +21,5 @@ __all__ = [
     "render_json",
     "render_text",
 ]
+
+Label = Remark

@@ -26,7 +26,7 @@ class Span(Struct, frozen=True, order=True, gc=False):
         return Span(self.path, self.line, self.column, last.end_line, last.end_column)
 
 
-class Label(Struct, frozen=True):
+class Remark(Struct, frozen=True):
     """A second place that explains a diagnostic, perhaps in another file."""
 
     span: Span
@@ -45,7 +45,7 @@ class Diagnostic(Struct, frozen=True):
     code: str
     message: str
     span: Span
-    related: tuple[Label, ...] = ()
+    related: tuple[Remark, ...] = ()
     hint: str | None = None
     edits: tuple[Edit, ...] = ()  # Together they carry out the hint.
     is_story: bool = False  # `related` are the steps of a path, to be shown in order.
@@ -66,7 +66,7 @@ class Code(Enum):
         span: Span,
         message: str,
         *,
-        related: Iterable[Label] = (),
+        related: Iterable[Remark] = (),
         hint: str | None = None,
         edits: Iterable[Edit] = (),
         is_story: bool = False,

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import groupby
 
-from tbc.diagnostics.record import Diagnostic, Label, Span
+from tbc.diagnostics.record import Diagnostic, Remark, Span
 
 _SHOWN_COLUMNS = 120
 _COLUMNS_BEFORE_MARK = 40
@@ -94,36 +94,36 @@ def _rows(
     title = paint(diagnostic.severity, f"{diagnostic.severity}[{diagnostic.code}]")
     yield title + paint("strong", f": {printable(diagnostic.message)}")
 
-    primary = Label(diagnostic.span, "")
-    labels = [primary, *diagnostic.related]
+    primary = Remark(diagnostic.span, "")
+    remarks = [primary, *diagnostic.related]
     if not diagnostic.is_story:
-        labels.sort(
-            key=lambda label: (label.span.path != primary.span.path, label.span)
+        remarks.sort(
+            key=lambda remark: (remark.span.path != primary.span.path, remark.span)
         )
-    margin = " " * len(str(max(label.span.line for label in labels)))
+    margin = " " * len(str(max(remark.span.line for remark in remarks)))
     bar = paint("frame", f"{margin} │")
-    for path, group in groupby(labels, lambda label: label.span.path):
+    for path, group in groupby(remarks, lambda remark: remark.span.path):
         in_file, lines = list(group), lines_of(path)
         place = primary.span if primary in in_file else in_file[0].span
         location = f"{printable(path)}:{place.line}:{place.column}"
         yield f"{paint('frame', f'{margin} ┌─')} {location}"
         yield bar
         previous: tuple[int, str] | None = None
-        for label in in_file:
-            number = label.span.line
+        for remark in in_file:
+            number = remark.span.line
             if not 0 < number <= len(lines):
                 continue
-            shown, start, width = _excerpt(lines[number - 1], label.span, encoding)
+            shown, start, width = _excerpt(lines[number - 1], remark.span, encoding)
             if previous and number - previous[0] not in (0, 1):
                 yield paint("frame", f"{margin} ·")
             if previous != (number, shown):
                 gutter = paint("frame", f"{number:>{len(margin)}} │")
                 yield f"{gutter} {shown}".rstrip()
             previous = number, shown
-            if label is primary:
+            if remark is primary:
                 mark = paint(diagnostic.severity, "^" * width)
             else:
-                mark = paint("frame", f"{'-' * width} {printable(label.message)}")
+                mark = paint("frame", f"{'-' * width} {printable(remark.message)}")
             yield f"{bar} {' ' * start}{mark}"
     if diagnostic.hint:
         first, *others = map(printable, diagnostic.hint.split("\n"))

@@ -9,7 +9,7 @@ from tbc.check import program as p
 from tbc.check.budgets import RUN_LIMITS
 from tbc.check.built_ins import BUILT_INS
 from tbc.check.constraints import APPLIES_TO
-from tbc.check.headers import ALLOWED_CLAUSES, LABELS
+from tbc.check.headers import ALLOWED_CLAUSES, GRANTS
 from tbc.check.humans import ASK, GATE
 from tbc.check.scope import BUILT_IN_TYPES, CONTAINERS
 from tbc.check.terms import UNDER_A_GATE, UNDER_USES
@@ -124,7 +124,7 @@ def _top_level(at: Surroundings, lead: str) -> Iterable[Suggestion]:
         case ["never", _]:
             return _words(["reaches"])
         case ["never", _, "reaches"]:
-            return [*_declared(at, "tool", "agent"), *_words(("model", *LABELS))]
+            return [*_declared(at, "tool", "agent"), *_words(("model", *GRANTS))]
     return ()
 
 
@@ -197,7 +197,7 @@ def _after_keyword(at: Surroundings, lead: str) -> list[Suggestion]:
         case ["callable_by" | "runs", kind]:
             return _declared(at, kind)
         case ["requires", *_]:
-            return _words(LABELS)
+            return _words(GRANTS)
         case ["on", "failure"]:
             return _words(get_args(p.Family))
         case ["case"]:

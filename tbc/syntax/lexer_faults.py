@@ -5,7 +5,7 @@ import unicodedata
 
 from msgspec.structs import replace
 
-from tbc.diagnostics import Edit, Label, Span, one_of
+from tbc.diagnostics import Edit, Remark, Span, one_of
 from tbc.diagnostics.syntax_codes import SyntaxCode
 from tbc.syntax import limits
 from tbc.syntax.habits import NO_FORMAT
@@ -32,7 +32,7 @@ _LOOKALIKES = {
 
 def mixed_indentation(indent: Token, first: Token) -> Fault:
     used = "tabs" if first.text[0] == "\t" else "spaces"
-    earlier = [] if indent is first else [Label(first.span, f"indented with {used}")]
+    earlier = [] if indent is first else [Remark(first.span, f"indented with {used}")]
     return Fault(
         SyntaxCode.INDENTATION.at(
             indent.span,
@@ -78,7 +78,7 @@ def unclosed_bracket(opening: Token) -> Fault:
 def unopened_bracket(closing: Token, opening: Token | None) -> Fault:
     if opening:
         message = f"Expected `{CLOSERS[opening.text]}`, but found `{closing.text}`"
-        cause = Label(opening.span, "this is still open")
+        cause = Remark(opening.span, "this is still open")
         return Fault(SyntaxCode.BRACKET.at(closing.span, message, related=[cause]))
     message = f"This `{closing.text}` closes nothing"
     edits = [Edit(closing.span, "")]

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from tbc.diagnostics import Diagnostic, Label, Span
+from tbc.diagnostics import Diagnostic, Remark, Span
 from tbc.diagnostics.syntax_codes import SyntaxCode
 from tbc.syntax import nodes
 from tbc.syntax.grammar import terminals
@@ -92,7 +92,7 @@ class _ModuleBuilder:
             self._refuse_after(later, node.span, "Imports come right after `module`")
         elif isinstance(node, nodes.Limits):
             if self._limits:
-                first = Label(self._limits.span, "the first one")
+                first = Remark(self._limits.span, "the first one")
                 message = "A module has only one `limits run`"
                 hint = "Move these lines into the first."
                 error = SyntaxCode.ORDER.at(
@@ -114,7 +114,7 @@ class _ModuleBuilder:
     def _place_header(self, name: nodes.Name, keyword: Span) -> None:
         line = keyword.to(name.span)
         if self._name:
-            first = Label(self._name.span, "the first one")
+            first = Remark(self._name.span, "the first one")
             message = "A file has only one `module` line"
             hint = "Put each module in a file of its own."
             error = SyntaxCode.MODULE_LINE.at(line, message, related=[first], hint=hint)
@@ -123,13 +123,13 @@ class _ModuleBuilder:
         self._name = name
         if self._first:
             message = "Only comments can come before the `module` line"
-            header = Label(line, "move this to the top")
+            header = Remark(line, "move this to the top")
             error = SyntaxCode.MODULE_LINE.at(self._first, message, related=[header])
             self.errors.append(error)
 
     def _refuse_after(self, later: Span | None, span: Span, message: str) -> None:
         if later:
-            place = Label(later, "move it above this")
+            place = Remark(later, "move it above this")
             self.errors.append(SyntaxCode.ORDER.at(span, message, related=[place]))
 
     def _recover(self, tokens: list[Token], error: Diagnostic) -> None:

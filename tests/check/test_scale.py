@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from tbc.check.graphs import components, explore
 from tbc.syntax import limits
 from tests.check.sources import checked
+from tests.packages import compile_tb
 
 LENGTH = 3000
 
@@ -75,3 +76,34 @@ def test_components_agree_with_mutual_reachability(graph):
             done.add(node)
         assert reach[component[0]] <= done
     assert done == set(graph)
+
+
+def test_the_longest_chains_of_the_converting_forms_build_and_run():
+    count = limits.MAX_EXPRESSION_DEPTH - 3
+    package = compile_tb(f"""
+        module m
+        function Total
+            gives Decimal
+            do
+                give 0.1{" + 0.1" * count}
+        function Pick
+            takes n as Int
+            gives Decimal
+            do
+                give {"".join(f"{k}.5 if n == {k} else " for k in range(count))}n
+        """).module("m")
+    assert str(package.total()) == f"{(count + 1) / 10}"
+    assert [str(package.pick(n=n)) for n in (count - 1, 500)] == [
+        f"{count - 1}.5",
+        "500",
+    ]
+
+
+def test_a_hidden_field_is_found_through_a_long_chain_of_unions():
+    text = "type T0\n card is Text hidden\n"
+    text += "".join(
+        f"union U{n}\n T{n}\n Int\ntype T{n + 1}\n next is U{n}\n"
+        for n in range(LENGTH)
+    )
+    text += f'agent A\n responsibility "Help."\n gives T{LENGTH}\n'
+    assert only(checked(text)).code == "E410"

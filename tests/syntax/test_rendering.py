@@ -3,7 +3,7 @@
 import json
 import re
 
-from tbc.diagnostics import Label, Span, render_json, render_text
+from tbc.diagnostics import Remark, Span, render_json, render_text
 from tbc.diagnostics.syntax_codes import SyntaxCode
 
 
@@ -29,7 +29,7 @@ def test_a_long_line_is_clipped_around_the_mark():
 
 
 def test_a_cause_in_another_file_shows_that_file():
-    error = error_at(1, related=[Label(Span("b.tb", 2, 1, 2, 4), "declared here")])
+    error = error_at(1, related=[Remark(Span("b.tb", 2, 1, 2, 4), "declared here")])
     text = render_text([error], {"a.tb": "x", "b.tb": "\nfoo"})
     assert text.endswith("  ┌─ b.tb:2:1\n  │\n2 │ foo\n  │ --- declared here\n")
 
