@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 from tbc.check import expressions as e
 from tbc.check import run_values
-from tbc.check.conversions import has_text_form
+from tbc.check.conversions import has_text_form, unmixed
 from tbc.check.literals import CONVERTERS, UNIT_SECONDS, BadLiteral, spelling
 from tbc.check.operators import SIGNED
 from tbc.check.types import (
@@ -195,7 +195,7 @@ def _sum(values: Values, node: nodes.BuiltinCall, context: Type | None) -> e.Exp
 def _sort(
     values: Values, node: nodes.BuiltinCall, context: Type | None
 ) -> e.Expression:
-    items = values.infer(node.arguments[0], context)
+    items = values.infer(node.arguments[0], unmixed(context))
     if isinstance(items.type, ListOf) and items.type.item in (*_ORDERED, TEXT):
         return _made(node, items.type, items)
     return values.refuse(items, "a List of numbers, times or Text")

@@ -65,6 +65,17 @@ def is_unknown(type: Type) -> bool:
     return isinstance(innermost(type), Unknown)
 
 
+def is_mixed(context: Type | None) -> bool:
+    """Whether values of different types may stand side by side there."""
+    held = context and innermost(context)
+    return held is JSON or isinstance(held, UnionType)
+
+
+def unmixed(context: Type | None) -> Type | None:
+    """The context for operands, which are computed on before the result converts."""
+    return None if is_mixed(context) else context
+
+
 def has_text_form(type: Type) -> bool:
     return type.has_text if isinstance(type, Scalar) else isinstance(type, EnumType)
 

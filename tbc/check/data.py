@@ -43,7 +43,8 @@ def fixed_value(
     """A value that is made before any run, and so has no way to fail in one."""
     value = Values(scope).expect(node, type, cause)
     for part in within([value]):
-        if isinstance(part, e.Widen) and part.type in NUMBERS:
+        is_unconverted = isinstance(part, e.Widen) and isinstance(part.value, e.Literal)
+        if is_unconverted and part.type in NUMBERS:
             message = f"This is too large for a {part.type}"
             scope.report.add(Code.OUT_OF_RANGE, part.span, message)
     return value

@@ -6,7 +6,13 @@ import datetime
 from typing import TYPE_CHECKING
 
 from tbc.check import expressions as e
-from tbc.check.conversions import FLOAT_TO_DECIMAL, OPEN_IT, has_text_form, is_unknown
+from tbc.check.conversions import (
+    FLOAT_TO_DECIMAL,
+    OPEN_IT,
+    has_text_form,
+    is_unknown,
+    unmixed,
+)
 from tbc.check.phrases import told_apart
 from tbc.check.types import (
     BOOLEAN,
@@ -60,7 +66,7 @@ _TAKES = {
 
 
 def unary(values: Values, node: nodes.Unary, context: Type | None) -> e.Expression:
-    operand = values.infer(node.operand, context)
+    operand = values.infer(node.operand, unmixed(context))
     if operand.type in ((BOOLEAN,) if node.operator == "not" else SIGNED):
         return e.Unary(operand.type, node.span, node.operator, operand)
     if node.operator == "-":
@@ -86,7 +92,7 @@ def binary(values: Values, node: nodes.Binary, context: Type | None) -> e.Expres
 
     is_comparison = operator in _ORDER or operator in _EQUALITY
     left, right = values.side_by_side(
-        (node.left, node.right), None if is_comparison else context
+        (node.left, node.right), None if is_comparison else unmixed(context)
     )
     if left.type != right.type:
         left = _beside(values, left, right.type, operator)

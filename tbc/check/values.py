@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, assert_never
 
 from tbc.check import built_ins, containers, operators, records, unions
 from tbc.check import expressions as e
-from tbc.check.conversions import MAX_DECIMAL_DIGITS, OPEN_IT, is_unknown
+from tbc.check.conversions import MAX_DECIMAL_DIGITS, OPEN_IT, is_mixed, is_unknown
 from tbc.check.phrases import listing, told_apart
 from tbc.check.report import remark
 from tbc.check.scope import Scope
@@ -21,7 +21,6 @@ from tbc.check.types import (
     DECIMAL,
     FLOAT,
     INT,
-    JSON,
     TEXT,
     UNKNOWN,
     Container,
@@ -30,9 +29,7 @@ from tbc.check.types import (
     MapOf,
     OptionalOf,
     Type,
-    UnionType,
     Unknown,
-    innermost,
 )
 from tbc.diagnostics import Span
 from tbc.diagnostics.check_codes import CheckCode as Code
@@ -183,7 +180,7 @@ class Values:
     ) -> list[e.Expression]:
         """Infer expressions that share a type, so that an `[]` learns from the rest."""
         sure = [None if _needs_context(n) else self.infer(n, context) for n in siblings]
-        if not _is_mixed(context):
+        if not is_mixed(context):
             context = next((value.type for value in sure if value), context)
         values = []
         for node, value in zip(siblings, sure, strict=True):
@@ -202,7 +199,7 @@ class Values:
     ) -> tuple[tuple[e.Expression, ...], Type]:
         """`values`, all converted to the widest of their types, and that type."""
         convert, convert_all = self.conversions.convert, self.conversions.convert_all
-        if context and _is_mixed(context) and (mixed := convert_all(values, context)):
+        if context and is_mixed(context) and (mixed := convert_all(values, context)):
             return mixed, context
         widest = values[0]
         for value in values:
@@ -242,12 +239,6 @@ class Values:
             otherwise=f"It has {listing(members)}.",
         )
         return e.Invalid(type, node.span)
-
-
-def _is_mixed(context: Type | None) -> bool:
-    """Whether values of different types may stand side by side there."""
-    held = context and innermost(context)
-    return held is JSON or isinstance(held, UnionType)
 
 
 def _needs_context(node: nodes.Expression) -> bool:

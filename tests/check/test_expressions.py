@@ -232,6 +232,9 @@ def test_error(source, code):
         ("List of Either", "[box if b else 1, record Bag { n as 1 }]", True),
         ("Optional of List of Either", "some(concat([box], floats))", True),
         ("Json", '{"a": ints, "b": {t: [b, 1, {}]}}', True),
+        ("Json", "sort([1, 2.5])", True),
+        ("Json", "(t if b else t) ++ t", True),
+        ("Either", "-(1 if b else x)", True),
         ("Json", "box", False),
         ("Json", "m", False),
         ("Text", "json", False),
@@ -245,4 +248,8 @@ def test_what_fits_a_declared_type(type, source, fits):
 def test_an_int_too_large_for_a_float_fails_the_build_only_where_no_run_can_fail():
     huge = "9" * 400
     assert errors(checked(f"{PRELUDE}        bind v as Float = {huge}")) == []
+    small = "define Two as Int = 2\nstrategy S\n takes x as Float\n do\n  stop\n"
+    small += 'trigger T\n on request GET "/"\n runs strategy S\n with x as Two\n'
+    small += " limits\n  max_runs_per_day as 1\n  timeout_ms as 1"
+    assert errors(checked(small)) == []
     assert errors(checked(f"define Huge as Float = {huge}")) == ["E114"]
