@@ -60,7 +60,7 @@ from .times import (
     timestamp_text,
 )
 from .unions import Later, Tags
-from .work import bounded, counted, passes, recursive, sized
+from .work import bounded, counted, passes, recursive, sized, weighed
 
 __all__ = [
     "Approval",
@@ -123,5 +123,6 @@ __all__ = [
     "total",
     "unique",
     "values",
+    "weighed",
     "widen",
 ]

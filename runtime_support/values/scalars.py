@@ -11,6 +11,7 @@ from .codec import Codec as Codec
 from .codec import Definitions, Reading, Writing
 from .mismatch import Mismatch as Mismatch
 from .mismatch import describe as describe
+from .work import BITS_KEPT, weighed
 
 # Past this a float no longer says which integer was meant.
 _EXACT_FLOAT = 2**53
@@ -55,10 +56,11 @@ class BooleanCodec(ScalarCodec):
 
 class IntCodec(ScalarCodec):
     name, json_type, held_as = "Int", "integer", int
+    quick = f"type({{0}}) is int and {{0}}.bit_length() <= {BITS_KEPT}"
 
     def check(self, value: object) -> int:
         if type(value) is int:
-            return value
+            return weighed(value)
         if isinstance(value, bool) or not isinstance(value, int):
             raise self.mismatch(value)
         return int(value)

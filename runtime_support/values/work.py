@@ -23,6 +23,7 @@ RECORD = 4
 CALL = 10
 CHARACTERS_MADE = 8
 CHARACTERS_READ = 64
+BITS_KEPT = 64
 
 
 class Meter:
@@ -70,6 +71,13 @@ def sized(text: str) -> str:
     """A text that has just been made."""
     spend(1 + len(text) // CHARACTERS_MADE)
     return text
+
+
+def weighed(item: T) -> T:
+    """An item for a List or Map, which may be a long Int that has just been made."""
+    if type(item) is int and item.bit_length() > BITS_KEPT:
+        spend(item.bit_length() // BITS_KEPT)
+    return item
 
 
 def passes() -> Iterator[None]:

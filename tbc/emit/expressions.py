@@ -28,7 +28,7 @@ from tbc.emit.built_ins import built_in
 from tbc.emit.inference import is_inferable
 from tbc.emit.locals import LocalScope
 from tbc.emit.members import member_test
-from tbc.emit.operators import binary, may_be_infinite, negation, unary
+from tbc.emit.operators import binary, may_be_infinite, may_be_new_int, negation, unary
 from tbc.emit.python import RT, Code
 from tbc.emit.text import interpolation
 
@@ -37,6 +37,7 @@ class Expressions:
     def __init__(self, names: LocalScope) -> None:
         self.names = names
         self.scope = names.module
+        self._looped: set[e.Local] = set()
 
     def value(self, node: Expression) -> Code:
         scope = self.scope
@@ -73,7 +74,7 @@ class Expressions:
                 original, changed = self.value(node.value), self._fields(node)
                 return py.call(scope.ours("replace"), original, keywords=changed)
             case e.ListLiteral():
-                return py.tuple_of(map(self.stored, node.items))
+                return py.tuple_of(map(self._item, node.items))
             case e.Comprehension():
                 return scope.call("tuple", self._display(node))
             case e.MapLiteral() | e.MapComprehension():
@@ -160,7 +161,7 @@ class Expressions:
         """A List or Map, left as Python's own list or dict if it is made as one."""
         if isinstance(node, e.Comprehension):
             loops = self._loops(node)
-            return py.list_comprehension(self.stored(node.element), loops)
+            return py.list_comprehension(self._item(node.element), loops)
         if isinstance(node, e.MapComprehension):
             loops = self._loops(node)
             return py.dict_comprehension(*self._pair(node.pair), loops)
@@ -172,10 +173,19 @@ class Expressions:
         # Linters take a key that stands twice in a display for a slip.
         return self.scope.call("dict", py.list_of(map(py.tuple_of, pairs)))
 
+    def _item(self, node: Expression) -> Code:
+        """What a List or Map keeps. A long Int counts as work, as a long Text has."""
+        is_kept = isinstance(node, e.LocalValue) and node.local in self._looped
+        value = self.stored(node)
+        if is_kept or not may_be_new_int(node):
+            return value
+        return self.scope.call("tb.weighed", value)
+
     def _pair(self, pair: e.Pair) -> tuple[Code, Code]:
-        return self.value(pair.key), self.stored(pair.value)
+        return self.value(pair.key), self._item(pair.value)
 
     def _loops(self, node: e.Comprehension | e.MapComprehension) -> list[py.Loop]:
+        self._looped.update(loop.local for loop in node.loops)
         # In Python a later `for` hides a name from the earlier ones too.
         for loop in node.loops[1:]:
             others = {*read_by([node]), *(each.local for each in node.loops)}

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from tbc.check import expressions as e
 from tbc.check.expressions import Expression
-from tbc.check.types import DECIMAL, DURATION, FLOAT, INT, MapOf
+from tbc.check.types import DECIMAL, DURATION, FLOAT, INT, JSON, MapOf, OptionalOf
 from tbc.check.walk import operands
 from tbc.emit import python as py
 from tbc.emit.analysis import is_flat
@@ -89,6 +89,26 @@ def may_be_infinite(node: Expression) -> bool:
     return isinstance(node, e.Binary) and node.type == node.left.type == FLOAT
 
 
+def may_be_new_int(node: Expression) -> bool:
+    """Whether it may be an Int of any length, whose making no helper has counted."""
+    is_some = isinstance(node, e.BuiltIn) and node.name == "some"
+    if is_some or isinstance(node, e.Include | e.Conditional):
+        return any(map(may_be_new_int, operands(node)))
+    if isinstance(node, e.Widen):
+        return node.type == JSON and may_be_new_int(node.value)
+    if isinstance(node, e.Binary) and node.type == INT:
+        return node.operator in ("+", "-") or _has_fixed_factor(node)
+    if isinstance(node, e.BuiltIn) and node.name in ("size", "int"):
+        return False
+    is_made = isinstance(node, e.LocalValue | e.Unary | e.BuiltIn | e.FunctionCall)
+    return is_made and node.type in (INT, OptionalOf(INT))
+
+
+def _has_fixed_factor(node: e.Binary) -> bool:
+    is_fixed = (isinstance(x, e.Literal | e.ConstantValue) for x in operands(node))
+    return node.operator == "*" and any(is_fixed)
+
+
 def _arithmetic(
     code: Expressions, node: e.Binary, operator: Literal["+", "-", "*", "/"]
 ) -> Code:
@@ -102,8 +122,7 @@ def _arithmetic(
         if right.type != DURATION:
             return code.scope.call(helper, by=code.value(left), start=code.value(right))
         return code.scope.call(helper, code.value(left), code.value(right))
-    is_fixed = any(isinstance(x, e.Literal | e.ConstantValue) for x in (left, right))
-    if operator == "*" and node.type == INT and not is_fixed:
+    if operator == "*" and node.type == INT and not _has_fixed_factor(node):
         return code.scope.call("tb.multiply", code.value(left), code.value(right))
     # A literal divisor is never zero, and Float division raises nothing else.
     if operator == "/" and not (left.type == FLOAT and isinstance(right, e.Literal)):

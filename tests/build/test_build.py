@@ -190,11 +190,12 @@ def test_features_come_and_go(project, tbc):
     write(project, {"pyproject.toml": '[tool.tbc]\nfeatures = ["otel"]\n'})
     tbc(*BUILD, "--feature", "server")
     assert present() == {"otel", "server"}
+    assert "base.css" in os.listdir("desk/runtime/server/pages")
     tbc(*BUILD)
     assert present() == {"otel"}
     unknown = tbc(*BUILD, "--feature", "sever")
     assert unknown.status == 2
-    assert "mcp, otel, server or temporal" in unknown.err
+    assert "mcp, otel, postgres, pydantic_ai, server or temporal" in unknown.err
 
 
 @pytest.mark.parametrize("name", ["my-desk", "1x", "a.b", "class", "json", "msgspec"])

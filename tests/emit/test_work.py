@@ -22,6 +22,9 @@ COSTLY = {
     "upper case for each item": "size([upper(t) for x in xs])",
     "a long separator": 'size(join(["" for x in xs], t))',
     "products of huge Ints": "size([n * n for x in xs])",
+    "huge Ints in a list": "size([n + x for x in xs])",
+    "huge Ints in a Map": "size({text(x): some(-n) for x in xs})",
+    "huge Ints in records": "size([record Count { n as n - x } for x in xs])",
     "records that check a list": "size([Boxed(concat(xs, [x])) for x in xs])",
     "equal trees with shared parts": "1 if Grow(60) == Grow(60) else 0",
 }
@@ -35,6 +38,8 @@ function Boxed
     gives Box
     do
         give record Box { xs as xs }
+type Count
+    n is Int
 type Tree
     parts is List of Tree
 function Ways
