@@ -257,5 +257,5 @@ def _callers(callers: Iterable[p.Caller]) -> list[Code]:
     return py.strings(f"{each.kind} {each.ref}" for each in callers)
 
 
-def _scopes(scopes: Iterable[p.Scope]) -> list[Code]:
+def _scopes(scopes: Iterable[p.MemoryAccess]) -> list[Code]:
     return py.strings(f"{each.memory} {each.access}" for each in scopes)
