@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec.structs import replace
 
 from tbc.check.constraints import broken_by
+from tbc.check.definitions import Shape, Slot
 from tbc.check.expressions import Argument, Expression
 from tbc.check.phrases import MOST_LISTED, listing
 from tbc.check.report import Report, remark
-from tbc.check.scope import Scope, Shape, Slot
+from tbc.check.scope import Scope
 from tbc.check.types import UNKNOWN, RecordType
 from tbc.diagnostics import Span
 from tbc.diagnostics.check_codes import CheckCode as Code

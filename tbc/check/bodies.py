@@ -15,10 +15,10 @@ from tbc.check.arguments import check_arguments
 from tbc.check.calls import Calls
 from tbc.check.clauses import Clauses
 from tbc.check.conversions import is_unknown
+from tbc.check.definitions import Shape, Slot
 from tbc.check.headers import Header
 from tbc.check.paths import ends, open_end
 from tbc.check.report import opening, remark
-from tbc.check.scope import Shape, Slot
 from tbc.check.terms import check_statement
 from tbc.check.types import APPROVAL, BOOLEAN, TEXT, UNKNOWN, Ref, Type
 from tbc.diagnostics import Remark

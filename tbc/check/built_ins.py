@@ -93,6 +93,12 @@ def _among(
     return value if value.type in types else values.refuse(value, expected)
 
 
+def _as_list(values: Values, context: Type | None) -> Type | None:
+    """Where a union or Json is wanted, an operand is still a List."""
+    item = values.conversions.inside(ListOf, context)
+    return ListOf(item) if item else unmixed(context)
+
+
 def _plain(gives: Type, **takes: Type) -> Signature:
     """One whose types are always the same."""
 
@@ -107,7 +113,7 @@ def _converter(gives: Type, takes: Collection[Type], expected: str) -> Signature
 
     def rule(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expression:
         value = _among(values, values.infer(node.arguments[0]), takes, expected)
-        if not isinstance(value, e.Literal) or value.type is TIMESTAMP:
+        if not isinstance(value, e.Literal):
             return _made(node, gives, value)
         try:
             converted = CONVERTERS[node.function.text](spelling(value))
@@ -175,12 +181,12 @@ def _or_else(values: Values, node: nodes.BuiltinCall, _: Type | None) -> e.Expre
 def _concat(
     values: Values, node: nodes.BuiltinCall, context: Type | None
 ) -> e.Expression:
-    item = values.conversions.inside(ListOf, context)
+    context = _as_list(values, context)
     given = [
         each if isinstance(each.type, ListOf) else values.refuse(each, "a List")
         for each in values.side_by_side(node.arguments, context)
     ]
-    lists, type = values.unite(given, item and ListOf(item))
+    lists, type = values.unite(given, context)
     return _made(node, type, *lists)
 
 
@@ -204,7 +210,7 @@ def _sort(
 def _unique(
     values: Values, node: nodes.BuiltinCall, context: Type | None
 ) -> e.Expression:
-    items = values.infer(node.arguments[0], context)
+    items = values.infer(node.arguments[0], _as_list(values, context))
     if isinstance(items.type, ListOf):
         return _made(node, items.type, items)
     return values.refuse(items, "a List")

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check.constraints import broken_by, constrained_field
+from tbc.check.definitions import Notation, Shape, Slot
 from tbc.check.graphs import cycles
 from tbc.check.literals import is_literal, text_of
 from tbc.check.phrases import MOST_LISTED, trail
 from tbc.check.report import Report
-from tbc.check.scope import Notation, Scope, Shape, Slot
+from tbc.check.scope import Scope
 from tbc.check.types import (
     NUMBERS,
     TEXT,

@@ -13,10 +13,11 @@ from tbc.check import program as p
 from tbc.check.callers import find_caller
 from tbc.check.clauses import Clauses
 from tbc.check.data import fixed_text, read_shape
+from tbc.check.definitions import Shape
 from tbc.check.expressions import Local, RunLabel
 from tbc.check.modules import Symbol
 from tbc.check.report import insert_line, opening
-from tbc.check.scope import Scope, Shape
+from tbc.check.scope import Scope
 from tbc.check.statements import CallableKind
 from tbc.check.types import UNKNOWN, Ref, Type
 from tbc.diagnostics import Edit, Span

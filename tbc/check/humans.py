@@ -7,9 +7,9 @@ from typing import cast, get_args
 from tbc.check import expressions as e
 from tbc.check.arguments import pair
 from tbc.check.clauses import Clauses
+from tbc.check.definitions import Shape, Slot
 from tbc.check.literals import is_literal
 from tbc.check.phrases import listing
-from tbc.check.scope import Shape, Slot
 from tbc.check.statements import DistinctFrom, Gate
 from tbc.check.types import INT, TEXT, UNKNOWN
 from tbc.check.values import Values

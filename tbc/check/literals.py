@@ -20,7 +20,14 @@ UNIT_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 _DAY = r"\d{4}-\d\d-\d\d"
 _INSTANT = rf"{_DAY}[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:[0-5]\d)"
 _NUMBER = r"[+-]?\d+(\.\d+)?([eE][+-]?\d{1,4})?"
-_SCALARS = (nodes.TextLiteral, nodes.IntLiteral, nodes.FloatLiteral)
+_PLAIN = (
+    nodes.TextLiteral,
+    nodes.IntLiteral,
+    nodes.FloatLiteral,
+    nodes.BooleanLiteral,
+    nodes.EnumMember,
+    nodes.NoneLiteral,
+)
 
 
 class BadLiteral(Exception):
@@ -31,19 +38,20 @@ def is_literal(node: nodes.Expression) -> bool:
     """A scalar, a conversion of one, an enum's member, or containers of those."""
     match node:
         case nodes.BuiltinCall(function=name, arguments=(inner,)):
-            if name.text == "some":
-                return is_literal(inner)
-            return name.text in CONVERTERS and isinstance(inner, _SCALARS)
+            return (name.text == "some" or name.text in CONVERTERS) and is_literal(
+                inner
+            )
         case nodes.ListLiteral():
             return all(map(is_literal, node.items))
         case nodes.MapLiteral():
             return all(is_literal(p.key) and is_literal(p.value) for p in node.pairs)
-    others = nodes.BooleanLiteral, nodes.EnumMember, nodes.NoneLiteral
-    return isinstance(node, (*_SCALARS, *others))
+    return isinstance(node, _PLAIN)
 
 
 def spelling(literal: e.Literal) -> str:
-    """A literal's text, or its digits as they were written."""
+    """What a conversion reads: digits as they were written, or else the text."""
+    if isinstance(literal.value, datetime.datetime):  # Only `date` takes one.
+        return literal.value.date().isoformat()
     return literal.digits or text_of(literal.value)
 
 

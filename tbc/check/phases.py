@@ -1,7 +1,8 @@
 """The order in which a build is checked.
 
 Names come first, then what code can refer to (data, then headers), then the code, and
-last the rules that span declarations. Each phase goes on after an error.
+then the rules that span declarations. Each phase goes on after an error, but the last,
+which proves each `never`, needs a whole program.
 """
 
 from __future__ import annotations
@@ -17,13 +18,14 @@ from tbc.check import program as p
 from tbc.check.authority import check_authority
 from tbc.check.budgets import RUN_LIMITS, Limits, read_limits, warn_of_oversized_groups
 from tbc.check.call_graph import call_graph, recursive
+from tbc.check.definitions import Definitions
 from tbc.check.executables import executable
 from tbc.check.headers import Header
 from tbc.check.index import Occurrence
 from tbc.check.models import refuse_unwritable
 from tbc.check.modules import Modules, Namespace
 from tbc.check.report import Report
-from tbc.check.scope import Definitions, Scope
+from tbc.check.scope import Scope
 from tbc.check.terms import refuse_editable_pins
 from tbc.check.triggers import Triggers, refuse_labels_on_schedules
 from tbc.check.types import Ref

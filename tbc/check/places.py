@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 
 from tbc.check import program as p
 from tbc.check.conversions import is_unknown
+from tbc.check.definitions import Shape, Slot
 from tbc.check.headers import GRANTS, Header
 from tbc.check.records import find_slot, readable_fields
-from tbc.check.scope import Scope, Shape, Slot
+from tbc.check.scope import Scope
 from tbc.check.types import Named, Ref, Scalar, Type, innermost
 from tbc.diagnostics import Span
 from tbc.diagnostics.check_codes import CheckCode as Code

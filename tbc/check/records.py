@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from tbc.check import expressions as e
 from tbc.check.arguments import check_arguments, what_it_has
-from tbc.check.scope import Scope, Shape, Slot
+from tbc.check.definitions import Shape, Slot
+from tbc.check.scope import Scope
 from tbc.check.types import (
     FILE,
     FILE_FIELDS,

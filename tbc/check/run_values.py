@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from tbc.check import expressions as e
+from tbc.check.definitions import Shape, Slot
 from tbc.check.program import entry_fields
-from tbc.check.scope import Shape, Slot
 from tbc.check.types import TEXT, TIMESTAMP, UNKNOWN, CallEntry, ListOf, Type
 from tbc.diagnostics import Edit, Remark
 from tbc.diagnostics.check_codes import CheckCode as Code

@@ -12,10 +12,11 @@ from tbc.check import statements as s
 from tbc.check.arguments import for_slot
 from tbc.check.calls import Calls
 from tbc.check.clauses import Clauses
+from tbc.check.definitions import Slot
 from tbc.check.headers import Header
 from tbc.check.records import follow
 from tbc.check.report import Report, opening
-from tbc.check.scope import Barred, Slot
+from tbc.check.scope import Barred
 from tbc.check.types import APPROVAL, BOOLEAN, TEXT, UNKNOWN, Ref
 from tbc.check.values import Values
 from tbc.check.walk import within

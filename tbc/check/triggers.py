@@ -12,11 +12,12 @@ from tbc.check.arguments import pair
 from tbc.check.budgets import read_limits
 from tbc.check.clauses import Clauses
 from tbc.check.data import fixed_value
+from tbc.check.definitions import Slot
 from tbc.check.headers import Header
 from tbc.check.literals import is_literal
 from tbc.check.phrases import listing
 from tbc.check.report import Report, opening
-from tbc.check.scope import Scope, Slot
+from tbc.check.scope import Scope
 from tbc.check.types import Ref
 from tbc.diagnostics import Remark, Span
 from tbc.diagnostics.check_codes import CheckCode as Code

@@ -40,7 +40,7 @@ def is_keyword(tokens: list[Token], index: int) -> bool:
 def _opens_operand(tokens: list[Token], index: int) -> bool:
     first, *ahead = (token.text for token in tokens[index : index + 3])
     if first == "{":  # A Map, unless these are the fields of a `copy`.
-        return ahead[:1] != ["}"] and ahead[1:] != ["as"]
+        return ahead[1:] != ["as"]
     return tokens[index].type in _OPERANDS or first in ("(", "[")
 
 

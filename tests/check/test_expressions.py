@@ -235,6 +235,7 @@ def test_error(source, code):
         ("Json", "sort([1, 2.5])", True),
         ("Json", "(t if b else t) ++ t", True),
         ("Either", "-(1 if b else x)", True),
+        ("Json", "concat(ints if b else [], unique(floats if b else []))", True),
         ("Json", "box", False),
         ("Json", "m", False),
         ("Text", "json", False),

@@ -68,6 +68,7 @@ CONVERSIONS = [
     ("Decimal", "decimal", '"-0.0"'),
     ("Decimal", "decimal", '"12e2"'),
     ("Date", "date", '"0001-02-03"'),
+    ("Date", "date", 'timestamp("2024-01-01T00:30:00+02:00")'),
     ("Timestamp", "timestamp", '"2024-03-01t09:30:00.2500009-05:30"'),
     ("Timestamp", "timestamp", '"0999-03-01 00:00:10z"'),
     ("Duration", "seconds", "0"),

@@ -163,7 +163,7 @@ skill S
         check NAME[0] not in NAME and NAME in {NAME: NAME} else NAME
         if NAME not in NAME or NAME is T
             fail NAME if NAME else NAME
-        bind NAME = S(NAME, NAME as NAME)
+        bind NAME = S(NAME, NAME as NAME, NAME as {})
             undo S({NAME: NAME for NAME in NAME if NAME})
 """
     expected = repr(shape(parsed(text.replace("NAME", "zzz")))).replace("zzz", word)
