@@ -24,7 +24,7 @@ from .closing import close
 from .log import Log
 from .pacing import CallSlots, PacedStop
 from .run_log import Draft, Order, RunLog
-from .shared_logs import Register, SessionLog, TotalsLog
+from .shared_logs import Register, SessionLog, Shelf, TotalsLog
 from .storage import TemporalStorage
 from .tracing import FullTrace
 from .wire import Ending, pack
@@ -38,6 +38,7 @@ _LOG_TYPES: dict[str, type[Log[Any]]] = {
     wire.RUN: RunLog,
     wire.HELD_RUN: RunLog,
     wire.SESSION: SessionLog,
+    wire.SHELF: Shelf,
     wire.REGISTER: Register,
     wire.TOTALS: TotalsLog,
 }

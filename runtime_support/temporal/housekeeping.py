@@ -12,13 +12,13 @@ from temporalio.common import RawValue
 from ..durable.encoding import encode
 from ..durable.records import Erased, RunSummary, Totals
 from ..errors import StoreError
-from . import listing, wire
+from . import listing, shelves, wire
 from .connection import Execution
 from .log import Log
 from .logs import Logs
 from .run_log import RunLog
 from .sessions import SessionListing, Sessions
-from .shared_logs import SessionLog, TotalsLog, TotalsUpdate
+from .shared_logs import SessionLog, Shelf, TotalsLog, TotalsUpdate
 from .wire import unpack
 
 _Sums = list[tuple[dict[str, str], Totals]]
@@ -41,10 +41,26 @@ async def dependants(logs: Logs, log: Log[Any]) -> set[str]:
     return ids
 
 
-async def release(logs: Logs, log: RunLog) -> None:
-    """Close what a run's workflow kept open, so that its retention period begins."""
+async def release(logs: Logs, log: Log[Any]) -> None:
+    """Close what a workflow kept open, so that its retention period begins."""
     for workflow_id in await dependants(logs, log):
-        await logs.server.terminate(Execution(workflow_id), "its run has closed")
+        await logs.server.terminate(Execution(workflow_id), "its owner has closed")
+
+
+async def close_shelves(logs: Logs, now: float) -> None:
+    for workflow_id in await shelves.unused(logs, now):
+        if shelf := await logs.read(Shelf, workflow_id):
+            await release(logs, shelf)
+            await logs.server.terminate(shelf.execution, "its runs have closed")
+
+
+async def ended_from_outside(logs: Logs) -> list[RunLog]:
+    """Those runs, since the totals were last kept, that no attempt has closed."""
+    since = f"CloseTime > {listing.instant((await _totals_log(logs)).until)}"
+    cut_off = "ExecutionStatus IN ('Terminated', 'Canceled')"
+    wanted = listing.query(logs, since, cut_off, types=(wire.RUN, wire.HELD_RUN))
+    read = [await logs.read(RunLog, w.id) async for w in logs.server.search(wanted)]
+    return [log for log in read if log and log.closed and not log.head.sealed]
 
 
 async def totals(logs: Logs) -> _Sums:
@@ -104,12 +120,16 @@ async def erase(logs: Logs, labels: Mapping[str, str], session: str | None) -> E
     ]
     named = {found.listing.run.session for found in runs} | {session}
     sessions = await _sessions(logs, labels, session is None, filter(None, named))
-    await delete(logs, runs, sessions)
+    shared: dict[str, type[Log[Any]]] = dict.fromkeys(sessions, SessionLog)
+    if session is None:
+        shared |= {found.listing.shelf: Shelf for found in runs if found.listing.shelf}
+        shared |= {each: Shelf async for each in shelves.with_labels(logs, labels)}
+    await delete(logs, runs, shared)
     return Erased(len(runs), len(sessions))
 
 
 async def delete(
-    logs: Logs, runs: Sequence[listing.Found], sessions: Iterable[str] = ()
+    logs: Logs, runs: Sequence[listing.Found], shared: Mapping[str, type[Log[Any]]]
 ) -> None:
     """Keep the runs' totals, and return when the server has deleted all the rest."""
 
@@ -127,7 +147,7 @@ async def delete(
 
     deleted = await asyncio.gather(
         *(remove(RunLog, found.workflow_id) for found in runs),
-        *(remove(SessionLog, workflow_id) for workflow_id in sessions),
+        *(remove(kind, workflow_id) for workflow_id, kind in shared.items()),
     )
     await _until_gone(logs, [execution for each in deleted for execution in each])
 

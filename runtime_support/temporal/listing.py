@@ -1,5 +1,6 @@
 """Lists a queue's runs from Temporal's index, whose memos say enough for that."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from datetime import UTC, datetime
@@ -67,8 +68,9 @@ async def _listing(logs: Logs, found: WorkflowExecution) -> Listing | None:
 async def current(logs: Logs, *tests: str) -> AsyncGenerator[Found, None]:
     """As `indexed`, with what this process has just written in place of the index's."""
     fresh = [log.execution.workflow_id for log in logs.fresh_runs()]
-    for workflow_id in fresh:
-        if log := await logs.read(RunLog, workflow_id):
+    read = await asyncio.gather(*(logs.read(RunLog, each) for each in fresh))
+    for workflow_id, log in zip(fresh, read, strict=True):
+        if log:
             yield Found(workflow_id, Draft(log).listing(whole=True), log.closed)
     async with aclosing(indexed(logs, *tests)) as runs:
         async for found in runs:

@@ -76,6 +76,10 @@ class Log(Generic[U]):
     def has(self, entry: Entry) -> bool:
         return self._tokens[entry.number : entry.number + 1] == [entry.token]
 
+    @property
+    def is_nearly_full(self) -> bool:
+        return 4 * self.last_event > 3 * self.limits.history_events
+
     def refuse_closed(self) -> None:
         if self.closed:
             raise StoreError(f"{self.execution.workflow_id} was closed in Temporal")
@@ -92,16 +96,14 @@ class Log(Generic[U]):
         """Read the next page, waiting a while if there is none. Safe to cancel."""
         execution, token = self.execution, self._page
         page = await self.server.page(execution, token, wait=True)
-
-        def is_unread(event: HistoryEvent) -> bool:  # by any task, so far
-            return self.execution == execution and event.event_id > self.last_event
-
         try:
+            # Taking an entry twice is harmless, and another task may be doing so too.
             for event, value in page.events:
-                if is_unread(event):
-                    await self._read(event, value)
-                if is_unread(event):
-                    self.last_event = event.event_id
+                if (self.execution, self._page) != (execution, token):
+                    return
+                await self._read(event, value)
+                if self.execution == execution:
+                    self.last_event = max(self.last_event, event.event_id)
         except ValueError as error:
             raise StoreError(
                 f"cannot read the workflow {execution.workflow_id}: if it is this "
@@ -184,8 +186,12 @@ class Log(Generic[U]):
         try:
             while self.length == entry.number and not self.closed:
                 await self._offer(entry)
+        except Gone:  # it has been erased
+            self.closed = time.time()
         finally:
             del self._sent[entry.token]
+        if self.closed:
+            await self.discard_unnamed_parts()
         self.written = time.time()
         return self.has(entry)
 
@@ -195,6 +201,11 @@ class Log(Generic[U]):
             await self.server.signal(execution, wire.APPEND, pack(entry))
         while (self.execution, self.length, self.closed) == before:
             await self.advance()
+
+    async def discard_unnamed_parts(self) -> None:
+        """Those put for an entry that can never be added: nothing would close them."""
+        for parted in self.parts.put_here - self.parted:
+            await self.parts.delete(parted)
 
     async def create(self, kind: str, first: Entry, **options: Any) -> bool:
         """Whether the workflow is new."""

@@ -17,7 +17,7 @@ from .wire import ServerLimits, Standing, pack, unpack
 
 L = TypeVar("L", bound=Log[Any])
 
-_MOST_KEPT = 256
+_MOST_KEPT, _MOST_FRESH = 256, 16
 INDEX_LAG = 10  # seconds, at worst
 
 
@@ -59,12 +59,15 @@ class Logs:
         """No run has such an id, since a queue's name holds no space."""
         return f"{kind} {self.server.task_queue}/{name}"
 
+    def own_id(self, run_id: str) -> str:
+        return f"{self.server.task_queue}/{run_id}"
+
     def claim_id(self, run_id: str) -> str:
         return f"{wire.ID_CLAIM} {self._id_space}/{run_id}"
 
     async def claim(self, run_id: str, own: str | None = None) -> str:
         """The workflow id of the one run with this id, whichever queue has it."""
-        own = own or f"{self.server.task_queue}/{run_id}"
+        own = own or self.own_id(run_id)
         while not await self.server.keep(
             wire.ID_CLAIM, self.claim_id(run_id), pack(own)
         ):
@@ -75,7 +78,7 @@ class Logs:
     async def run(self, run_id: str) -> RunLog | None:
         if not (isinstance(run_id, str) and run_id.isprintable()):
             return None
-        if log := await self.read(RunLog, f"{self.server.task_queue}/{run_id}"):
+        if log := await self.read(RunLog, self.own_id(run_id)):
             return log
         claimed = await self.server.kept(self.claim_id(run_id))
         return await self.read(RunLog, unpack(claimed, str)) if claimed else None
@@ -135,11 +138,9 @@ class Logs:
 
     def fresh_runs(self) -> list[RunLog]:
         """Those that this process has written, and that the index may not show yet."""
-        since = time.time() - INDEX_LAG
-        logs = self._cache.latest.values()
-        return [
-            g for g in logs if isinstance(g, RunLog) and g.length and g.written > since
-        ]
+        since, logs = time.time() - INDEX_LAG, self._cache.latest.values()
+        fresh = [log for log in logs if isinstance(log, RunLog) and log.written > since]
+        return sorted(fresh, key=lambda log: log.written)[-_MOST_FRESH:]
 
     def forget(self, workflow_id: str) -> None:
         self._cache.drop(workflow_id)

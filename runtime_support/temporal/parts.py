@@ -12,7 +12,7 @@ from temporalio.common import RawValue, WorkflowIDReusePolicy
 
 from ..errors import StoreError
 from . import wire
-from .connection import Connection
+from .connection import Connection, Execution
 from .wire import Parted
 
 
@@ -22,6 +22,7 @@ class Parts:
     def __init__(self, server: Connection, owner: str) -> None:
         self._server = server
         self._owner = owner
+        self.put_here: set[Parted] = set()
         # Nobody polls this queue. It is what the index finds an owner's parts by.
         self._queue = f"{wire.PART}:{sha256(owner.encode()).hexdigest()[:32]}"
 
@@ -32,6 +33,7 @@ class Parts:
         """Keep the data, once however often it is put, in parts of `most` bytes."""
         digest = sha256(f"{self._owner} {most} ".encode() + data).hexdigest()[:32]
         parted = Parted(digest, -(-len(data) // most))
+        self.put_here.add(parted)
         for number, part_id in enumerate(self._ids(parted)):
             piece = data[number * most : (number + 1) * most]
             payload = Payload(metadata={"encoding": b"binary/plain"}, data=piece)
@@ -54,6 +56,10 @@ class Parts:
                 )
             pieces.append(piece.payload.data)
         return b"".join(pieces)
+
+    async def delete(self, parted: Parted) -> None:
+        for part_id in self._ids(parted):
+            await self._server.delete(Execution(part_id))
 
     async def all_ids(self, named: Iterable[Parted]) -> set[str]:
         """The index can be behind, and a log does not name a part that a kill left."""

@@ -15,7 +15,7 @@ from .logs import INDEX_LAG
 from .run_log import Draft, RunLog
 
 _SECONDS_A_ROUND = 3
-_ROUNDS_A_TOTAL = 200
+_ROUNDS_A_TIDYING = 200
 
 _log = logging.getLogger(__name__)
 
@@ -33,14 +33,23 @@ class Rounds:
         for number in count():
             try:
                 await self._wake_held_runs()
-                if number % _ROUNDS_A_TOTAL == 0:
-                    await housekeeping.keep_totals(self._logs)
+                if number % _ROUNDS_A_TIDYING == 0:
+                    await self.tidy_up()
                 await asyncio.sleep(_SECONDS_A_ROUND)
                 await self.convert_old_runs(listing.OPEN)
             except Exception as error:
                 traced = None if isinstance(error, StoreError) else error
                 _log.error("cannot look for runs to drive: %s", error, exc_info=traced)
                 await asyncio.sleep(_SECONDS_A_ROUND)
+
+    async def tidy_up(self) -> None:
+        """Do what must be done before Temporal deletes the runs that have closed."""
+        logs, attempts = self._logs, self._attempts
+        for log in await housekeeping.ended_from_outside(logs):
+            await attempts.runner.wind_up(attempts.setup, log.summary.id)
+            await housekeeping.release(logs, log)
+        await housekeeping.keep_totals(logs)
+        await housekeeping.close_shelves(logs, time.time())
 
     async def convert_old_runs(
         self, which: str = "ExecutionStatus IN ('Running', 'Terminated')"

@@ -73,6 +73,7 @@ class RunUpdate(msgspec.Struct, omit_defaults=True):
     withdrawn: dict[str, float] = {}
     hidden: dict[str, float | None] = {}  # notices, until then or for good
     blobs: list[KeptBlob] = []
+    shelf: str | None = None  # the workflow that has the blobs that it began with
     traced: str | None = None  # the events in full, beside those of the rows
     session: SessionRow | None = None  # as the run's end leaves it
 
@@ -88,6 +89,7 @@ class Listing(msgspec.Struct, frozen=True, omit_defaults=True):
     tags: list[str] | None = None  # of its open requests, hashed; None if too many
     unnoticed: bool = False
     lacks_labels: bool = False  # they are too large for a memo
+    shelf: str | None = None
 
     def row(self) -> RunRow:
         return RunRow(**self.run.summary_fields(), wake=self.wake)
@@ -106,6 +108,7 @@ class RunLog(Log[RunUpdate]):
     summary: RunSummary
     head: Head
     session: SessionRow | None = None
+    shelf: str | None = None
 
     def __init__(
         self, server: Connection, workflow_id: str, limits: ServerLimits
@@ -119,7 +122,7 @@ class RunLog(Log[RunUpdate]):
 
     def apply(self, update: RunUpdate) -> None:
         if update.new:
-            self.summary = update.new
+            self.summary, self.shelf = update.new, update.shelf
         if update.head:
             self.head = update.head
         self.rows += update.rows
@@ -276,6 +279,8 @@ class Draft:
         return True
 
     def take_notices(self, now: float, until: float, limit: int) -> list[RequestRow]:
+        if self.log.is_nearly_full:
+            return []
         hidden = self.log.hidden | self.update.hidden
         rows = [
             kept.row
@@ -324,4 +329,5 @@ class Draft:
             sorted(map(_hashed, tags)) if len(tags) <= _MOST_TAGS else None,
             any(hidden.get(kept.row.id, 0) is not None for kept in waiting),
             too_large,
+            self.update.shelf or self.log.shelf,
         )

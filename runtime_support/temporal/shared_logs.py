@@ -1,4 +1,4 @@
-"""The logs that several runs share: a session, a register of names, and totals."""
+"""The logs that several runs share: a session, a shelf, a register, and totals."""
 
 import msgspec
 
@@ -32,6 +32,13 @@ class SessionLog(Log[SessionUpdate]):
         self.keep(update.blobs)
         if update.row:
             self.row, self.founding = update.row, update.founding
+
+
+class Shelf(Log[list[KeptBlob]]):
+    update_type = list[KeptBlob]
+
+    def apply(self, update: list[KeptBlob]) -> None:
+        self.keep(update)
 
 
 class Register(Log[list[str]]):

@@ -25,13 +25,14 @@ from ..durable.driver.storage import (
     Storage,
 )
 from ..durable.records import ENDED, OPEN, Counts, Erased, RunSummary, Status, Totals
-from . import housekeeping, inbox, listing, wire
+from ..errors import StoreError
+from . import housekeeping, inbox, listing, shelves, wire
 from .log import Log
 from .logs import Logs
 from .registers import Registers
 from .run_log import Draft, RunLog
 from .sessions import Sessions
-from .shared_logs import Founding
+from .shared_logs import Founding, Shelf
 from .writing import Writer
 
 # Adds what only Temporal keeps to the draft of a driver's write.
@@ -116,20 +117,22 @@ class TemporalStorage(Storage):
 
     async def _create(self, change: Change, new: RunSummary) -> Outcome:
         logs, row = self.logs, change.session
-        if await logs.run(new.id):
+        if await logs.read(RunLog, logs.own_id(new.id)):
             return "exists"
         if not await self._count(new, change):
             return "over_limit"
         log = logs.blank(RunLog, await logs.claim(new.id))
         blobs = [*change.blobs.new, *change.session_blobs.new]
-        kept = [] if row else await log.stow(blobs)
+        shelf = None if row else await shelves.shelve(logs, new.labels, blobs)
+        kept = [] if row or shelf else await log.stow(blobs)
         (draft := Draft(log, new)).write(change)
-        draft.update.blobs = kept
+        draft.update.blobs, draft.update.shelf = kept, shelf
         if rider := self._first_riders.get(new.id):
             rider(draft)
         first = await log.entry(draft.update, draft.standing())
         founding = Founding(log.execution.workflow_id, first, time.time())
         if row and not await self.sessions.write(row.id, blobs, row, founding):
+            await log.discard_unnamed_parts()
             return "exists" if await logs.run(new.id) else "session_moved"
         await log.create(wire.RUN, first, static_summary=new.entry)
         # Another may have started it: with this entry if for the session's sake.
@@ -137,6 +140,8 @@ class TemporalStorage(Storage):
         if stored and stored.has(first):
             stored.written = time.time()
             return "written"
+        log.parted = stored.parted if stored else set()
+        await log.discard_unnamed_parts()
         return "exists"
 
     async def _count(self, run: RunSummary, change: Change) -> bool:
@@ -192,11 +197,15 @@ class TemporalStorage(Storage):
         return kept.row if kept else None
 
     async def revise(self, request: RequestRow, blobs: Holding) -> bool:
-        return bool(
-            await self.writer.submit(
-                request.run_id, lambda draft: draft.revise(request), blobs.new
-            )
-        )
+        def edit(draft: Draft) -> bool | StoreError:
+            if draft.log.is_nearly_full:
+                return StoreError(
+                    f"run {request.run_id} takes no more decisions until the calls "
+                    "under way have finished: its history is nearly full"
+                )
+            return draft.revise(request)
+
+        return bool(await self.writer.submit(request.run_id, edit, blobs.new))
 
     async def inbox(
         self,
@@ -238,7 +247,9 @@ class TemporalStorage(Storage):
     async def _holders(self, scope: Scope) -> list[Log[Any]]:
         run = await self.logs.run(scope.run_id) if scope.run_id else None
         session = scope.session or (run.summary.session if run else None)
-        shared = await self.sessions.log(session) if session else None
+        shared: Log[Any] | None = await self.sessions.log(session) if session else None
+        if run and run.shelf:
+            shared = await self.logs.read(Shelf, run.shelf)
         return [log for log in (shared, run) if log]
 
     async def blobs(self, scope: Scope, digests: Sequence[str]) -> Mapping[str, bytes]:
@@ -285,7 +296,7 @@ class TemporalStorage(Storage):
             async for found in listing.current(self.logs)
             if (found.listing.run.id, found.listing.run.updated) in unchanged
         ]
-        await housekeeping.delete(self.logs, doomed)
+        await housekeeping.delete(self.logs, doomed, {})
         return len(doomed)
 
     async def erase(self, labels: Mapping[str, str], session: str | None) -> Erased:

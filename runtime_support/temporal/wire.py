@@ -13,7 +13,8 @@ T = TypeVar("T")
 
 # The types of workflow. The index can be searched by type, and not by memo.
 RUN, HELD_RUN, FORMAT_1_RUN = "tb.run.v2", "tb.run.held", "tb.run"
-SESSION, REGISTER, TOTALS = "tb.session", "tb.register", "tb.totals"
+SESSION, SHELF = "tb.session", "tb.shelf"
+REGISTER, TOTALS = "tb.register", "tb.totals"
 PART, ID_CLAIM = "tb.part", "tb.id"
 APPEND, FIND_SECRET = "append", "find_secret"
 ATTEMPT, ARCHIVE = "tb.attempt", "tb.archive"

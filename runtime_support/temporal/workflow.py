@@ -46,6 +46,7 @@ class LogWorkflow:
         self._listing = start.standing.listing
         self._archives = start.archives
         self._entries = start.entries
+        self._has_grown = False  # or continuing would gain nothing
 
     @property
     def _archived(self) -> int:
@@ -57,6 +58,7 @@ class LogWorkflow:
         if entry.number != self._archived + len(self._entries):
             return
         self._entries.append(entry)
+        self._has_grown = True
         self._standing = entry.standing
         if entry.standing.listing not in (None, self._listing):
             self._listing = entry.standing.listing
@@ -100,11 +102,8 @@ class LogWorkflow:
     def _must_continue(self) -> bool:
         info = workflow.info()
         held = info.get_current_history_length(), info.get_current_history_size()
-        return (
-            info.is_continue_as_new_suggested()
-            or self._limits.is_long(*held)
-            or self._type() != info.workflow_type
-        )
+        is_long = info.is_continue_as_new_suggested() or self._limits.is_long(*held)
+        return (is_long and self._has_grown) or self._type() != info.workflow_type
 
     async def _continue_as_new(self) -> NoReturn:
         while (

@@ -49,7 +49,8 @@ class Writer:
         """What `edit` gave on the draft that was stored, or None if there is no run.
 
         Edits are made in the order of these calls, each `after` its own errand, which
-        may call it off. `log` is one that is known to be up to date, or nearly.
+        may call it off. One that gives an exception has it raised.
+        `log` is one that is known to be up to date, or nearly.
         """
         loop = asyncio.get_running_loop()
         job = _Job(edit, blobs, after, loop.create_future())

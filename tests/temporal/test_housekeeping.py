@@ -1,10 +1,12 @@
 """What Temporal holds after an `erase`, and what outlives its retention period."""
 
+import json
 import time
+from base64 import b64encode
 
 import pytest
 
-from tests.temporal.histories import all_bytes, eventually, handle_of
+from tests.temporal.histories import all_bytes, eventually, handle_of, workflows
 
 
 def of(rt, tenant, **options):
@@ -62,3 +64,51 @@ async def test_totals_outlive_the_runs_that_temporal_deletes(host, monkeypatch):
 
 async def is_gone(logs):
     return not await logs.run("r")
+
+
+async def test_a_hosts_history_is_stored_once_and_goes_with_its_runs(host):
+    housekeeping = host.desk.module("runtime.temporal.housekeeping")
+    model = host.testing.Scripted(lambda _: host.testing.Give("noted"))
+    rt, reader, said = await host.runtime(provider=model), host.bank.Reader, []
+    for turn in range(5):
+        run = of(rt, "a", id=f"r{turn}", history={reader: said})
+        await reader(run).run(id=f"line {turn}")
+        said = run.messages(reader)
+    store = host.back_end.store()
+    assert (await store.run("r4")).pin.history["bank.Reader"] == said[:-3]
+    logs = store.storage.logs
+    [shelf] = {(await logs.run(f"r{turn}")).shelf for turn in range(1, 5)}
+    first = b64encode(json.dumps(said[0], separators=(",", ":")).encode())
+    assert (await all_bytes(host.back_end)).count(first) == 1
+
+    await host.paused(
+        host.bank.confirm(of(rt, "a", id="open", history={reader: said}), line="a")
+    )
+    next_week = time.time() + 7 * 86_400
+    await housekeeping.close_shelves(logs, next_week)
+    assert not (await logs.server.describe(shelf)).close_time
+    await rt.cancel("open")
+
+    async def closed():
+        await housekeeping.close_shelves(logs, next_week)
+        return (await logs.server.describe(shelf)).close_time
+
+    await eventually(closed)
+    await store.erase(labels={"tenant": "a"})
+    assert first not in await all_bytes(host.back_end)
+
+
+async def test_a_run_that_is_terminated_in_temporal_leaves_nothing_open(host):
+    run = (await host.runtime()).for_run(id="r", session="s")
+    await host.paused(host.bank.confirm(run, line="x" * 10_000))
+    await (await handle_of(host.back_end)).terminate()
+    [worker] = host.back_end.workers
+
+    async def tidy():
+        await worker.rounds.tidy_up()
+        found = await workflows(host.back_end)
+        kinds = {each.workflow_type for each in found if not each.close_time}
+        return "tb.id" not in kinds
+
+    await eventually(tidy)
+    assert (await run.store.storage.session("s")).open_run is None
