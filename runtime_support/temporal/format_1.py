@@ -29,7 +29,7 @@ from ..durable.records import (
     Totals,
 )
 from ..durable.stored_errors import StoredError
-from ..errors import OutcomeUnknown, ProviderError, RunFailed
+from ..errors import CodeChanged, OutcomeUnknown, ProviderError, RunFailed
 from ..requests import HumanRequest, Settlement
 from . import wire
 from .connection import Connection, Execution
@@ -189,10 +189,16 @@ class _Reader:
             error=run.error,
         )
         commits = Commit(pin=run.pin), rest
+        # A caller was told of a fault in the set-up, and may have started another run.
+        fault = (
+            run.status == "interrupted"
+            and run.error
+            and not run.error.is_a(CodeChanged)
+        )
         head = Head(
             status="interrupted" if run.status == "running" else run.status,
             updated=run.updated,
-            wake=None if run.status == "unknown" else 0,
+            wake=None if fault or run.status == "unknown" else 0,
             totals=Totals.of(run.usage),
         )
         update = RunUpdate(RunSummary(**run.summary_fields()), head)

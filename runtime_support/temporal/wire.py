@@ -40,8 +40,8 @@ class ServerLimits(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def part_bytes(self) -> int:
-        """The most data in one payload. The rest is for its envelope and a codec."""
-        return min(self.payload_bytes * 7 // 10, self.history_bytes // 2)
+        """The most data in one payload. At a quarter of the limit, the SDK warns."""
+        return min(self.payload_bytes // 5, self.history_bytes // 2)
 
     @property
     def inline_bytes(self) -> int:
