@@ -1,9 +1,11 @@
 """Reaches the server, and says in our terms what goes wrong with it."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 from temporalio.api.common.v1 import Payload, WorkflowExecution
 from temporalio.api.history.v1 import HistoryEvent
@@ -20,7 +22,10 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from ..errors import SetupError, StoreError
 
+T = TypeVar("T")
+
 _KEYS_REFUSED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
+_AT_ONCE = 16
 _NEVER = timedelta(days=36_500)
 
 
@@ -161,6 +166,15 @@ class Connection:
                 )
                 service = client.workflow_service
                 await service.delete_workflow_execution(request, retry=True)
+
+
+async def several_at_once(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Their results in order, with no more under way than a server takes kindly."""
+    results: list[T] = []
+    waiting = iter(calls)
+    while batch := list(islice(waiting, _AT_ONCE)):
+        results += await asyncio.gather(*batch)
+    return results
 
 
 def _is_gone(error: RPCError) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
+from itertools import starmap
 from math import inf
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..durable.encoding import encode
 from ..durable.records import Erased, RunSummary, Totals
 from ..errors import StoreError
 from . import listing, shelves, wire
-from .connection import Execution
+from .connection import Execution, several_at_once
 from .log import Log
 from .logs import Logs
 from .run_log import RunLog
@@ -25,7 +26,6 @@ _Sums = list[tuple[dict[str, str], Totals]]
 
 # A run is added to the totals this long after it closed, when the index surely has it.
 _SETTLED_AFTER = 300
-_AT_ONCE = 16
 # The server deletes in the background, and a closed workflow only after a while.
 _DELETING_SECONDS = 300
 
@@ -43,8 +43,10 @@ async def dependants(logs: Logs, log: Log[Any]) -> set[str]:
 
 async def release(logs: Logs, log: Log[Any]) -> None:
     """Close what a workflow kept open, so that its retention period begins."""
-    for workflow_id in await dependants(logs, log):
-        await logs.server.terminate(Execution(workflow_id), "its owner has closed")
+    await several_at_once(
+        logs.server.terminate(Execution(workflow_id), "its owner has closed")
+        for workflow_id in await dependants(logs, log)
+    )
 
 
 async def close_shelves(logs: Logs, now: float) -> None:
@@ -138,17 +140,13 @@ async def delete(
         return TotalsUpdate(sums, erased=keys) if sums else None
 
     await logs.amend(TotalsLog, logs.shared_id(wire.TOTALS, "all"), plan, wire.TOTALS)
-    slots = asyncio.Semaphore(_AT_ONCE)
 
-    async def remove(kind: type[Log[Any]], workflow_id: str) -> list[Execution]:
-        async with slots:
-            log = await logs.read(kind, workflow_id)
-            return await _delete(logs, log) if log else []
+    async def remove(workflow_id: str, kind: type[Log[Any]]) -> list[Execution]:
+        log = await logs.read(kind, workflow_id)
+        return await _delete(logs, log) if log else []
 
-    deleted = await asyncio.gather(
-        *(remove(RunLog, found.workflow_id) for found in runs),
-        *(remove(kind, workflow_id) for workflow_id, kind in shared.items()),
-    )
+    doomed = {**{found.workflow_id: RunLog for found in runs}, **shared}
+    deleted = await several_at_once(starmap(remove, doomed.items()))
     await _until_gone(logs, [execution for each in deleted for execution in each])
 
 

@@ -57,6 +57,7 @@ class Log(Generic[U]):
         self.is_listed = False  # the workflow has seen each entry, and set its memo
         self.writing = asyncio.Lock()
         self.written = 0.0  # when this process last wrote it
+        self.size = 0  # roughly, in memory
         self.last_event = 0
         self._page = b""
         self._tokens: list[str] = []
@@ -167,7 +168,10 @@ class Log(Generic[U]):
             self.apply(update)
             self._tokens.append(entry.token)
             self._unarchived.append(entry)
-            self.parted.update([entry.parted] if entry.parted else [])
+            self.size += wire.size(entry)
+            if entry.parted:
+                self.parted.add(entry.parted)
+                self.size += entry.parted.parts * self.limits.part_bytes
 
     # Writing.
 

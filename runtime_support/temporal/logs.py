@@ -18,6 +18,7 @@ from .wire import ServerLimits, Standing, pack, unpack
 L = TypeVar("L", bound=Log[Any])
 
 _MOST_KEPT, _MOST_FRESH = 256, 16
+_MOST_BYTES_KEPT = 128 << 20
 INDEX_LAG = 10  # seconds, at worst
 
 
@@ -32,8 +33,9 @@ class _Cache:
     def add(self, workflow_id: str, log: Log[Any]) -> None:
         self.drop(workflow_id)
         self.live[workflow_id] = self.latest[workflow_id] = log
-        if len(self.latest) > _MOST_KEPT:
-            del self.latest[next(iter(self.latest))]
+        size = sum(each.size for each in self.latest.values()) - log.size
+        while len(self.latest) > _MOST_KEPT or size > _MOST_BYTES_KEPT:
+            size -= self.latest.pop(next(iter(self.latest))).size
 
     def drop(self, workflow_id: str) -> None:
         self.live.pop(workflow_id, None)

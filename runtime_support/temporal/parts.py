@@ -6,13 +6,14 @@ server deletes only what has closed, and then has the same retention.
 
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import starmap
 
 from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue, WorkflowIDReusePolicy
 
 from ..errors import StoreError
 from . import wire
-from .connection import Connection, Execution
+from .connection import Connection, Execution, several_at_once
 from .wire import Parted
 
 
@@ -34,28 +35,28 @@ class Parts:
         digest = sha256(f"{self._owner} {most} ".encode() + data).hexdigest()[:32]
         parted = Parted(digest, -(-len(data) // most))
         self.put_here.add(parted)
-        for number, part_id in enumerate(self._ids(parted)):
+
+        async def put_one(number: int, part_id: str) -> None:
             piece = data[number * most : (number + 1) * most]
-            payload = Payload(metadata={"encoding": b"binary/plain"}, data=piece)
             await self._server.keep(
                 wire.PART,
                 part_id,
-                RawValue(payload),
+                RawValue(Payload(metadata={"encoding": b"binary/plain"}, data=piece)),
                 task_queue=self._queue,
                 # One that has closed was an earlier owner's, and is about to go.
                 id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE,
             )
+
+        await several_at_once(starmap(put_one, enumerate(self._ids(parted))))
         return parted
 
     async def get(self, parted: Parted) -> bytes:
-        pieces = []
-        for part_id in self._ids(parted):
-            if (piece := await self._server.kept(part_id)) is None:
-                raise StoreError(
-                    f"{part_id}, a part of {self._owner}, has been deleted"
-                )
-            pieces.append(piece.payload.data)
-        return b"".join(pieces)
+        return b"".join(await several_at_once(map(self._get_one, self._ids(parted))))
+
+    async def _get_one(self, part_id: str) -> bytes:
+        if piece := await self._server.kept(part_id):
+            return piece.payload.data
+        raise StoreError(f"{part_id}, a part of {self._owner}, has been deleted")
 
     async def delete(self, parted: Parted) -> None:
         for part_id in self._ids(parted):

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from itertools import count
+from math import inf
 
 from ..durable.code import build_id
 from ..errors import StoreError, UnknownRun
@@ -14,8 +14,8 @@ from .format_1 import Format1Log
 from .logs import INDEX_LAG
 from .run_log import Draft, RunLog
 
-_SECONDS_A_ROUND = 3
-_ROUNDS_A_TIDYING = 200
+_SHORTEST_NAP, _LONGEST_NAP = 2.0, 30.0
+_SECONDS_A_TIDYING = 600
 
 _log = logging.getLogger(__name__)
 
@@ -30,17 +30,20 @@ class Rounds:
         self._seen: set[str] = set()  # the executions that the last look found
 
     async def keep_making(self) -> None:
-        for number in count():
+        """Most often just after a deploy, as the index takes few queries a second."""
+        nap, tidied = _SHORTEST_NAP, -inf
+        while True:
             try:
                 await self._wake_held_runs()
-                if number % _ROUNDS_A_TIDYING == 0:
-                    await self.tidy_up()
-                await asyncio.sleep(_SECONDS_A_ROUND)
                 await self.convert_old_runs(listing.OPEN)
+                if time.monotonic() > tidied + _SECONDS_A_TIDYING:
+                    await self.tidy_up()
+                    tidied = time.monotonic()
             except Exception as error:
                 traced = None if isinstance(error, StoreError) else error
                 _log.error("cannot look for runs to drive: %s", error, exc_info=traced)
-                await asyncio.sleep(_SECONDS_A_ROUND)
+            await asyncio.sleep(_SHORTEST_NAP if self._held else nap)
+            nap = min(nap * 1.05, _LONGEST_NAP)
 
     async def tidy_up(self) -> None:
         """Do what must be done before Temporal deletes the runs that have closed."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from bisect import bisect
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -187,8 +188,8 @@ class TemporalStorage(Storage):
     ) -> Sequence[str] | None:
         if (log := await self.logs.run(run_id)) is None:
             return None
-        later = (r for r in log.rows if r.last_event > after and r.events != "[]")
-        return [row.events for row in later][:limit]
+        later = log.rows[bisect(log.rows, after, key=lambda row: row.last_event) :]
+        return [row.events for row in later if row.events != "[]"][:limit]
 
     # Requests.
 

@@ -13,9 +13,9 @@ from importlib.util import find_spec
 from tests.components import need, program
 
 LIMITS = {
-    "payload_bytes": 256 * 1024,
+    "payload_bytes": 512 * 1024,
     "history_bytes": 4 * 1024 * 1024,
-    "history_events": 1024,
+    "history_events": 512,
 }
 SETTINGS = {
     "limit.blobSize.error": LIMITS["payload_bytes"],

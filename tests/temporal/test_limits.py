@@ -16,9 +16,9 @@ SHOP = """
         gives Text
 
 
-    strategy FetchAll
+    strategy Measure
         takes ns as List of Int
-        gives List of Text
+        gives List of Int
         uses Fetch
         do
             parallel Fetch
@@ -27,7 +27,7 @@ SHOP = """
                 max_concurrency 100
                 max_items 1000
                 into pages
-            give pages
+            give [size(page) for page in pages]
 
     strategy FetchEach
         takes ns as List of Int
@@ -55,18 +55,17 @@ async def shop_with(back_end, fetch=lambda n: "", **options):
 
 
 async def test_large_results_may_arrive_together(back_end):
-    together = asyncio.Barrier(20)
+    sizes = [PAYLOAD + n for n in range(LIMITS["history_bytes"] // PAYLOAD)]
+    together = asyncio.Barrier(len(sizes))
 
     async def fetch(n):
         await together.wait()
-        return chr(ord("a") + n) * PAYLOAD
+        return "x" * n
 
     shop, rt = await shop_with(back_end, fetch)
-    pages = await shop.fetch_all(rt, ns=range_of(20))
-    assert [(page[0], len(page)) for page in pages] == [
-        (chr(ord("a") + n), PAYLOAD) for n in range(20)
-    ]
-    assert sum(map(len, pages)) > LIMITS["history_bytes"]
+    assert await shop.measure(rt.for_run(id="r"), ns=sizes) == tuple(sizes)
+    records = (await back_end.store().run("r")).records.values()
+    assert sorted(len(record.result) for record in records) == sizes
 
     async def all_closed():  # or Temporal would keep them for ever
         kinds = {w.workflow_type for w in await workflows(back_end) if not w.close_time}
@@ -106,19 +105,19 @@ async def test_a_wide_run_continues_as_new_with_no_call_in_doubt(back_end):
     async def fetch(n):
         await asyncio.sleep(rng.random() / 10)
         fetched.append(n)
-        return str(n)
+        return "x" * n
 
     limits = desk.module("runtime.temporal").ServerLimits
     back_end.store_options = {"limits": limits(**LIMITS | {"history_events": 160})}
     shop, rt = await shop_with(back_end, fetch)
-    assert await shop.fetch_all(rt, ns=range_of(40)) == tuple(map(str, range(40)))
-    assert sorted(fetched) == range_of(40)
+    assert await shop.measure(rt, ns=range_of(30)) == tuple(range(30))
+    assert sorted(fetched) == range_of(30)
     lengths = [w.history_length for w in await workflows(back_end) if w.close_time]
     assert len([n for n in lengths if n > 40]) > 1 and max(lengths) < 160
 
 
 async def test_large_labels_requests_and_answers_stay_out_of_the_memo(host):
-    large, api = "x" * 2 * PAYLOAD, host.api
+    large, api = "x" * 50_000, host.api
     labels = {"tenant": "a", "note": "y" * 50_000}
     await host.finish(
         host.bank.interview,
@@ -135,7 +134,7 @@ async def test_large_labels_requests_and_answers_stay_out_of_the_memo(host):
 
 async def test_a_sessions_file_is_stored_once_however_large(back_end):
     testing, api = desk.module("runtime.testing"), desk.runtime
-    data = random.Random(2).randbytes(3 * PAYLOAD)
+    data = random.Random(2).randbytes(PAYLOAD + 1)
     scan = api.File(data=data, media_type="image/png", name="scan.png")
     model = testing.Scripted(lambda _: testing.Give("filed"))
     shop, rt = await shop_with(back_end, provider=model)

@@ -11,7 +11,7 @@ import pytest
 from tests.durable.back_ends import Gate
 from tests.packages import compile_tb
 from tests.temporal import server
-from tests.temporal.histories import all_bytes, eventually, handle_of
+from tests.temporal.histories import all_bytes, eventually, handle_of, has_status
 
 VAULT = """
     module vault
@@ -142,6 +142,27 @@ async def test_a_worker_makes_no_more_calls_at_once_than_it_may(host):
     runs = (host.bank.note_all(rt, lines=list(lines)) for lines in ("abc", "def"))
     assert await asyncio.gather(*runs) == [tuple("abc"), tuple("def")]
     assert max(most) == 2
+
+
+async def test_a_callers_person_who_is_refused_too_often_fails_the_step(host):
+    rt = await host.runtime(human=lambda _: host.api.Approve(by="eve"))
+    with pytest.raises(host.api.AuthorityError, match="finance"):
+        await host.bank.serve(rt.for_run(id="r"), id="7")
+    assert (await rt.store.summary("r")).status == "failed"
+    assert await rt.requests(run_id="r") == []
+
+
+async def test_an_outage_is_tried_again_only_if_no_caller_was_told(host):
+    rt, store = await host.runtime(), host.back_end.store()
+    host.before["Reader"] = outage = host.api.ProviderError("down")
+    outage.unavailable = True
+    with pytest.raises(host.api.ProviderError):
+        await host.bank.Reader(rt.for_run(id="told")).run(id="7")
+    await rt.for_run(id="r").start(host.bank.Reader, id="7")
+    await has_status(store, "r", "interrupted")
+    host.before.clear()
+    await has_status(store, "r", "done")
+    assert (await store.summary("told")).status == "failed"
 
 
 async def test_a_failed_run_closes_when_its_time_for_a_retry_is_over(host):
