@@ -21,6 +21,7 @@ from ..errors import CodeChanged, SetupError, StoreError, TbError
 from ..running.setup import Setup
 from . import wire
 from .closing import close
+from .heartbeat import Heartbeat
 from .log import Log
 from .pacing import CallSlots, PacedStop
 from .run_log import Draft, Order, RunLog
@@ -30,7 +31,6 @@ from .tracing import FullTrace
 from .wire import Ending, pack
 
 _BENIGN = ApplicationErrorCategory.BENIGN  # the SDK does not log these
-_BEATS_A_TIMEOUT = 4
 # How many workers are offered a run, when each finds that its code does not fit.
 _OFFERS = 3
 
@@ -57,7 +57,9 @@ class _Attempt(Advancer):
         self.stop = PacedStop(worker.slots, log.limits.calls_at_once)
         self.trouble: StoredError | None = None
         self._awaited = log.head.awaited
-        self._trace = FullTrace(worker.setup) if log.head.traced else None
+        self._trace: FullTrace | None = None
+        if log.head.payloads or log.head.pieces:
+            self._trace = FullTrace(worker.setup, log.head)
         setup = self._trace.setup if self._trace else worker.setup
         super().__init__(worker.runner, setup, worker.context, worker.retry_outages_for)
         self._delays = worker.delays
@@ -119,14 +121,17 @@ class Attempts:
 
     @activity.defn(name=wire.ARCHIVE)
     async def archive(self) -> RawValue:
-        return await self._serve(lambda log: log.archive())
+        return await self._serve(lambda log, _: log.archive())
 
-    async def _serve(self, job: Callable[[Any], Awaitable[object]]) -> RawValue:
-        info, beating = activity.info(), asyncio.create_task(_beat())
+    async def _serve(
+        self, job: Callable[[Any, Heartbeat], Awaitable[object]]
+    ) -> RawValue:
+        info, heartbeat = activity.info(), Heartbeat()
+        beating = asyncio.create_task(heartbeat.keep_beating())
         try:
             kind: type[Log[Any]] = _LOG_TYPES[info.workflow_type or ""]
             if log := await self.storage.logs.read(kind, info.workflow_id or ""):
-                return pack(await job(log))
+                return pack(await job(log, heartbeat))
         except _NotNow:
             pass
         except Exception:
@@ -136,12 +141,12 @@ class Attempts:
         # A failure enters the history, where no payload codec covers its message.
         raise ApplicationError("this worker cannot take it now", category=_BENIGN)
 
-    async def _attempt(self, log: RunLog) -> Ending | None:
+    async def _attempt(self, log: RunLog, heartbeat: Heartbeat) -> Ending | None:
         run_id = log.summary.id
         if self.stopping:
             raise _NotNow
         attempt = _Attempt(self, log)
-        with self.storage.riding(run_id, attempt.ride):
+        with self.storage.attempting(run_id, attempt.ride, heartbeat):
             if log.head.order or log.head.status not in ENDED:
                 await self._drive(log, attempt)
             if log.head.status in ENDED and not log.head.order:
@@ -217,10 +222,3 @@ async def _outlast(task: asyncio.Task[Any], stop: PacedStop) -> None:
         watching.cancel()
         if task.cancel():
             await asyncio.wait([task])
-
-
-async def _beat() -> None:
-    timeout = activity.info().heartbeat_timeout
-    while timeout:
-        await asyncio.sleep(timeout.total_seconds() / _BEATS_A_TIMEOUT)
-        activity.heartbeat()

@@ -51,7 +51,9 @@ class Head(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     order: Order | None = None
     trouble: StoredError | None = None  # why a worker could not take it up
     awaited: bool = False  # by a caller, who is told of an outage at once
-    traced: bool = False  # a caller wants its events in full
+    # What a caller wants of its events, beside what the journal keeps.
+    payloads: bool = False
+    pieces: bool = False
     sealed: bool = False  # its workflow is about to close
 
     def is_due(self, now: float) -> bool:

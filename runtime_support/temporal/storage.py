@@ -5,11 +5,13 @@ import time
 from bisect import bisect
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 from functools import partial
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from ..durable.driver.storage import (
     SECONDS_A_DAY,
@@ -28,6 +30,7 @@ from ..durable.driver.storage import (
 from ..durable.records import ENDED, OPEN, Counts, Erased, RunSummary, Status, Totals
 from ..errors import StoreError
 from . import housekeeping, inbox, listing, shelves, wire
+from .heartbeat import Heartbeat
 from .log import Log
 from .logs import Logs
 from .registers import Registers
@@ -36,8 +39,25 @@ from .sessions import Sessions
 from .shared_logs import Founding, Shelf
 from .writing import Writer
 
+T = TypeVar("T")
 # Adds what only Temporal keeps to the draft of a driver's write.
 Rider = Callable[[Draft], None]
+
+
+class _Attempt(msgspec.Struct):
+    rider: Rider
+    heartbeat: Heartbeat
+    confirmed: float = 0  # when the latest write that has been answered was made
+
+
+@contextmanager
+def _noted(notes: dict[str, T], run_id: str, note: T) -> Iterator[None]:
+    notes[run_id] = note
+    try:
+        yield
+    finally:
+        if notes.get(run_id) is note:
+            del notes[run_id]
 
 
 class TemporalStorage(Storage):
@@ -49,19 +69,17 @@ class TemporalStorage(Storage):
         self.sessions = Sessions(logs)
         self._registers = Registers(logs)
         self._claimed: dict[str, RunLog | None] = {}
-        self._riders: dict[str, Rider] = {}
-        self._first_riders: dict[str, Rider] = {}
+        self._attempts: dict[str, _Attempt] = {}
+        self._starts: dict[str, Rider] = {}
 
-    @contextmanager
-    def riding(self, run_id: str, rider: Rider, *, new: bool = False) -> Iterator[None]:
-        """Around an attempt that Temporal has handed out, or the start of a run."""
-        riders = self._first_riders if new else self._riders
-        riders[run_id] = rider
-        try:
-            yield
-        finally:
-            if riders.get(run_id) is rider:
-                del riders[run_id]
+    def attempting(
+        self, run_id: str, rider: Rider, heartbeat: Heartbeat
+    ) -> AbstractContextManager[None]:
+        """Around an attempt that Temporal has handed to this process."""
+        return _noted(self._attempts, run_id, _Attempt(rider, heartbeat))
+
+    def starting(self, run_id: str, rider: Rider) -> AbstractContextManager[None]:
+        return _noted(self._starts, run_id, rider)
 
     # Driving.
 
@@ -71,11 +89,15 @@ class TemporalStorage(Storage):
     async def claim(self, run_id: str, *, new: bool = False) -> bool:
         log = await self.writer.writable(run_id)
         # Temporal hands out another attempt only when the last one's worker is lost.
-        is_driven = log and log.head.driven and run_id not in self._riders
+        is_driven = log and log.head.driven and run_id not in self._attempts
         if is_driven or run_id in self._claimed:
             return False
         self._claimed[run_id] = log
         return True
+
+    def is_fresh(self, run_id: str) -> bool:
+        attempt = self._attempts.get(run_id)
+        return not attempt or attempt.confirmed >= attempt.heartbeat.steady_since()
 
     def release(self, run_id: str) -> None:
         del self._claimed[run_id]
@@ -83,8 +105,8 @@ class TemporalStorage(Storage):
     def write(self, change: Change, *, alone: bool = False) -> Awaitable[Outcome]:
         if change.new:
             return asyncio.ensure_future(self._create(change, change.new))
-        run_id, row = change.run_id, change.session
-        log, rider = self._claimed.get(run_id), self._riders.get(run_id)
+        run_id, row, began = change.run_id, change.session, time.time()
+        log, attempt = self._claimed.get(run_id), self._attempts.get(run_id)
         session = row.id if row else log and log.summary.session
         blobs = [*change.blobs.new, *change.session_blobs.new]
         opens = row if row and row.open_run else None
@@ -102,12 +124,14 @@ class TemporalStorage(Storage):
             if (outcome := draft.write(change)) != "lost":
                 if row and not opens:
                     draft.update.session = row
-                if rider:
-                    rider(draft)
+                if attempt:
+                    attempt.rider(draft)
             return outcome
 
         async def session_last(writing: Awaitable[Outcome | None]) -> Outcome:
             outcome = await writing or ("session_moved" if row else "lost")
+            if attempt:
+                attempt.confirmed = max(attempt.confirmed, began)
             if row and not opens and outcome in ("written", "cancelled"):
                 await self.sessions.write(row.id, (), row)
             return outcome
@@ -128,7 +152,7 @@ class TemporalStorage(Storage):
         kept = [] if row or shelf else await log.stow(blobs)
         (draft := Draft(log, new)).write(change)
         draft.update.blobs, draft.update.shelf = kept, shelf
-        if rider := self._first_riders.get(new.id):
+        if rider := self._starts.get(new.id):
             rider(draft)
         first = await log.entry(draft.update, draft.standing())
         founding = Founding(log.execution.workflow_id, first, time.time())

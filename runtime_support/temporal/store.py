@@ -143,7 +143,7 @@ class TemporalStore(DrivenStore):
 
     async def call(self, setup: Setup, launch: Launch, *, new: bool = False) -> object:
         self._refuse_what_cannot_travel(setup)
-        with self.storage.riding(launch.id, partial(_await, setup), new=True):
+        with self.storage.starting(launch.id, partial(_await, setup)):
             admission = await self.start(setup, launch)
         log = await self._log(launch.id)
         urged = False
@@ -279,10 +279,9 @@ _STAYS_BEHIND = {
 
 
 def _await(setup: Setup, draft: Draft) -> None:
-    wants_more = setup.config.trace_payloads or setup.options.stream
     draft.set(awaited=True)
-    if setup.options.sinks and wants_more:
-        draft.set(traced=True)
+    if setup.options.sinks:
+        draft.set(payloads=setup.config.trace_payloads, pieces=setup.options.stream)
 
 
 def _in_program(request: HumanRequest) -> list[int]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ..durable.encoding import encode
 from ..events import Event, Piece
 from ..running.setup import Setup
-from .run_log import RunLog
+from .run_log import Head, RunLog
 
 Sink = Callable[[Event], object]
 
@@ -29,19 +29,31 @@ def deliver(setup: Setup, sinks: Iterable[Sink], event: Event) -> None:
 class FullTrace:
     """A worker's sink for one attempt, which stands in front of the worker's own."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, head: Head) -> None:
         self._setup = setup
         self._sinks = (*setup.config.sinks, *setup.options.sinks)
         self._events: list[Event] = []
         self._offered = 0, ""  # how many of those the last draft had, and their JSON
-        config = replace(setup.config, sinks=(), trace_payloads=True)
+        self._wants_pieces = head.pieces
+        payloads = head.payloads or setup.config.trace_payloads
+        config = replace(setup.config, sinks=(), trace_payloads=payloads)
         self.setup = Setup(config, setup.options).with_options(
-            sinks=(self,), stream=True
+            sinks=(self,), stream=head.pieces or setup.options.stream
         )
 
     def __call__(self, event: Event) -> None:
-        self._events.append(event)
         deliver(self._setup, self._sinks, event)
+        events = self._events
+        if not isinstance(event, Piece):
+            events.append(event)
+        elif (
+            len(events) > self._offered[0]
+            and isinstance(last := events[-1], type(event))
+            and last.position == event.position
+        ):  # they would reach the caller together anyway
+            events[-1] = replace(event, text=last.text + event.text)
+        elif self._wants_pieces:
+            events.append(event)
 
     def replayed(self, event: Event) -> None:
         replay_sinks = [s.replayed for s in self._sinks if hasattr(s, "replayed")]

@@ -44,7 +44,3 @@ class Temporal(BackEnd):
     async def stop_workers(self):
         workers, self.workers = self.workers, {}
         await asyncio.gather(*(w.shutdown() for w in workers), *workers.values())
-
-
-class TemporalInline(Temporal):
-    pauses = False

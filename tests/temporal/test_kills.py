@@ -1,6 +1,7 @@
 """A writer that dies between any two of its writes to the server."""
 
 import asyncio
+import time
 from collections import Counter
 from itertools import count
 
@@ -160,3 +161,23 @@ async def test_a_worker_that_was_taken_for_lost_starts_nothing_more(back_end):
     with pytest.raises(api.RunConflict, match="taken over"):
         await late
     assert acts == ["r a"]
+
+
+async def test_a_worker_that_froze_after_a_commit_looks_again_before_it_acts(back_end):
+    acts, caller = [], api.Runtime(store=back_end.store())
+    await caller.for_run(id="r").start(ledger.pay_once)
+    store = back_end.store(lost_after=2)
+    log = await store.storage.logs.run("r")
+
+    async def append_and_freeze(*arguments):
+        del log.append
+        added = await log.append(*arguments)
+        time.sleep(1.1)
+        await caller.cancel("r")
+        return added
+
+    log.append = append_and_freeze
+    handlers = [ledger.Pay.handler(lambda amount: acts.append(amount))]
+    await back_end.runtime(handlers=handlers, store=store)
+    await eventually(lambda: asyncio.sleep(0, log.head.sealed))
+    assert (log.head.status, acts) == ("cancelled", [])

@@ -284,3 +284,41 @@ async def test_a_payload_codec_covers_all_of_a_runs_data(host):
     assert b"tb.part" in held and private.encode() not in held
     with pytest.raises(host.api.StoreError, match="payload codec"):
         await host.back_end.store(data_converter=DataConverter.default).run("r")
+
+
+async def test_a_callers_person_may_edit_and_give_typed_answers(back_end):
+    back_end.desk = desk = compile_tb(
+        """
+        module till
+        skill Refund
+            takes cents as Int max 100
+            gives Int
+            human.approve
+                with approvers as 2
+                editable cents
+            do
+                ask
+                    with prompt as "How much for postage?"
+                    gives Int
+                    into postage
+                give cents + postage
+        """,
+        features=["temporal"],
+    )
+    api, refusals = desk.runtime, []
+    responses = iter(
+        [
+            api.Approve(by="ann", edits={"cents": 101}),
+            api.Approve(by="ann", edits={"cents": 40}),
+            api.Approve(by="bob"),
+            api.Answer("two"),
+            api.Answer(2),
+        ]
+    )
+    await back_end.runtime()
+    caller = api.Runtime(
+        store=back_end.store(),
+        human=lambda request: refusals.append(request.refusal) or next(responses),
+    )
+    assert await desk.module("till").refund(caller, cents=90) == 42
+    assert [bool(refusal) for refusal in refusals] == [False, True, False, False, True]
