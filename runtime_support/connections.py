@@ -61,7 +61,6 @@ class Pool:
             connector=aiohttp.TCPConnector(limit=0, socket_factory=_kept_alive),
             timeout=aiohttp.ClientTimeout(total=None),
             cookie_jar=aiohttp.DummyCookieJar(),
-            skip_auto_headers=["Content-Type"],
         )
 
     @asynccontextmanager

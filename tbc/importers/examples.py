@@ -1,4 +1,4 @@
-"""Loosens the types of replies where the description's own examples contradict them.
+"""Loosens the types where the description's own examples contradict them.
 
 A schema often requires a field that the server leaves out, and the examples, which are
 mostly real replies, show it. To believe the schema would be to lose such a reply.
@@ -48,6 +48,28 @@ def loosen(api: Api) -> None:
             if (type := walk.widened(tool.gives, example)) != tool.gives:
                 tool.notes.append("result: loosened to fit an example")
                 tool.gives = type
+
+
+def keep_what_is_sent(api: Api) -> None:
+    """A read-only id stays in a request if an example of one has it."""
+    pending = [(t.arguments, each) for t in api.tools for each in t.sent_examples]
+    seen = set()
+    while pending:
+        type, value = pending.pop()
+        if type is None or (type, id(value)) in seen:
+            continue
+        seen.add((type, id(value)))
+        match api.drafts.get(present(type), present(type)), value:
+            case ListOf(item), list(items):
+                pending += ((item, each) for each in items)
+            case MapOf(item), dict(entries):
+                pending += ((item, each) for each in entries.values())
+            case Union(members=members), _:
+                pending += ((member, value) for member in members)
+            case Record(fields=fields), dict(entries):
+                for field in (each for each in fields if each.wire in entries):
+                    field.is_spare = False
+                    pending.append((field.type, entries[field.wire]))
 
 
 class _Walk:

@@ -11,7 +11,7 @@ from .model import Api, Field, Record, optional, present
 from .schema import Schema
 from .security import is_credential
 
-_IDENTIFIERS = {"id", "uuid", "sid", "gid"}
+_IDENTIFIERS = {"id", "uuid", "sid", "gid", "type"}
 
 
 class Fields:
@@ -45,27 +45,32 @@ class Fields:
         rest = rest_of(schema)
         required = dict.fromkeys(schema.keywords.get("required", ()), rest or True)
         declared = schema.properties | required | schema.properties
-        properties = {}
+        properties, spare = {}, set()
         for wire, raw in declared.items():
-            keywords = self.schemas.readable(raw).keywords
-            barred = keywords.get("writeOnly" if use == "reply" else "readOnly")
-            if raw is not False and barred is not True:
+            inner = self.schemas.readable(raw)
+            barred = inner.keywords.get("writeOnly" if use == "reply" else "readOnly")
+            if raw is False or (barred is True and use == "reply"):
+                continue
+            # A request that refers to something needs its id, whatever that is marked.
+            refers = wire.lower() in _IDENTIFIERS
+            if barred is not True or (wire in required and len(inner.members) == 1):
                 properties[wire] = raw
-            elif barred and wire in required and use != "reply":
-                del required[wire]
-                # The standard requires it only of a reply, but a request that refers
-                # to something needs its id, and many descriptions mean just that.
-                kept = not schema.name or wire.lower() in _IDENTIFIERS
+            elif wire in required:
+                del required[wire]  # The standard requires it only of a reply.
+                kept = refers or not schema.name
                 properties |= {wire: raw} if kept else {}
                 record.notes.append(
                     f"`{wire}` is both required and read-only, and is "
                     + ("optional" if kept else "left out")
                 )
+            elif refers:
+                properties[wire] = raw
+                spare.add(wire)
         field_names = names.values(list(properties), "field")
         for name, (wire, raw) in zip(field_names, properties.items(), strict=True):
-            self._add(
-                record, Field(name, wire, optional=wire not in required), raw, use
-            )
+            slot = Field(name, wire, optional=wire not in required)
+            slot.is_spare = wire in spare
+            self._add(record, slot, raw, use)
         scope = names.Scope(field_names, "_")
         if rest is not False:
             self._add_rest(record, scope.claim("extra"), rest, use)
@@ -132,7 +137,7 @@ class Fields:
         members: dict[str, str | int] = {
             each.name: each.name
             for each in record.fields
-            if each.optional and each.nullable
+            if each.optional and each.nullable and not each.is_spare
         }
         if members:
             choice = self._mapper.enum(f"{record.wanted} Field", members)

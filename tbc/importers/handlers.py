@@ -115,6 +115,8 @@ class _Client(Annotations):
         api, methods = self._api, Namespace(_NOT_A_METHOD)
         named = [(methods.claim(snake_case(tool.name)), tool) for tool in api.tools]
         settings: dict[str, object] = {"_base_url": api.address}
+        if api.described_address:
+            settings["_described_url"] = api.described_address
         if api.kind == "mcp":
             settings = {
                 "_server": api.address,

@@ -65,6 +65,7 @@ class Field:
     rules: Raw = field(default_factory=dict)
     constant: str | None = None
     decimals_are_numbers: bool = False
+    is_spare: bool = False  # read-only, and dropped unless an example sends it
 
 
 @dataclass(eq=False, kw_only=True)
@@ -146,6 +147,7 @@ class Tool:
     """An MCP tool has no `operation`.
 
     `found_in` says where in a reply its result is, and `examples` are such replies.
+    `sent_examples` are its arguments, as the server would get them.
     """
 
     name: str
@@ -160,6 +162,7 @@ class Tool:
     notes: list[str]
     operation: Operation | None = None
     examples: list[object] = field(default_factory=list)
+    sent_examples: list[object] = field(default_factory=list)
 
 
 @dataclass
@@ -172,6 +175,7 @@ class Api:
     kind: Literal["openapi", "mcp"]
     title: str
     address: str | list[str] | None
+    described_address: str | None = None
     tools: list[Tool] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)
     remarks: list[tuple[str, str]] = field(default_factory=list)

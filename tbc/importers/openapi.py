@@ -53,6 +53,8 @@ def read(
     server = max(servers, key=servers.__getitem__, default="")
     # A relative address, like FastAPI's, is left for the host to give.
     api.address = base_url or (None if url_fault(server or "") else server)
+    if base_url and len(servers) > 1:
+        api.described_address = server or "/"
 
     symbols = names.Scope(names.BUILT_IN_TYPES)
     fields = Fields(api, document)
@@ -69,6 +71,7 @@ def read(
         except Unsupported as reason:
             api.skipped.append((endpoint.id, str(reason)))
     examples.loosen(api)
+    examples.keep_what_is_sent(api)
     settling.simplify(api)
     settling.name_all(api)
     return api

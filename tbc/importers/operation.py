@@ -59,6 +59,7 @@ class ToolBuilder:
         self._security = security
         self._routes = routes
         self._notes: list[str] = []
+        self._examples: list[object] = []
         self._credentials: list[Credential] = []
         self._idempotency_header: str | None = None
 
@@ -74,9 +75,9 @@ class ToolBuilder:
         if not re.fullmatch(r"/[^?{}\\]*", fixed) or ".." in unquote(fixed).split("/"):
             raise Unsupported(f"`{path}` is not a plain path")
         self._credentials = self._security.required(operation.security, self._notes)
-        result = replies.Result()
-        if method != "HEAD":
-            result = replies.result(self._fields, operation, self._name, self._notes)
+        result = replies.result(
+            self._fields, method, operation, self._name, self._notes
+        )
         arguments, parameters = self._arguments(result.streams)
         spanning = [each.name for each in parameters if each.style == "segments"]
         rivals = self._routes.rivals(method, path, spanning) if fixed != path else ()
@@ -106,6 +107,7 @@ class ToolBuilder:
                 self._server(),
             ),
             examples=list(result.examples),
+            sent_examples=self._examples,
         )
 
     def _server(self) -> str | None:
@@ -256,6 +258,9 @@ class ToolBuilder:
                 )
             ]
 
+        self._examples += (
+            {name: x} for x in replies.examples_of(self._fields, content)
+        )
         schema = self._schemas.readable(content.schema)
         barred = dict.fromkeys(self._not_arguments(schema, form, streams), False)
         raw = (

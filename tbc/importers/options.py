@@ -104,12 +104,16 @@ class Options(Schemas):
         rule = self._discriminator(choice.discriminator)
         key = rule.property_name
         own = self.readable(variant.properties.get(key, True))
-        tags = [
-            tag
+        mapped = {
+            tag: self.readable(self._mapped(target)).identity
             for tag, target in rule.mapping.items()
-            if self.readable(self._mapped(target)).identity == variant.identity
-        ]
-        if not tags and isinstance(raw, dict) and "$ref" in raw:
+        }
+        tags = [tag for tag, identity in mapped.items() if identity == variant.identity]
+        # A mapping that names none of the variants was copied from another union.
+        applies = not mapped or any(
+            self[each].identity in mapped.values() for each in choice.variants
+        )
+        if applies and not tags and isinstance(raw, dict) and "$ref" in raw:
             tags = [variant.keywords.get("x-discriminator-value", name_in(raw["$ref"]))]
         # An inherited enum lists every variant's tag, and is narrowed to this one's.
         narrower = len(own.members) > len(tags) and all(t in own.members for t in tags)

@@ -17,6 +17,8 @@ def whole(pattern: str) -> str | None:
 
     `^a\\d$` gives `a[0-9]`, and `^a` gives `a[\\s\\S]*`.
     """
+    if literal := re.fullmatch(r"/(\^.*\$)/", pattern):  # as JavaScript writes one
+        pattern = literal[1]
     branches: list[list[str]] = [[]]
     depth = 0
     for piece in _PIECE.findall(pattern):

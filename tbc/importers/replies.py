@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tbc.check.types import FILE, TEXT, Type
+from tbc.check.types import FILE, JSON, TEXT, Type
 
 from .document import brief
 from .fields import Fields
@@ -25,7 +25,11 @@ class Result(NamedTuple):
     streams: bool = False
 
 
-def result(fields: Fields, operation: Operation, name: str, notes: list[str]) -> Result:
+def result(
+    fields: Fields, method: str, operation: Operation, name: str, notes: list[str]
+) -> Result:
+    if method == "HEAD":
+        return Result()
     document, schemas = fields.schemas.document, fields.schemas
     responses = document.follow(operation.responses, dict[str, object])
     statuses = [status for status in responses if status.startswith("2")]
@@ -40,7 +44,9 @@ def result(fields: Fields, operation: Operation, name: str, notes: list[str]) ->
         if each.content
     ]
     if not full:
-        return Result()
+        # Many leave out the content of a reply that plainly has some.
+        has_some = method == "GET" or any(_vendors_examples(operation.openai_notes))
+        return Result(JSON, "json") if has_some and "200" in statuses else Result()
     full = [each for each in full if each.form != "stream"]
     if not full:
         raise Unsupported("its reply is an event stream")
@@ -57,7 +63,7 @@ def result(fields: Fields, operation: Operation, name: str, notes: list[str]) ->
         }
         schema = schemas.any_of(list(distinct.values()))
         gives, found_in = fields.result(schema, f"{name}Result", notes), "json"
-        examples = [x for each in alike for x in _examples(fields, each.media)]
+        examples = [x for each in alike for x in examples_of(fields, each.media)]
         examples += _vendors_examples(operation.openai_notes)
     if not all(each.content for each in replies):
         gives = optional(gives)
@@ -66,7 +72,7 @@ def result(fields: Fields, operation: Operation, name: str, notes: list[str]) ->
     return Result(gives, found_in, first.media_type, tuple(examples), streams)
 
 
-def _examples(fields: Fields, media: Media) -> Iterator[object]:
+def examples_of(fields: Fields, media: Media) -> Iterator[object]:
     """A broken example teaches nothing, and is no reason to skip its operation."""
     resolve = fields.schemas.document.resolve
     own = fields.schemas.readable(media.schema).keywords.get("example")

@@ -7,10 +7,11 @@ schema is therefore a list of layers, and its keywords are those of the layers, 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+import msgspec
 
 from .document import Document, brief, name_in, shaped
 from .model import Raw, Unsupported
@@ -25,7 +26,7 @@ _KIND_OF = {str: "string", bool: "boolean", int: "integer", float: "number"}
 _MAX_LAYERS = 200
 
 
-class _Layer(Struct, rename="camel"):
+class _Layer(msgspec.Struct, rename="camel"):
     """The keywords that are read, so that a wrong one is refused in one place."""
 
     type: list[str] = []
@@ -93,7 +94,13 @@ class Schema:
 
     @property
     def members(self) -> list[Any]:
-        return [each for each in self.keywords.get("enum", ()) if each is not None]
+        """Its enum, in its own type: YAML makes a number of an unquoted `1`."""
+        listed = [each for each in self.keywords.get("enum", ()) if each is not None]
+        if self.stated == {"string"}:
+            return [each if isinstance(each, str) else brief(each) for each in listed]
+        if self.stated and "string" not in self.stated:
+            return [_unquoted(each) for each in listed if _unquoted(each) is not None]
+        return listed
 
     @property
     def kinds(self) -> set[str]:
@@ -110,6 +117,12 @@ class Schema:
         keywords = self.keywords
         raw = "contentMediaType" in keywords and "contentEncoding" not in keywords
         return raw or keywords.get("format") == "binary"
+
+
+def _unquoted(member: object) -> object:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(member) if isinstance(member, str) else member
+    return None
 
 
 def kind_of(value: object) -> str:

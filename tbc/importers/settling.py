@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from msgspec.structs import replace
 
 from tbc.check.graphs import tangles
-from tbc.check.types import Named, RecordType, Ref, Type, innermost
+from tbc.check.types import Named, Ref, Type, innermost
 
 from . import names
 from .model import Api, Draft, Enum, Record, Union, changed, held_by, optional
@@ -15,6 +15,9 @@ _LONGEST_JOINED = 60
 
 
 def simplify(api: Api) -> None:
+    for draft in api.drafts.values():
+        if isinstance(draft, Record):
+            draft.fields = [each for each in draft.fields if not each.is_spare]
     _merge_alike(api)
     _loosen_cycles(api)
 
@@ -107,27 +110,25 @@ def _outline(draft: Record | Enum | Union, first: dict[Type, Type]) -> Hashable:
 
 def _loosen_cycles(api: Api) -> None:
     """No value can hold itself, whatever a description says is `required`."""
-    holds = {
-        each.type: [type for type in held_by(each) if isinstance(type, Named)]
-        for each in api.reached()
-        if isinstance(each, Record)
-        or (isinstance(each, Union) and all(map(_is_record, each.members)))
-    }
+    holds = {each.type: held_by(each) for each in api.reached()}
+    holders: defaultdict[Type, list[Type]] = defaultdict(list)
+    for holder, held in holds.items():
+        for type in held:
+            holders[type].append(holder)
+    # Strike out each type that has a value, until only those without one are left.
+    pending = list(holds)
+    while pending:
+        type = pending.pop()
+        needs = any if isinstance(api.drafts[type], Union) else all
+        if type in holds and needs(each not in holds for each in holds[type]):
+            del holds[type]
+            pending += holders[type]
     for tangle in map(set, tangles(holds)):
         for draft in map(api.drafts.__getitem__, tangle):
             for field in draft.fields if isinstance(draft, Record) else ():
-                if field.type in tangle and _is_endless(api, field.type, tangle):
+                if field.type in tangle:
                     field.type, field.optional = optional(field.type), True
                     draft.notes.append(f"{field.name}: optional, as it holds itself")
-
-
-def _is_record(type: Type) -> bool:
-    return isinstance(type, RecordType)
-
-
-def _is_endless(api: Api, type: Type, tangle: set[Type]) -> bool:
-    draft = api.drafts[type]
-    return not isinstance(draft, Union) or tangle.issuperset(draft.members)
 
 
 def _tag_unions(api: Api) -> None:

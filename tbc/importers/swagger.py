@@ -92,9 +92,9 @@ def _payload(old: Raw, media_types: list[str]) -> Raw:
     examples = old.get("examples")
     named = examples.items() if isinstance(examples, dict) else ()
     shown = {kind: {"value": each} for kind, each in named if "json" in kind}
-    media = {"schema": old.get("schema"), "examples": shown}
+    media = {"schema": old.get("schema", True), "examples": shown}
     content = dict.fromkeys(media_types or ["application/json"], media)
-    return old | {"content": content if "schema" in old else {}}
+    return old | {"content": content if "schema" in old or shown else {}}
 
 
 def _form(fields: list[Raw], media_types: list[str]) -> Raw:

@@ -81,6 +81,7 @@ def block(result, heading):
         ({"const": "a"}, "ThingX default ThingX.a", None),
         ({"enum": ["a", None]}, "Optional of ThingX", None),
         ({"enum": [1, 2]}, "Int", None),
+        ({**TEXT, "enum": [1, 2]}, "ThingX", None),
         ({"const": True}, "Boolean", None),
         ({"items": INT, "maxItems": 2}, "List of Int length 0..2", None),
         ({"items": INT, "contains": {"const": 1}}, "List of Int", "contains"),
@@ -152,6 +153,13 @@ def test_a_required_read_only_id_can_still_be_sent(tmp_path):
         "optional",
         "left out",
     ]
+
+
+@pytest.mark.parametrize("example, fields", [({}, ["n"]), ({"id": "7"}, ["id", "n"])])
+def test_another_read_only_id_is_sent_only_if_an_example_is(tmp_path, example, fields):
+    thing = record(id={**TEXT, "readOnly": True}, n=INT) | {"example": example}
+    lines = block(imported(tmp_path, thing), "type Thing")
+    assert [line.split()[0] for line in lines] == fields
 
 
 @pytest.mark.parametrize(
@@ -226,6 +234,12 @@ def test_a_record_that_also_stands_alone_keeps_its_tag(tmp_path):
     result = imported(tmp_path, record(a=PETS, b=ref("Dog")), Cat=CAT, Dog=DOG)
     assert block(result, "union CatOrDog") == ["Cat", "Dog"]
     assert block(result, "type Dog") == ["kind is DogKind default DogKind.dog"]
+
+
+def test_a_cycle_with_a_way_out_stays_required(tmp_path):
+    link = record("to", to={"oneOf": [ref("Thing"), ref("Dog")]})
+    result = imported(tmp_path, record("link", link=ref("Link")), Link=link, Dog=DOG)
+    assert (block(result, "type Thing"), result.notes) == (["link is Link"], [])
 
 
 def test_alternatives_that_multiply_are_cut_short(tmp_path):

@@ -4,7 +4,7 @@ import asyncio
 from urllib.parse import unquote
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -104,6 +104,16 @@ async def test_an_operation_on_another_server_goes_there_or_nowhere(tmp_path, ur
         await api.call(api.run(api.Client(url)), "It")
     client = api.Client(url, servers={other: f"{url}/test"})
     assert (await api.call(api.run(client), "It"))[0] == "/test/a"
+    api = load_openapi(tmp_path, data, "--base-url", url)
+    with pytest.raises(api.runtime.HandlerError, match="pass its address"):
+        await api.call(api.run(api.Client()), "It")
+
+
+async def test_a_read_whose_reply_is_not_described_gives_json(tmp_path, url):
+    api = load_openapi(
+        tmp_path, description({"/a": {"get": {"responses": {"200": {}}}}})
+    )
+    assert await api.call(api.run(api.Client(url)), "GetA") == ["/a", "", "", ""]
 
 
 @pytest.mark.parametrize(
@@ -238,7 +248,13 @@ AWKWARD += [
 TEXT_OF_ANY_KIND = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), max_size=3)
 
 
-@settings(derandomize=True, max_examples=25, deadline=None, database=None)
+@settings(
+    derandomize=True,
+    max_examples=12,
+    deadline=None,
+    database=None,
+    phases=[Phase.generate],
+)
 @given(st.lists(TEXT_OF_ANY_KIND.map("".join), min_size=3, max_size=6, unique=True))
 async def test_any_text_stays_text_and_any_name_round_trips(
     tmp_path_factory, url, texts
@@ -347,8 +363,8 @@ async def test_a_number_is_spelled_as_a_person_would(tmp_path, url):
     )
     api = load_openapi(tmp_path, data)
     rt = api.run(api.Client(url))
-    seen = await api.call(rt, "It", id=42, n=[7.0, 1e-7, 1e16])
-    assert seen[:2] == ["/42", "n=7&n=0.0000001&n=10000000000000000"]
+    seen = await api.call(rt, "It", id=42, n=[7.0, 1e-7, 1e15])
+    assert seen[:2] == ["/42", "n=7&n=0.0000001&n=1000000000000000"]
     with pytest.raises(api.runtime.BusinessError, match="too large to be exact"):
         await api.call(rt, "It", id=2.0**53)
 

@@ -35,7 +35,7 @@ FIELDS = {
     "tree": ref("Tree"),
     "state": {"enum": ["to-do", "done"]},
     "room": {"oneOf": [{"const": 0, "title": "Open"}, {"const": 1, "title": "Direct"}]},
-    "size": {"enum": [1, 2]},
+    "size": {**INT, "enum": [1, "2"]},
     "code": {**TEXT, "maxLength": 2},
     "at": {**TEXT, "format": "date-time"},
     "price": MONEY,

@@ -43,6 +43,7 @@ _UNSENT = aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError
 
 class HttpClient(BaseClient):
     _base_url: ClassVar[str | None] = None
+    _described_url: ClassVar[str | None] = None  # if the import was given another
 
     def __init__(
         self,
@@ -60,7 +61,7 @@ class HttpClient(BaseClient):
         """
         super().__init__(timeout, max_reply_bytes)
         self._base = _address(base_url or self._base_url or "")
-        self._is_moved = base_url is not None and self._base != self._base_url
+        self._is_moved = self._base != (self._described_url or self._base_url)
         self._servers = {name: _address(to) for name, to in (servers or {}).items()}
         self._headers = {name.lower(): text for name, text in (headers or {}).items()}
         self._proxy = proxy
@@ -147,6 +148,7 @@ class HttpClient(BaseClient):
                 URL(self._origin(operation.server) + request.target(), encoded=True),
                 headers=request.headers,
                 data=request.body,
+                skip_auto_headers=["Content-Type"],
                 proxy=self._proxy,
                 allow_redirects=False,
                 middlewares=() if operation.method in _SAFE_METHODS else (_send_once,),
@@ -177,12 +179,18 @@ def _result(reply: Reply[T], response: aiohttp.ClientResponse, body: bytes) -> T
         attached = response.content_disposition
         name = (attached and attached.filename) or response.url.name
         return reply.of(file_form(body, response.content_type, name))
-    # Servers that are described as giving a string often send it without quotes.
-    is_bare = reply.type == "Text" and "json" not in response.content_type
-    if reply.found_in == "text" or is_bare:
-        return reply.of(body.decode(response.charset or "utf-8"))
     text = body.decode(response.charset or "utf-8").removeprefix("\ufeff")
-    return reply.read(parse(text) if text else None)
+    # Servers that are described as giving a string often send it without quotes.
+    is_bare = "json" not in response.content_type
+    if reply.found_in == "text" or (is_bare and reply.type == "Text"):
+        return reply.of(text)
+    try:
+        data = parse(text) if text else None
+    except ValueError:
+        if not (is_bare and reply.type == "Json"):
+            raise
+        data = text
+    return reply.read(data)
 
 
 def _failure(what: str, response: aiohttp.ClientResponse, body: bytes) -> Exception:

@@ -18,6 +18,7 @@ import aiohttp
 from runtime_support import BusinessError, File
 
 from ._client import Credential
+from ._sending import EXACT_BELOW
 from ._shapes import json_text
 
 _METHOD_OVERRIDE = "_method"  # as Rails and Laravel read it
@@ -143,8 +144,6 @@ def _hole(parameter: Parameter, value: object) -> str:
         raise BusinessError(
             f"{parameter.field} may not be {text!r}: it is part of a path"
         )
-    if isinstance(value, float) and value.is_integer():
-        raise BusinessError(f"{parameter.field} is too large to be exact")
     return quote(text, safe="/" * spans + "," * isinstance(value, list))
 
 
@@ -254,6 +253,9 @@ def _pairs(name: str, value: object, deep: bool) -> Iterator[tuple[str, str]]:
 
 
 def _text(value: object) -> str:
+    # It may have been rounded, and as an id would then name something else.
+    if isinstance(value, float) and abs(value) >= EXACT_BELOW:
+        raise BusinessError(f"{value} is too large to be exact")
     if isinstance(value, float | Decimal):
         return format(Decimal(str(value)), "f")  # Never with an exponent.
     return value if isinstance(value, str) else json_text(value)

@@ -11,7 +11,7 @@ from runtime_support import BusinessError, File
 from ._rules import broken
 from ._shapes import Enum, Field, Record, Union, kind_for, kind_of, shapes
 
-_EXACT = 2**53
+EXACT_BELOW = 2**53
 
 
 def to_wire(data: Any, type: str, path: str, field: Field | None = None) -> object:
@@ -40,7 +40,7 @@ def to_wire(data: Any, type: str, path: str, field: Field | None = None) -> obje
         case "Decimal" if field and field.decimals_are_numbers:
             return Decimal(data)
         # JSON has one kind of number, and many servers refuse `42.0` for a count.
-        case "Float" if float(data).is_integer() and abs(data) < _EXACT:
+        case "Float" if float(data).is_integer() and abs(data) < EXACT_BELOW:
             return int(data)
     return data
 
