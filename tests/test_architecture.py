@@ -11,7 +11,7 @@ from runtime_support.declared import limits
 from runtime_support.hosting import checks
 from tbc.build.features import FEATURES
 from tbc.check import budgets
-from tbc.check.headers import LABELS
+from tbc.check.headers import GRANTS
 from tests.build.tools import BUILD, REPOSITORY, SOURCES, python, write
 
 PIPELINE = ["diagnostics", "syntax", "check", "emit", "build", "commands"]
@@ -130,7 +130,7 @@ def test_commands_load_only_what_they_use(tmp_path):
 
 
 def test_the_host_can_grant_exactly_the_labels_that_the_checker_accepts():
-    assert checks.GRANTS == LABELS
+    assert checks.GRANTS == GRANTS
 
 
 def test_the_checker_assumes_the_default_limit_that_runs_have():

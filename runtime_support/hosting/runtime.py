@@ -24,7 +24,7 @@ from ..running.live import LiveEffects
 from ..running.runs import Attempt, launch_of
 from ..running.setup import Config, Handler, Launch, Progress, Setup
 from ..tb.agents import Agent
-from ..values.json_form import to_json
+from ..values import to_json
 from . import checks
 from .checks import ByAgent, shaped
 

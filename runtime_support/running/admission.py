@@ -22,7 +22,7 @@ from ..errors import (
 )
 from ..provider import Json
 from ..requests import HumanRequest, Settlement
-from ..values import Mismatch, to_json
+from ..values import Mismatch, annotations_of, to_json
 from .failures import ends_for_good
 from .frames import Frame, Passage, Start
 from .judging import barred
@@ -145,6 +145,9 @@ class Admission(Passage):
     def _request(self, index: int) -> HumanRequest:
         frame, gate = self.frame, self.terms.gates[index]
         target, arguments = frame.declaration, frame.arguments
+        kind = (
+            annotations_of(gate.context)["return"] if callable(gate.context) else None
+        )
         return request_for(
             frame,
             gate,
@@ -152,7 +155,7 @@ class Admission(Passage):
             target.arguments_json(arguments),
             tool=target.qualified,
             schema=schema_of(target.parameters),
-            summary=to_json(self._value(gate.context, arguments)),
+            summary=to_json(self._value(gate.context, arguments), kind),
             role=self._value(gate.role, arguments),
             person=self._value(gate.person, arguments),
             deadline=self.held_by.get(index),

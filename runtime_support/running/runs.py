@@ -1,6 +1,7 @@
 """One run: what pins it, and one attempt to drive it to its end."""
 
 import asyncio
+from collections.abc import Awaitable
 from typing import Self
 
 from ..declared.declarations import Arguments, Declaration
@@ -64,7 +65,7 @@ class Attempt(RunState):
         if watch := self.options.watch:
             watch(self)
         self.calls_read = reach_of(launch.entry).calls_read
-        if self.calls_read or launch.session is not None:
+        if self.ledger is None and (self.calls_read or launch.session is not None):
             self.ledger = Ledger(launch.id, self.effects.facts, self.effects.add_fact)
         meter = work.begin()
         frame = Frame(
@@ -74,18 +75,22 @@ class Attempt(RunState):
             if launch.limits.max_run_ms:
                 return await self._against_the_clock(frame)
             budget.start_clock()
-            return await start(frame)
+            return await self.enter(frame)
         finally:
             work.end(meter)
             budget.alarm = None
             budget.halt_clock()
+
+    def enter(self, frame: Frame) -> Awaitable[object]:
+        """A back end may go on with an earlier frame instead."""
+        return start(frame)
 
     async def _against_the_clock(self, frame: Frame) -> object:
         budget = self.budget
         try:
             async with asyncio.timeout(None) as budget.alarm:
                 budget.start_clock()
-                return await start(frame)
+                return await self.enter(frame)
         except TimeoutError:
             if not (budget.alarm and budget.alarm.expired()):
                 raise
