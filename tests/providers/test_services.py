@@ -195,9 +195,9 @@ async def test_claude_recovers_once_from_a_changed_prefix(orders, binding, chang
 
 
 async def test_claude_goes_on_after_our_own_summary(orders, binding):
-    history = [user("y" * 500), assistant("Noted.")] * 10
+    history = [user("y" * 500), assistant("Noted.")] * 11
     history = await chat_turn(orders, binding, orders.provider(binding), history, "Hm.")
-    clerk, provider = orders.module.Clerk, orders.provider(binding, context_tokens=2500)
+    clerk, provider = orders.module.Clerk, orders.provider(binding, context_tokens=2400)
     binding.play(
         Says("We spoke."), *(Says(calls=[c], thinking="Hm.") for c in (FIND, SHIPPED))
     )
