@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.durable.back_ends import Host, Temporal, bank_package
+from tests.durable.back_ends import Host, bank_package
 from tests.otel.traced import Traced
 from tests.server.support import until
+from tests.temporal.back_end import Temporal
 
 FEATURES = ("otel", "temporal")
 READER = [
