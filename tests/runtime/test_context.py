@@ -173,6 +173,19 @@ async def test_a_replay_shortens_in_the_same_way_with_no_provider(stated, tmp_pa
     assert (await testing.replay(await store.run(run.id))).result == "Done."
 
 
+async def test_a_session_keeps_its_summary_from_run_to_run(tmp_path):
+    store = desk.module("runtime.sqlite").SqliteStore(tmp_path / "runs.db")
+    model = Model()
+    handlers = [m.Read.handler(lambda size: "")]
+    async with runtime.Runtime(handlers=handlers, provider=model, store=store) as rt:
+        for number in range(14):
+            run = rt.for_run(session="chat")
+            await m.Clerk(run).run(message=f"Message {number}. " + "y" * 400)
+        kept = (await store.session("chat")).messages
+    assert len(model.summaries) == prefix_changes(model) == 1
+    assert "We spoke." in model.seen[-1][0]["text"] and len(kept) == 2 * 14 + 1
+
+
 def test_a_text_file_is_cut_and_a_picture_is_not():
     data = b64encode("é".encode() * 500).decode()
     files = [
