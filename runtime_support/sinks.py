@@ -8,7 +8,7 @@ import msgspec
 
 from . import events
 from .running.terminal import one_line
-from .values.json_form import json_text
+from .values import json_text
 
 __all__ = ["JsonLines", "Tree"]
 

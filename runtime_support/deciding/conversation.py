@@ -12,7 +12,7 @@ from ..provider import (
     ToolMessage,
     UserMessage,
 )
-from ..values.json_form import json_text
+from ..values import json_text
 from .exchange import CheckedReply
 
 

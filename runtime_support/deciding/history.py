@@ -7,7 +7,7 @@ from msgspec import UNSET, UnsetType
 
 from ..errors import InvalidValue
 from ..provider import FileData, KeptMessage, ToolCall
-from ..values.json_form import to_json
+from ..values import to_json
 from .exchange import Count
 
 

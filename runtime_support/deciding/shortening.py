@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ..errors import ContextTooLong, ProviderError
 from ..provider import Message, Shortening
-from ..values.json_form import json_text
+from ..values import json_text
 from .exchange import CheckedReply, Progress, TurnRequest
 from .view import BYTES_A_TOKEN, View, cut, left_out, size_of, text_size
 

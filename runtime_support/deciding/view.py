@@ -7,7 +7,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterable
 
 from ..provider import FileData, KeptMessage, Message, Shortening, ToolMessage
-from ..values.json_form import json_text
+from ..values import json_text
 
 BYTES_A_TOKEN = 4
 LEFT_OUT = "(This result was left out to save room.)"

@@ -11,7 +11,7 @@ import msgspec
 
 from ..errors import ProviderError
 from ..running.secrecy import NO_SECRETS
-from ..values.json_form import json_text
+from ..values import json_text
 
 # "key" and "setup" need a person. "transient" may pass, and "final" will not. The rest
 # are about this one request: "broken" is the model's own slip in writing a call, and

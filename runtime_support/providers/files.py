@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from ..deciding.view import is_text, media_type_of, text_of
 from ..provider import FileData, Message, Request, ToolMessage, UserMessage
-from ..values.json_form import json_text
+from ..values import json_text
 
 # In base64 it still fits the 32 MB that Anthropic allows a request.
 LARGEST_FILE = 20_000_000

@@ -14,7 +14,7 @@ from ..deciding.exchange import UNREPORTED, CheckedReply, TurnRequest, Used
 from ..deciding.prose import is_written_call, without_thinking
 from ..errors import ContextTooLong, ProviderError, SetupError, TbError
 from ..provider import Provider, Reply
-from ..values.json_form import to_json
+from ..values import to_json
 from .frames import Frame
 from .lanes import cancellation_behind
 

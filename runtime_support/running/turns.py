@@ -13,7 +13,7 @@ from ..declared.declarations import AgentDeclaration
 from ..declared.limits import DEFAULT_AGENT_STEPS
 from ..errors import ContextTooLong, ProviderError
 from ..provider import Finish
-from ..values.scalars import TEXT
+from ..values import TEXT
 from .budget import PROVIDER_CALL
 from .completing import names_of
 from .frames import Frame
