@@ -87,15 +87,7 @@ def check(parsed: Iterable[nodes.Module], *, index: bool = False) -> Checked:
         for name, namespace in modules.by_name.items()
     }
     nevers = {
-        name: tuple(
-            filter(
-                None,
-                (
-                    places.never(Scope(namespace, definitions), node, headers)
-                    for node in namespace.node.nevers
-                ),
-            )
-        )
+        name: tuple(places.nevers(Scope(namespace, definitions), headers))
         for name, namespace in modules.by_name.items()
     }
     program = _program(modules, resolved, headers, limits, nevers)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tbc.check import program as p
 from tbc.check.conversions import is_unknown
@@ -19,20 +19,17 @@ _RUNNERS = ("tool", "skill", "strategy", "agent")
 _TRUSTED = ("function", "tool", "skill")
 
 
-def never(
-    scope: Scope, node: nodes.Never, headers: Mapping[Ref, Header]
-) -> p.Never | None:
-    source = _source(scope, node.source, headers)
-    sink = _sink(scope, node.sink, headers)
-    trusted: dict[Ref, Span] = {}
-    is_whole = True
-    for name in (name for line in node.exceptions for name in line.names):
-        if symbol := scope.find(name, _TRUSTED, "a function, tool or skill"):
-            scope.report.is_first(trusted, symbol.ref, name.span, f"`{name.text}`")
-        is_whole &= symbol is not None
-    if not (source and sink and is_whole):
-        return None
-    return p.Never(source, sink, tuple(trusted), node.span)
+def nevers(scope: Scope, headers: Mapping[Ref, Header]) -> Iterator[p.Never]:
+    """Those of the scope's module."""
+    for node in scope.namespace.node.nevers:
+        source = _source(scope, node.source, headers)
+        sink = _sink(scope, node.sink, headers)
+        trusted: dict[Ref, Span] = {}
+        for name in (name for line in node.exceptions for name in line.names):
+            if symbol := scope.find(name, _TRUSTED, "a function, tool or skill"):
+                scope.report.is_first(trusted, symbol.ref, name.span, f"`{name.text}`")
+        if source and sink:
+            yield p.Never(source, sink, tuple(trusted), node.span)
 
 
 def _source(

@@ -154,6 +154,14 @@ def insert_line(path: str, before: int, text: str) -> Edit:
     return Edit(Span(path, before, 1, before, 1), f"{text}\n")
 
 
+def wrap(span: Span, function: str) -> list[Edit]:
+    start = Span(span.path, span.line, span.column, span.line, span.column)
+    end = Span(
+        span.path, span.end_line, span.end_column, span.end_line, span.end_column
+    )
+    return [Edit(start, f"{function}("), Edit(end, ")")]
+
+
 def remove_names(line: Span, names: Sequence[nodes.Name], gone: Container[str]) -> Edit:
     """Take names out of a line's comma list, and the line itself if none is left."""
     if kept := [name.text for name in names if name.text not in gone]:

@@ -12,9 +12,15 @@ from typing import TYPE_CHECKING, assert_never
 
 from tbc.check import built_ins, containers, operators, records, unions
 from tbc.check import expressions as e
-from tbc.check.conversions import MAX_DECIMAL_DIGITS, OPEN_IT, is_mixed, is_unknown
+from tbc.check.conversions import (
+    MAX_DECIMAL_DIGITS,
+    OPEN_IT,
+    has_text_form,
+    is_mixed,
+    is_unknown,
+)
 from tbc.check.phrases import listing, told_apart
-from tbc.check.report import remark
+from tbc.check.report import remark, wrap
 from tbc.check.scope import Scope
 from tbc.check.types import (
     BOOLEAN,
@@ -31,7 +37,7 @@ from tbc.check.types import (
     Type,
     Unknown,
 )
-from tbc.diagnostics import Span
+from tbc.diagnostics import Edit, Span
 from tbc.diagnostics.check_codes import CheckCode as Code
 from tbc.syntax import nodes
 from tbc.syntax.limits import MAX_NESTING
@@ -79,8 +85,23 @@ class Values:
                 f"Expected {expected}, but this is {found}",
                 remark(cause, "expected because of this"),
                 hint=self.conversions.hint(value.type, wanted),
+                edits=self._wrapped(value, wanted),
             )
         return e.Invalid(UNKNOWN, value.span)
+
+    def _wrapped(self, value: e.Expression, wanted: Type) -> list[Edit]:
+        """Edits that put `some` or `text` round `value`, where that cannot go wrong."""
+        if isinstance(value, e.LocalValue) and value.local.is_implicit:
+            return []  # It is a call that must stay a whole value.
+        if isinstance(wanted, OptionalOf) and self.conversions.fits(
+            value.type, wanted.item
+        ):
+            return wrap(value.span, "some")
+        return (
+            wrap(value.span, "text")
+            if wanted is TEXT and has_text_form(value.type)
+            else []
+        )
 
     def refuse(
         self, value: e.Expression, expected: str, hint: str | None = None

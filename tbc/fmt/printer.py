@@ -17,13 +17,20 @@ def print_lines(lines: list[Line]) -> str:
     for line in lines:
         if line.blank_before:
             printer.output.append("\n")
-        rows = [line.pieces]
-        if line.fold and len(_INDENT * line.depth) + _width(line.pieces) > WIDTH:
-            rows = [line.pieces[: line.fold], line.pieces[line.fold :]]
-        for depth, pieces in enumerate(rows, line.depth):
+        for depth, pieces in enumerate(_folded(line), line.depth):
             printer.write_pieces(pieces, depth)
             printer.end_row(depth)
     return "".join(printer.output)
+
+
+def _folded(line: Line) -> list[list[Piece]]:
+    """A line that is too long goes on below, unless its brackets break anyway."""
+    room = WIDTH - len(_INDENT * line.depth)
+    if not line.fold or _width(line.pieces) <= room:
+        return [line.pieces]
+    first, rest = line.pieces[: line.fold], line.pieces[line.fold :]
+    is_broken = isinstance(first[-1], Group) and _width(first) > room
+    return [line.pieces] if is_broken else [first, rest]
 
 
 class _Printer:

@@ -12,8 +12,8 @@ from tbc.syntax.tokens import CLOSERS, DEDENT, INDENT, NEWLINE, Token
 
 _OPERAND_ENDS = {"NAME", "SYMBOL", "INT", "FLOAT", "TEXT", "TRUE", "FALSE"}
 _CALLED = ("NAME", "SYMBOL")
-_LOOSENESS = {"for": 6, "if": 5, "else": 5, "or": 4, "and": 3, "++": 2, "+": 2, "-": 2}
-_LOOSENESS |= {"*": 1, "/": 1, "//": 1, "%": 1}
+_LOOSEST_LAST = ("* / // %", "+ - ++", "== != < <= > >=", "and", "or", "if else", "for")
+_LOOSENESS = {w: n for n, words in enumerate(_LOOSEST_LAST, 1) for w in words.split()}
 _MAY_STAND_TOGETHER = {"import", "define", "memory", "never"}
 
 

@@ -3,11 +3,13 @@
 A snapshot holds its own sources, above the diagnostics that they must get.
 """
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 
+from tbc.diagnostics import render_json
 from tbc.diagnostics.build_codes import BuildCode
 from tbc.diagnostics.check_codes import CheckCode
 from tbc.diagnostics.syntax_codes import SyntaxCode
@@ -59,6 +61,32 @@ def test_edits_remove_their_diagnostics_and_cause_no_others(id, indent):
 @pytest.mark.parametrize("id", ALWAYS_FIXABLE)
 def test_missing_and_needless_lines_come_with_edits(id):
     assert all(each.edits for each in checked(sources_of(id)).diagnostics)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        (
+            "import tool A, B, C from a\nskill S\n uses B\n do\n  B()",
+            "import tool B from a",
+        ),
+        ("import tool A, B from a\nskill S\n uses A, B\n do\n  B()", " uses B\n"),
+        ('skill S\n do\n  fail f"{1 + 2}"', "{text(1 + 2)}"),
+        ("skill S\n gives Optional of Decimal\n do\n  give 1", "give some(1)"),
+    ],
+)
+def test_an_edit_within_a_line(wrong, right):
+    sources = {"a.tb": "module a\ntool A\ntool B\ntool C\n", **files(wrong)}
+    mended = edited(sources, checked(sources).diagnostics)
+    assert right in mended["m.tb"]
+    assert not any(each.severity == "error" for each in checked(mended).diagnostics)
+
+
+def test_the_path_of_a_broken_never_reaches_tools_in_order():
+    (found,) = json.loads(render_json(checked(sources_of("E409")).diagnostics))
+    numbers = [step["message"].partition(".")[0] for step in found["related"]]
+    assert numbers == ["1", "2", "3"][: len(numbers)] and len(numbers) > 1
+    assert "hidden" in found["hint"]
 
 
 def test_a_namesake_of_the_needed_memory_is_explained_and_gets_no_edit():

@@ -49,6 +49,8 @@ function F
     bind m = { "a" : Price ( a , b as b [ 0 ] ) , "b":1 if a  not  in b else-1}
       undo  Reverse( m )
     check (a if b else c)>sum([c.n+c.m for c in calls(Pay)])else"More than was paid."
+    check (sum([c.amount for c in calls(Pay) if c.order.id == order.id]) + amount
+      <= order.paid + 1) else "No."
     give some(record Address{street as "1 Quay Road",postcode as "01234",lines as []})
 # The end.'''
 
