@@ -228,6 +228,3 @@ class Header:
                 else:
                     callers[ref] = p.Caller(ref, cast(p.CallerKind, kind.text), span)
         return callers
-
-
-LABELS = GRANTS
