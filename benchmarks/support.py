@@ -15,11 +15,12 @@ SCRATCH = HERE.parent / ".tbc"
 
 
 @contextmanager
-def built(*sources: Path) -> Iterator[Path]:
+def built(*sources: Path, features: Iterable[str] = ()) -> Iterator[Path]:
     """Build the package `desk`, importable meanwhile. Gives a scratch folder."""
     SCRATCH.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=SCRATCH) as folder:
         build = [sys.executable, "-m", "tbc", "build", *sources, "-o", "desk"]
+        build += [f"--feature={name}" for name in features]
         subprocess.run(build, check=True, cwd=folder, stdout=sys.stderr)
         sys.path.insert(0, folder)
         yield Path(folder)
