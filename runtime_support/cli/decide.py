@@ -10,9 +10,9 @@ from ..requests import Answer, Approve, HumanRequest, Reject, Response
 from . import prompts
 from .app import add_runtime_options
 from .guidance import Commands
+from .option_types import text
 from .output import DONE, print_result, say
 from .stored import open_store
-from .values import text
 
 _DECISIONS = {"approve": "approved", "reject": "rejected", "answer": "answered"}
 

@@ -27,6 +27,7 @@ from ..sinks import JsonLines, Tree
 from ..values import to_json
 from . import prompts
 from .guidance import Commands, explain_pause
+from .option_types import text
 from .output import (
     DONE,
     INTERRUPTED,
@@ -35,7 +36,6 @@ from .output import (
     report,
     say,
 )
-from .values import text
 
 # The runtime's advice is for Python. This says what stands for it here.
 _OPTIONS_FOR = {

@@ -12,7 +12,7 @@ RUNNABLE = ("strategy", "skill", "agent", "function")
 _MOST_LISTED = 20
 
 
-class Entry(NamedTuple):
+class Definition(NamedTuple):
     kind: str
     qualified: str
     python_module: str
@@ -31,17 +31,19 @@ class Entry(NamedTuple):
         return declaration_of(self.load())
 
 
-def entries(kinds: Collection[str] = RUNNABLE) -> list[Entry]:
+def entries(kinds: Collection[str] = RUNNABLE) -> list[Definition]:
     """Every declaration of these kinds, such as "strategy" or "trigger"."""
     return [
-        Entry(d["kind"], f"{module['module']}.{name}", path, d["python"], d["needs"])
+        Definition(
+            d["kind"], f"{module['module']}.{name}", path, d["python"], d["needs"]
+        )
         for path, module in sources.modules().items()
         for name, d in module["declarations"].items()
         if d["kind"] in kinds and d["python"]
     ]
 
 
-def find_entry(name: str, kinds: Collection[str] = RUNNABLE) -> Entry:
+def find_entry(name: str, kinds: Collection[str] = RUNNABLE) -> Definition:
     """By its `.tb` name, with as much of its module as tells it from the others."""
     known = entries(kinds)
     found = (
@@ -61,7 +63,7 @@ def find_entry(name: str, kinds: Collection[str] = RUNNABLE) -> Entry:
     raise SetupError(f"there is no {' or '.join(kinds)} `{name}`{choices}")
 
 
-def obvious_entry() -> Entry:
+def obvious_entry() -> Definition:
     """The only strategy that nothing else runs; with no strategy, the next kind."""
     known = entries()
     used = {need for e in known for need in e.needs if need != e.qualified}
@@ -75,7 +77,7 @@ def obvious_entry() -> Entry:
     raise SetupError("this package has no strategy, skill, agent or function to run")
 
 
-def _listing(found: list[Entry]) -> str:
+def _listing(found: list[Definition]) -> str:
     lines = [f"{entry.qualified} ({entry.kind})" for entry in found[:_MOST_LISTED]]
     if len(found) > _MOST_LISTED:
         lines.append(f"and {len(found) - _MOST_LISTED} more")

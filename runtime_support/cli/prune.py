@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from . import values
+from . import option_types
 from .app import add_runtime_options
 from .output import DONE, print_result
 from .stored import open_store, store_of
@@ -12,7 +12,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--older-than",
         metavar="AGE",
-        type=values.seconds,
+        type=option_types.seconds,
         required=True,
         help="such as 30d or 12h; a run that has not ended is always kept",
     )

@@ -7,9 +7,9 @@ from ..durable.records import StoredRun
 from ..durable.replaying import replay
 from ..errors import SetupError, UnknownRun
 from .app import NoRuns, add_runtime_options
+from .option_types import text
 from .output import DONE, print_result
 from .stored import open_store, store_of
-from .values import text
 
 
 def configure(parser: ArgumentParser) -> None:

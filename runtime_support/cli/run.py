@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ..running.preflight import plan_for
-from . import values
+from . import option_types
 from .app import add_runtime_options, load_app, with_store
 from .driving import Driver, add_driving_options, watched
 from .entries import find_entry, obvious_entry
@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--label",
         metavar="KEY=VALUE",
-        type=values.label,
+        type=option_types.label,
         action="append",
         default=[],
         help="a label of the run, such as its tenant (may repeat)",

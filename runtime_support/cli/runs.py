@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import get_args
 
 from ..durable.records import ENDED, Status, run_fields
-from . import values
+from . import option_types
 from .app import NoRuns, add_runtime_options
 from .entries import find_entry
 from .output import DONE, print_result, say
@@ -15,8 +15,20 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--status", choices=get_args(Status))
     add("--entry", metavar="NAME")
-    add("--label", metavar="KEY=VALUE", type=values.label, action="append", default=[])
-    add("--limit", metavar="N", type=values.count, default=100, help="default: 100")
+    add(
+        "--label",
+        metavar="KEY=VALUE",
+        type=option_types.label,
+        action="append",
+        default=[],
+    )
+    add(
+        "--limit",
+        metavar="N",
+        type=option_types.count,
+        default=100,
+        help="default: 100",
+    )
     add_runtime_options(parser, model=False)
 
 

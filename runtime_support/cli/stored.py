@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from ..durable.store import Store
 from ..hosting.runtime import Runtime
 from .app import add_runtime_options, load_app, with_store
-from .values import text
+from .option_types import text
 
 
 def add_run_argument(parser: ArgumentParser, *, model: bool = False) -> None:

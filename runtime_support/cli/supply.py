@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from ..errors import InvalidValue, SetupError
 from .inputs import read_json
+from .option_types import text
 from .output import DONE, print_result
 from .stored import add_run_argument, open_store
-from .values import text
 
 
 def configure(parser: ArgumentParser) -> None:

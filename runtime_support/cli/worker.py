@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from ..durable.store import MAX_CONCURRENCY
-from . import values
+from . import option_types
 from .app import add_runtime_options, load_runtime
 from .output import DONE, say
 from .stored import store_of
@@ -18,14 +18,14 @@ def configure(parser: ArgumentParser) -> None:
         "--max-concurrency",
         "--max-calls",
         metavar="N",
-        type=values.count,
+        type=option_types.count,
         default=MAX_CONCURRENCY,
         help="how many runs go on at once (default: %(default)s)",
     )
     parser.add_argument(
         "--grace",
         metavar="TIME",
-        type=values.seconds,
+        type=option_types.seconds,
         default=30,
         help="how long tool calls may take to finish when it stops (default: 30s)",
     )

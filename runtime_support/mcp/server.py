@@ -21,9 +21,17 @@ from ..hosting.runtime import Runtime
 from ..running.callables import as_async
 from ..running.preflight import plan_for
 from ..sources import PACKAGE
-from ..values.codecs import Fields, RecordCodec, Slot, json_schema
-from ..values.json_form import json_text, to_json
-from ..values.scalars import NOTHING, Mismatch
+from ..values import (
+    NOTHING,
+    Fields,
+    Mismatch,
+    RecordCodec,
+    Slot,
+    decode_reply,
+    json_schema,
+    json_text,
+    to_json,
+)
 
 try:
     from mcp import types
@@ -76,7 +84,7 @@ def mcp_server(
                 f"There is no such tool. The tools are: {', '.join(served)}"
             )
         try:
-            arguments = strategy.parameters.decode(call.arguments or {}, 0, True)
+            arguments = decode_reply(strategy.parameters, call.arguments or {})
         except Mismatch as mismatch:
             return _refusal(f"Nothing ran. {mismatch.invalid().message}")
         try:

@@ -22,13 +22,13 @@ from ..durable.contexts import ContextSource, context_opener
 from ..durable.store import MAX_CONCURRENCY, Store, Worker
 from ..errors import SetupError
 from ..hosting.runtime import Runtime
-from .desk import Desk
+from .bindings import Binding
 from .intake import Intake, TriggerEndpoint
-from .payloads import Binding
-from .principals import Authenticate, Door, Principal
-from .routing import Table
+from .operations import Operations
+from .principals import Authenticate, Authenticator, Principal
+from .routing import RouteTable
 from .schedules import keep_schedule
-from .streams import Streams
+from .streams import EventStreams
 from .webhooks import Webhook, by_trigger
 from .wire import reply
 
@@ -76,20 +76,20 @@ class Server(Starlette):
 
         self._store = store
         self._prefix = prefix
-        self._streams = Streams(store)
+        self._streams = EventStreams(store)
         self._tasks: list[asyncio.Task[None]] = []
         self._stopping: asyncio.Task[None] | None = None
         self.shutdown_seconds = shutdown_seconds
-        desk = Desk(rt, store, self._streams)
-        self._operations = desk.operations()
+        operations = Operations(rt, store, self._streams)
+        self._operations = operations.operations()
 
-        door = Door(authenticate)
-        table = Table(door, prefix, max_body_bytes)
+        authenticator = Authenticator(authenticate)
+        table = RouteTable(authenticator, prefix, max_body_bytes)
         for operation in self._operations:
             table.add_operation(operation)
         table.add("GET", "/openapi.json", None, self._describe)
         for binding in self._routed():
-            credential = self._webhooks.get(binding.trigger.name, door)
+            credential = self._webhooks.get(binding.trigger.name, authenticator)
             endpoint = TriggerEndpoint(self._intake, binding, credential)
             table.add_trigger(binding, endpoint.fire)
         super().__init__(

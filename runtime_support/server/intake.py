@@ -15,7 +15,7 @@ from ..errors import RunConflict, SetupError
 from ..running.preflight import plan_for
 from ..running.runs import launch_of
 from ..values import json_text
-from .principals import Door, Principal
+from .principals import Authenticator, Principal
 from .views import Accepted
 from .wire import Refused, json_object, reply, require_json
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ..durable.store import Admission, Store
     from ..hosting.runtime import Runtime
     from ..running.setup import Setup
-    from .payloads import Binding
+    from .bindings import Binding
     from .webhooks import Webhook
 
 EVENT_ID_HEADER = "Idempotency-Key"
@@ -74,7 +74,7 @@ class TriggerEndpoint:
         self,
         intake: Intake,
         binding: Binding,
-        credential: Door | Webhook,
+        credential: Authenticator | Webhook,
     ) -> None:
         self._intake = intake
         self._binding = binding
@@ -106,7 +106,7 @@ class TriggerEndpoint:
     ) -> tuple[Principal, str | None, dict[str, object]]:
         """Who sent the event, its id if it has one, and its data."""
         credential = self._credential
-        if isinstance(credential, Door):
+        if isinstance(credential, Authenticator):
             principal = await credential.admit(request, "fire")
             if body := await request.body():
                 require_json(request)

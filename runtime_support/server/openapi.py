@@ -11,9 +11,9 @@ from ..durable.code import fingerprint
 from ..sources import PACKAGE
 from ..values import Fields, json_schema
 from . import views
-from .desk import Operation
+from .bindings import Binding, is_optional
 from .intake import EVENT_ID_HEADER
-from .payloads import Binding, is_optional
+from .operations import Operation
 from .streams import EVENT_STREAM
 from .webhooks import Webhook
 from .wire import JSON

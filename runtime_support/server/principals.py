@@ -81,7 +81,7 @@ class Tokens:
         return self._by_digest.get(sha256(token.strip().encode("latin-1")).digest())
 
 
-class Door:
+class Authenticator:
     """Asks the host's `authenticate`, and lets nobody in on any other answer."""
 
     def __init__(self, authenticate: Authenticate | None) -> None:

@@ -13,9 +13,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ..errors import SetupError, StoreError, UnknownRun
-from .desk import Operation
-from .payloads import Binding
-from .principals import Action, Door, Principal
+from .bindings import Binding
+from .operations import Operation
+from .principals import Action, Authenticator, Principal
 from .wire import Refused, limited
 
 Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]
@@ -24,10 +24,12 @@ Guarded: TypeAlias = Callable[[Request, Principal], Awaitable[Response]]
 _log = logging.getLogger(__package__)
 
 
-class Table:
-    def __init__(self, door: Door, prefix: str, max_body_bytes: int) -> None:
+class RouteTable:
+    def __init__(
+        self, authenticator: Authenticator, prefix: str, max_body_bytes: int
+    ) -> None:
         self.routes: list[Route] = []
-        self._door = door
+        self._authenticator = authenticator
         self._prefix = prefix
         self._max_body_bytes = max_body_bytes
 
@@ -70,7 +72,7 @@ class Table:
     async def _guarded(
         self, action: Action | None, serve: Guarded, request: Request
     ) -> Response:
-        return await serve(request, await self._door.admit(request, action))
+        return await serve(request, await self._authenticator.admit(request, action))
 
     async def _answer(self, endpoint: Endpoint, request: Request) -> Response:
         try:

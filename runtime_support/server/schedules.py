@@ -12,8 +12,8 @@ from cronsim import CronSim
 
 from ..declared.triggers import Schedule
 from ..errors import RunConflict, StoreError
+from .bindings import Binding
 from .intake import Intake
-from .payloads import Binding
 from .principals import Principal
 
 # A restart across a tick should not lose it. An older tick is stale, and is dropped.

@@ -26,7 +26,7 @@ _SECONDS_OF_SILENCE = 15  # proxies drop a connection that is quiet for much lon
 _SHORTEST_NAP, _LONGEST_NAP = 0.01, 0.25
 
 
-class Streams:
+class EventStreams:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.closing = False

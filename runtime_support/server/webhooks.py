@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 
 from ..declared.triggers import Route, Trigger
 from ..errors import SetupError
-from .payloads import at_path
+from .bindings import at_path
 from .principals import Principal, checked_secret
 from .wire import Refused
 

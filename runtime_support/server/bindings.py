@@ -57,7 +57,7 @@ class Binding:
             found = at_path(body, path)
             try:
                 if found is not _MISSING:
-                    arguments[slot.python] = slot.codec.decode(found, len(path), False)
+                    arguments[slot.python] = slot.codec.decode(found)
                 elif is_optional(slot):
                     arguments[slot.python] = None
                 else:

@@ -18,7 +18,7 @@ from ..running.judging import judge
 from ..values import Fields, Mismatch, Slot
 from . import views
 from .principals import Action, Principal
-from .streams import Streams
+from .streams import EventStreams
 from .wire import (
     Refused,
     bad_field,
@@ -50,12 +50,12 @@ class Operation(NamedTuple):
     query: Mapping[str, str] = {}  # each parameter's description
 
 
-class Desk:
+class Operations:
     def __init__(
         self,
         rt: Runtime,
         store: Store,
-        streams: Streams,
+        streams: EventStreams,
     ) -> None:
         self._rt = rt
         self._store = store
@@ -155,18 +155,18 @@ class Desk:
         return await self._give_verdict(Reject, request, principal)
 
     async def answer(self, request: Request, principal: Principal) -> Response:
-        text = await self._said(request, _TEXT)
+        text = await self._body_field(request, _TEXT)
         return await self._settle(request, principal, Answer(text or "", principal.id))
 
     async def _give_verdict(
         self, verdict: type[Approve | Reject], request: Request, principal: Principal
     ) -> Response:
-        comment = await self._said(request, _COMMENT)
+        comment = await self._body_field(request, _COMMENT)
         roles = sorted(principal.roles)
         response = verdict(by=principal.id, roles=roles, comment=comment)
         return await self._settle(request, principal, response)
 
-    async def _said(self, request: Request, fields: Fields) -> str | None:
+    async def _body_field(self, request: Request, fields: Fields) -> str | None:
         """The body's one field. Any other, such as `by` or `roles`, is refused."""
         require_json(request)
         data = json_object(await request.body())
