@@ -9,18 +9,13 @@ from inspect import iscoroutine
 from pathlib import Path
 from traceback import extract_tb
 
-from ..durable.store import Store
 from ..errors import SetupError, TbError
 from ..hosting.runtime import Runtime
 from ..sources import PACKAGE
-from .features import require_feature
 from .output import prints_to_stderr
+from .store_option import KINDS, store_at
 
 DEFAULT_STORE = os.path.join(".tbc", "runs.sqlite")
-
-
-class NoRuns(SetupError):
-    """There is no such store, and a command that only reads will not make one."""
 
 
 def add_runtime_options(parser: ArgumentParser, *, model: bool = True) -> None:
@@ -30,8 +25,8 @@ def add_runtime_options(parser: ArgumentParser, *, model: bool = True) -> None:
     add("--app-dir", metavar="DIR", help="where MODULE is, if not in this folder")
     add(
         "--store",
-        metavar="FILE",
-        help="where runs are kept: a file, or temporal://HOST:PORT/NAMESPACE/QUEUE "
+        metavar="FILE|URL",
+        help=f"where runs are kept: {KINDS} "
         f"(default: the app's store, or {DEFAULT_STORE})",
     )
     # `tbc run` keeps every run in its project, unless the app has a store of its own.
@@ -46,7 +41,7 @@ def load_runtime(options: Namespace, *, need_store: bool = False) -> Runtime:
     """The app's runtime, or an empty one, with the model and the store of the options.
 
     With `need_store` it has the default store if no other. Afterwards `options.store`
-    is the file in use, or None if there is none or it is the app's.
+    is the store in use, or None if there is none or it is the app's.
     """
     return with_store(load_app(options), options, needed=need_store)
 
@@ -69,23 +64,7 @@ def with_store(
         options.store = options.default_store or (DEFAULT_STORE if needed else None)
     if options.store is None:
         return rt
-    return rt.changed(store=_store(options.store, create))
-
-
-def _store(where: str, create: bool) -> Store:
-    if where.startswith("temporal://"):
-        require_feature("temporal", f"--store {where}")
-        store: Store = import_module("..temporal", __package__).TemporalStore.at(where)
-        return store
-    if not where:
-        raise SetupError("--store takes a file")
-    if not create and not os.path.exists(where):
-        raise NoRuns(
-            f"no runs are stored at {where}: say where they are, with --store or --app"
-        )
-    from ..sqlite import SqliteStore
-
-    return SqliteStore(where)
+    return rt.changed(store=store_at(options.store, create))
 
 
 def _app(reference: str, folder: str | None) -> Runtime:

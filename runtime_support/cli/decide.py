@@ -1,31 +1,35 @@
-"""`approve`, `reject` and `answer`: settle one open request."""
+"""`approve`, `reject` and `answer`: respond to one open request."""
 
 import asyncio
-import sys
 from argparse import ArgumentParser, Namespace
 
 from ..errors import DecisionRefused, SetupError, UnknownRun
 from ..hosting.runtime import Runtime
 from ..requests import Answer, Approve, HumanRequest, Reject, Response
+from ..running.terminal import one_line
 from . import prompts
 from .app import add_runtime_options
-from .guidance import Commands
-from .option_types import text
+from .guidance import Commands, approvals_so_far
+from .inputs import read_json
+from .option_types import add_pairs, text
 from .output import DONE, print_result, say
-from .stored import open_store
-
-_DECISIONS = {"approve": "approved", "reject": "rejected", "answer": "answered"}
+from .stored import open_store, store_of
+from .typed_values import typed_answer, typed_edit
 
 
 def configure(parser: ArgumentParser) -> None:
-    add = parser.add_argument
+    add, command = parser.add_argument, parser.get_default("command")
     add("request_id", metavar="REQUEST", type=text, help="the request's id")
     add("--by", metavar="NAME", type=text, help="who you are (default: your login)")
-    if parser.get_default("command") == "answer":
+    add("--role", action="append", default=[], help="a role that you hold")
+    if command == "answer":
+        add = parser.add_mutually_exclusive_group().add_argument
         add("text", metavar="TEXT", nargs="?", help="default: read standard input")
+        add("--value", metavar="JSON|@FILE", help="the answer, as JSON")
     else:
-        add("--role", action="append", default=[], help="a role that you hold")
         add("--comment", metavar="TEXT")
+    if command == "approve":
+        add_pairs(parser, "--edit", "correct an editable argument")
     add_runtime_options(parser, model=False)
 
 
@@ -35,19 +39,26 @@ def run(options: Namespace) -> int:
         try:
             request = runner.run(_request(rt, options.request_id))
             response = _response(request, options)
-            runner.run(rt.decide(request.id, response))
+            decided = runner.run(store_of(rt).decide(rt.setup, request.id, response))
         finally:
             runner.run(rt.aclose())
-    decision = _DECISIONS[options.command]
-    app = "" if options.app else ", adding the --app and --model that it began with"
-    say(f"{decision} by {response.by}. Now resume the run{app}:")
-    say(Commands(options).resume(request.run_id))
+    commands = Commands(options)
+    if settlement := decided.settlement:
+        decision = settlement.decision
+        app = "" if options.app else ", adding the --app and --model that it began with"
+        say(one_line(f"{decision} by {response.by}. Now resume the run{app}:"))
+        say(commands.resume(request.run_id))
+    else:
+        decision = "approved"
+        say(one_line(f"{approvals_so_far(decided.request)}. Someone else must decide:"))
+        say("\n".join(commands.settling(request)))
     print_result(
         {
             "request_id": request.id,
             "run_id": request.run_id,
             "decision": decision,
             "by": response.by,
+            "state": decided.state,
         }
     )
     return DONE
@@ -71,21 +82,25 @@ def _response(request: HumanRequest, options: Namespace) -> Response:
     if answering != (request.kind == "ask"):
         verbs = "`approve` or `reject`" if answering else "`answer`"
         raise DecisionRefused(f"request {request.id} is settled with {verbs}")
-    by = prompts.who(options)
+    by, roles = prompts.who(options), options.role
     if answering:
-        return Answer(_typed(request) if options.text is None else options.text, by)
-    kind = Approve if options.command == "approve" else Reject
-    return kind(by=by, roles=options.role, comment=options.comment)
+        return Answer(_answer(request, options), by, roles)
+    if options.command == "reject":
+        return Reject(by=by, roles=roles, comment=options.comment)
+    edits = {path: typed_edit(request, path, new) for path, new in options.edit.items()}
+    return Approve(by=by, roles=roles, comment=options.comment, edits=edits or None)
 
 
-def _typed(request: HumanRequest) -> str:
+def _answer(request: HumanRequest, options: Namespace) -> object:
+    if options.value is not None:
+        return read_json("--value", options.value)
+    if options.text is not None:
+        return typed_answer(request, options.text)
     try:
         if prompts.at_terminal():
             return prompts.ask_question(request)
-        if piped := sys.stdin.read():
-            return piped.removesuffix("\n").removesuffix("\r")
+        if piped := list(prompts.piped_lines()):
+            return typed_answer(request, "\n".join(piped))
     except EOFError:
         say()
-    except UnicodeDecodeError as error:
-        raise SetupError(f"the answer is not valid text: {error}") from None
     raise SetupError("no answer was given: add it after the request's id")

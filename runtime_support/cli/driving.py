@@ -3,136 +3,121 @@
 import asyncio
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
-from typing import Any
+from typing import Any, Self, TypeVar
 
-from ..errors import (
-    CodeChanged,
-    DecisionRefused,
-    Diverged,
-    HandlerError,
-    OutcomeUnknown,
-    Paused,
-    ProviderError,
-    SetupError,
-    TbError,
-)
+from ..declared.declarations import declaration_of
+from ..durable.deploys import is_from_a_later_build
+from ..errors import CodeChanged, DecisionRefused, Paused, SetupError, TbError
 from ..events import Event
 from ..hosting.runtime import Run, Runtime
-from ..requests import Approve, HumanRequest
-from ..running.judging import judge
+from ..requests import HumanRequest
+from ..running.judging import barred, same_person
 from ..sinks import JsonLines, Tree
-from ..values import to_json
 from . import prompts
+from .advice import next_steps, set_up_advice
+from .exits import contain_exits
 from .guidance import Commands, explain_pause
 from .option_types import text
-from .output import (
-    DONE,
-    INTERRUPTED,
-    print_result,
-    prints_to_stderr,
-    report,
-    say,
-)
+from .output import DONE, INTERRUPTED, print_result, prints_to_stderr, report, say
+from .stored import store_of
+from .streaming import StreamPrinter
 
-# The runtime's advice is for Python. This says what stands for it here.
-_OPTIONS_FOR = {
-    "handlers=": "handlers, grants and secrets come from the Runtime that --app names",
-    "provider=": "--model VENDOR:NAME gives the agents a provider",
-    "inputs=": "inputs are keys of --input",
-    "initiator=": "--initiator NAME says who started the run",
-}
+T = TypeVar("T")
 
 
 def add_driving_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("watching").add_argument
     add("--trace", metavar="FILE", help="append each event to FILE, as JSON Lines")
     add("--payloads", action="store_true", help="trace arguments and results too")
-    add(
-        "--tree",
-        action=BooleanOptionalAction,
-        help="draw the call tree as it grows (default: on a terminal)",
-    )
-    add(
-        "--prompt",
-        action=BooleanOptionalAction,
-        default=True,
-        help="on a terminal, ask for approvals and answers instead of pausing",
-    )
+    for flag, about in {
+        "--tree": "draw the call tree as it grows",
+        "--stream": "show the models' text and reasoning as they write",
+        "--prompt": "on a terminal, ask for approvals and answers instead of pausing",
+    }.items():
+        add(flag, action=BooleanOptionalAction, help=about)
     add("--by", metavar="NAME", type=text, help="who you are (default: your login)")
-
-
-@contextmanager
-def watched(rt: Runtime, options: Namespace) -> Iterator[Runtime]:
-    """`rt` with the sinks that the options ask for."""
-    with ExitStack() as stack:
-        sinks: list[Callable[[Event], object]] = []
-        if options.trace is not None:
-            try:
-                sinks.append(stack.enter_context(JsonLines(options.trace)))
-            except OSError as error:
-                raise SetupError(f"--trace {options.trace}: {error.strerror}") from None
-        if sys.stderr.isatty() if options.tree is None else options.tree:
-            sinks.append(Tree())
-        if options.payloads:
-            rt = rt.changed(trace_payloads=True)
-        for sink in sinks:
-            rt = rt.for_run(trace=sink)
-        yield rt
+    parser.set_defaults(tree=sys.stderr.isatty(), stream=False, prompt=True)
 
 
 class Driver:
-    """Prompts happen while the run is paused and no event loop is running.
+    """One event loop for a command's runs. `rt` has the sinks that the options ask for.
 
-    So they come one at a time, and leaving at one, in any way, loses nothing.
+    Prompts happen while the run is paused and the loop is not running. So they come one
+    at a time, and leaving at one, in any way, loses nothing.
     """
 
-    def __init__(self, run: Run, entry: Any, options: Namespace) -> None:
-        self._run = run
-        self._entry = entry
+    def __init__(self, rt: Runtime, options: Namespace) -> None:
+        self.rt = rt.changed(trace_payloads=True) if options.payloads else rt
+        self.printer = StreamPrinter()
+        self.commands = Commands(options)
         self._options = options
-        self._stored = run.store is not None
         self._asks = options.prompt and prompts.at_terminal()
         self._left_open: set[str] = set()
         self._runner = asyncio.Runner()
+        self._stack = ExitStack()
 
-    def drive(self, begin: Callable[[], Awaitable[object]]) -> int:
+    def __enter__(self) -> Self:
+        options = self._options
+        sinks: list[Callable[[Event], object]] = [self.printer] * options.stream
+        if options.trace is not None:
+            try:
+                sinks.append(self._stack.enter_context(JsonLines(options.trace)))
+            except OSError as error:
+                raise SetupError(f"--trace {options.trace}: {error.strerror}") from None
+        if options.tree:
+            sinks.append(Tree())
+        for sink in sinks:
+            self.rt = self.rt.for_run(trace=sink, stream=options.stream)
+        self._stack.enter_context(self._runner)
+        self._stack.callback(self.wait, self.rt.aclose)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    def wait(self, step: Callable[[], Awaitable[T]]) -> T:
+        async def awaited() -> T:
+            contain_exits()
+            return await step()
+
+        with prints_to_stderr():
+            return self._runner.run(awaited())
+
+    def drive(
+        self,
+        run: Run,
+        entry: Any,
+        begin: Callable[[], Awaitable[object]],
+        show: Callable[[object], None] = print_result,
+    ) -> int:
+        """`show` gets the result's JSON form. Gives the exit status."""
         try:
-            with prints_to_stderr(), self._runner:
-                try:
-                    result = self._until_nobody_is_here(begin)
-                finally:
-                    self._wait(self._run.aclose)
+            result = self._until_nobody_is_here(run, entry, begin)
         except TbError as error:
-            if "handlers=" in error.message and not self._options.app:
-                say("No --app was given, so no tool has a handler or a grant.")
             status = report(error)
-            self._advise(error)
+            self._advise(run, entry, error)
             return status
         except KeyboardInterrupt:
             say("interrupted")
-            if self._stored:
-                say(f"To continue:\n{Commands(self._options).resume(self._run.id)}")
+            if run.store:
+                say(f"To continue:\n{self.commands.resume(run.id)}")
             return INTERRUPTED
-        print_result(to_json(result))
+        show(declaration_of(entry).result.encode(result))
         return DONE
 
-    def _wait(self, step: Callable[[], Awaitable[object]]) -> object:
-        async def awaited() -> object:
-            return await step()
-
-        return self._runner.run(awaited())
-
-    def _until_nobody_is_here(self, step: Callable[[], Awaitable[object]]) -> object:
+    def _until_nobody_is_here(
+        self, run: Run, entry: Any, step: Callable[[], Awaitable[object]]
+    ) -> object:
         while True:
             try:
-                return self._wait(step)
+                return self.wait(step)
             except Paused as paused:
                 if not self._settle_one(paused.requests):
                     raise
-            step = partial(self._run.resume, self._entry, self._run.id)
+            step = partial(run.resume, entry, run.id)
 
     def _settle_one(self, requests: Sequence[HumanRequest]) -> bool:
         """Just one, since its outcome may withdraw the others."""
@@ -141,7 +126,8 @@ class Driver:
                 continue
             self._left_open.add(request.id)
             by = prompts.who(self._options)
-            if not self._may_decide(request, by):
+            if reason := _not_for(request, by):
+                say(f"{request.id}: {reason}")
                 continue
             try:
                 response = prompts.ask(request, by)
@@ -150,44 +136,40 @@ class Driver:
                 return False
             if response is not None:
                 try:
-                    self._wait(partial(self._run.decide, request.id, response))
-                except DecisionRefused as refused:  # too late, or settled elsewhere
+                    self.wait(partial(self.rt.decide, request.id, response))
+                except DecisionRefused as refused:
                     say(f"refused: {refused.message}")
+                    self._left_open.remove(request.id)  # if it is open still, ask again
                 return True
         return False
 
-    def _may_decide(self, request: HumanRequest, by: str) -> bool:
-        if request.kind == "ask":
-            return True
-        try:
-            judge(request, Approve(by=by, roles=[request.role or ""]), now=0)
-        except DecisionRefused as refused:
-            say(f"{request.id}: {refused.message}")
-            return False
-        return True
-
-    def _advise(self, error: TbError) -> None:
-        run_id, commands = self._run.id, Commands(self._options)
-        if isinstance(error, SetupError):
-            for keyword, advice in _OPTIONS_FOR.items():
-                if keyword in error.message:
-                    say(f"On the command line, {advice}.")
-        elif not self._stored:
-            return
-        elif isinstance(error, Paused):
-            explain_pause(run_id, error.requests, commands)
+    def _advise(self, run: Run, entry: Any, error: TbError) -> None:
+        if isinstance(error, Paused):
+            explain_pause(run.id, error.requests, self.commands)
             print_result(
-                {"status": "paused", "run_id": run_id, "requests": error.requests}
+                {"status": "paused", "run_id": run.id, "requests": error.requests}
             )
-        elif isinstance(error, OutcomeUnknown):
-            say("Find out whether it acted. If it did, save its result and supply it:")
-            for position in error.positions:
-                say(commands.supply(run_id, position))
-            say(commands.resume(run_id))
-            say(f"If it did not:\n{commands.resume(run_id, '--retry')}")
-        elif isinstance(error, ProviderError) and error.positions:
-            say(f"To ask the model again:\n{commands.resume(run_id)}")
-        elif isinstance(error, HandlerError):
-            say(f"To call the tool again:\n{commands.resume(run_id, '--retry')}")
-        elif isinstance(error, CodeChanged) and not isinstance(error, Diverged):
-            say(commands.resume(run_id, "--accept-changes"))
+            return
+        lines: list[str] = []
+        if isinstance(error, SetupError) and not error.positions:
+            lines += set_up_advice(run, declaration_of(entry), self._options)
+        elif run.store:
+            later = isinstance(error, CodeChanged) and self.wait(
+                partial(_is_on_a_later_build, run)
+            )
+            lines += next_steps(error, run.id, self.commands, on_later_build=later)
+        for line in lines:
+            say(line)
+
+
+def _not_for(request: HumanRequest, by: str) -> str | None:
+    """Why this person is not asked, if they are not."""
+    if any(same_person(by, approval.by or "") for approval in request.approvals):
+        return f"{by!r} has approved, and someone else must too"
+    return barred(request, by, prompts.roles_for(request))
+
+
+async def _is_on_a_later_build(run: Run) -> bool:
+    store = store_of(run)
+    stored = await store.run(run.id, events=False)
+    return is_from_a_later_build(stored, await store.builds())

@@ -63,9 +63,9 @@ def find_entry(name: str, kinds: Collection[str] = RUNNABLE) -> Definition:
     raise SetupError(f"there is no {' or '.join(kinds)} `{name}`{choices}")
 
 
-def obvious_entry() -> Definition:
+def obvious_entry(among: Collection[str] = RUNNABLE) -> Definition:
     """The only strategy that nothing else runs; with no strategy, the next kind."""
-    known = entries()
+    known = entries(among)
     used = {need for e in known for need in e.needs if need != e.qualified}
     for kinds in (("strategy",), ("skill", "agent"), ("function",)):
         alike = [entry for entry in known if entry.kind in kinds]
@@ -74,7 +74,7 @@ def obvious_entry() -> Definition:
             return roots[0]
         if roots:
             raise SetupError(f"choose what to run with --entry:{_listing(roots)}")
-    raise SetupError("this package has no strategy, skill, agent or function to run")
+    raise SetupError(f"this package has no {' or '.join(among)} to run")
 
 
 def _listing(found: list[Definition]) -> str:

@@ -6,14 +6,17 @@ import shlex
 import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from textwrap import indent
 
 from ..requests import HumanRequest
 from ..running.terminal import one_line
 from ..sources import PACKAGE
+from .files import without_file_data
 from .output import readable_json, say
+from .shapes import Shape
+from .store_option import without_password
 
 
 def describe(request: HumanRequest) -> str:
@@ -23,16 +26,41 @@ def describe(request: HumanRequest) -> str:
     else:
         title = "Review" if request.kind == "review" else "Approval"
         title += f" of a call of {request.tool}" if request.tool else ""
-        body = readable_json(request.context)
-    terms = [request.id, request.source]
+        body = _readable(request.context)
+    lines = [one_line(f"{title} ({', '.join(_terms(request))})")]
+    if (summary := request.summary) is not None:
+        summary = summary if isinstance(summary, str) else _readable(summary)
+        lines.append(indent(summary, "  > ", lambda _: True))
+    lines.append(indent(body, "  | ", lambda _: True))
+    if request.kind == "ask" and request.schema is not None:
+        lines.append(one_line(f"The answer is {Shape.of(request.schema).sketch()}"))
+    return "\n".join(lines)
+
+
+def _readable(data: object) -> str:
+    return readable_json(without_file_data(data))
+
+
+def _terms(request: HumanRequest) -> Iterator[str]:
+    yield from filter(None, (request.id, request.source))
     if request.role is not None:
-        terms.append(f"role {request.role}")
+        yield f"role {request.role}"
+    if request.person is not None:
+        yield f"only by {request.person}"
     if request.excluded:
-        terms.append(f"not by {' or '.join(request.excluded)}")
+        yield f"not by {' or '.join(request.excluded)}"
+    if request.approvers > 1:
+        yield approvals_so_far(request)
+    if request.editable:
+        yield f"may edit {' and '.join(request.editable)}"
     if request.deadline:
-        terms.append(f"until {request.deadline:%Y-%m-%d %H:%M:%S} UTC")
-    heading = one_line(f"{title} ({', '.join(filter(None, terms))})")
-    return f"{heading}\n{indent(body, '  | ', lambda _: True)}"
+        yield f"until {request.deadline:%Y-%m-%d %H:%M:%S} UTC"
+
+
+def approvals_so_far(request: HumanRequest) -> str:
+    names = " and ".join(approval.by or "" for approval in request.approvals)
+    count = f"{len(request.approvals)} of {request.approvers} approvals"
+    return f"{count}: {names}" if names else count
 
 
 class Commands:
@@ -41,16 +69,26 @@ class Commands:
     def __init__(self, options: Namespace) -> None:
         self._program = _program()
         app = _options(app=options.app, app_dir=_app_folder(options))
-        store = _options(store=options.store)
+        where = options.store and without_password(options.store)
+        self._lacks_password = where != options.store
+        store = _options(store=where)
+        base_url = options.base_url and without_password(options.base_url)
         self._store = store or app
         self._everything = [
             *app,
-            *_options(model=options.model, base_url=options.base_url),
+            *_options(model=options.model, base_url=base_url),
             *store,
         ]
 
     def resume(self, run_id: str, *flags: str) -> str:
         return self._line("resume", [run_id], [*flags, *self._everything])
+
+    def chat(self, agent: str, session: str) -> str:
+        chosen = _options(entry=agent, session=session)
+        return self._line("chat", [], [*chosen, *self._everything])
+
+    def cancel(self, run_id: str) -> str:
+        return self._line("cancel", [run_id], self._store)
 
     def supply(self, run_id: str, position: str) -> str:
         result = ["--result", "@result.json"]
@@ -58,14 +96,18 @@ class Commands:
 
     def settling(self, request: HumanRequest) -> list[str]:
         verbs = ["answer"] if request.kind == "ask" else ["approve", "reject"]
-        flags = [*_options(role=request.role), *self._store]
+        flags = [*_options(role=request.role, by=request.person), *self._store]
         return [self._line(verb, [request.id], flags) for verb in verbs]
 
     def _line(self, command: str, operands: list[str], flags: list[str]) -> str:
         dashed = any(operand.startswith("-") for operand in operands)
         rest = [*flags, "--", *operands] if dashed else [*operands, *flags]
         quote = _quote_for_windows if os.name == "nt" else shlex.quote
-        return one_line("  " + " ".join(map(quote, [*self._program, command, *rest])))
+        line = one_line("  " + " ".join(map(quote, [*self._program, command, *rest])))
+        if self._lacks_password:  # said once, under the first command
+            line += "\n(That leaves the store's password out: set PGPASSWORD.)"
+            self._lacks_password = False
+        return line
 
 
 def explain_pause(

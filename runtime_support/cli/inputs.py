@@ -1,6 +1,7 @@
 """Reads a JSON option, and splits `--input` into arguments and the run's inputs."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -8,7 +9,17 @@ from typing import NoReturn
 from ..declared.declarations import Arguments, Declaration, passes_inputs_on
 from ..errors import InvalidValue, SetupError
 from ..running.preflight import Plan
-from ..values import TOO_DEEP, Mismatch, describe, to_json
+from ..values import (
+    TOO_DEEP,
+    Fields,
+    Mismatch,
+    describe,
+    json_schema,
+    read_number,
+    to_json,
+)
+from .files import with_files
+from .shapes import Shape
 
 _SHOWN_AROUND = 20
 # What people and word processors write for JSON's own characters.
@@ -26,7 +37,10 @@ def read_json(option: str, given: str) -> object:
     where = f"{option} {given}" if given.startswith("@") else option
     try:
         return json.loads(
-            _content(given), object_pairs_hook=_unique, parse_constant=_not_a_number
+            _content(given),
+            object_pairs_hook=_unique,
+            parse_float=read_number,
+            parse_constant=_not_a_number,
         )
     except OSError as error:
         problem = error.strerror or str(error)
@@ -47,7 +61,17 @@ def _content(given: str) -> bytes:
     if not given.startswith("@"):
         # An ASCII locale hands over UTF-8 as escaped bytes.
         return given.encode(errors="surrogateescape")
-    return sys.stdin.buffer.read() if given == "@-" else Path(given[1:]).read_bytes()
+    if given != "@-":
+        return Path(given[1:]).read_bytes()
+    if sys.stdin is None:
+        raise ValueError("standard input is closed")
+    return sys.stdin.buffer.read()
+
+
+def folder_of(given: str) -> Path:
+    """What the paths in a JSON option start from: its file's folder, or this one."""
+    in_file = given.startswith("@") and os.path.isfile(given[1:])
+    return Path(given[1:]).parent if in_file and given != "@/dev/stdin" else Path()
 
 
 def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -77,7 +101,7 @@ def _syntax(error: json.JSONDecodeError) -> str:
 
 
 def split_input(
-    data: object, entry: Declaration, plan: Plan
+    data: object, entry: Declaration, plan: Plan, folder: Path
 ) -> tuple[Arguments, dict[str, object]]:
     """The entry's arguments, and the other keys that an agent can draw on."""
     parameters = entry.parameters
@@ -93,8 +117,12 @@ def split_input(
     }
     taken = {key: data[key] for key in data if key not in inputs}
     try:
+        for _, slot in plan.wanted:
+            if slot.name in inputs:  # through its type, which keeps a Decimal's digits
+                one = Fields([slot])
+                inputs |= one.encode(decoded(one, {slot.name: data[slot.name]}, folder))
         to_json(inputs)
-        return parameters.decode(taken), inputs
+        return decoded(parameters, taken, folder), inputs
     except Mismatch as mismatch:
         problem = mismatch.invalid().message
     except InvalidValue as error:
@@ -102,6 +130,10 @@ def split_input(
     if wanted := ", ".join(dict.fromkeys(slot.name for _, slot in plan.wanted)):
         problem += f"; its agents can draw on: {wanted}"
     raise SetupError(f"--input for {entry!r}: {problem}")
+
+
+def decoded(fields: Fields, data: object, folder: Path) -> Arguments:
+    return fields.decode(with_files(data, Shape.of(json_schema(fields)), folder))
 
 
 def _can_be_drawn_on(key: str, plan: Plan) -> bool:

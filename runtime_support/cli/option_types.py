@@ -1,7 +1,8 @@
 """The types of options' values, for argparse."""
 
 import re
-from argparse import ArgumentTypeError
+from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -14,11 +15,38 @@ def text(given: str) -> str:
     return given
 
 
-def label(given: str) -> tuple[str, str]:
+def pair(given: str) -> tuple[str, str]:
     key, equals, value = text(given).partition("=")
     if not (key and equals):
         raise ArgumentTypeError(f"expected KEY=VALUE, got {given!r}")
     return key, value
+
+
+def add_pairs(parser: ArgumentParser, flag: str, about: str) -> None:
+    parser.add_argument(
+        flag,
+        metavar="KEY=VALUE",
+        type=pair,
+        action=_Pairs,
+        default={},
+        help=f"{about} (may repeat)",
+    )
+
+
+class _Pairs(Action):
+    """Gathers a mapping. To let a key's last value win could erase the wrong tenant."""
+
+    def __call__(
+        self,
+        parser: ArgumentParser,
+        options: Namespace,
+        given: Any,
+        option_string: str | None = None,
+    ) -> None:
+        (key, value), pairs = given, getattr(options, self.dest)
+        if pairs.get(key, value) != value:
+            raise ArgumentError(self, f"{key} is given twice, with different values")
+        setattr(options, self.dest, {**pairs, key: value})
 
 
 def count(given: str) -> int:

@@ -46,8 +46,13 @@ def print_result(data: object) -> None:
     text = readable_json(data)
     if (sys.stdout.encoding or "").lower() != "utf-8":
         text = json.dumps(msgspec.to_builtins(data), indent=2)
+    print_text(text)
+
+
+def print_text(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
     try:
-        print(text, flush=True)
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     except OSError as error:
         # Python would try again at exit, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -3,12 +3,17 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from ..durable.records import StoredRun
+from msgspec.structs import replace
+
+from ..durable.code import declaration_named
+from ..durable.deploys import fit
+from ..durable.records import OPEN, StoredRun
 from ..durable.replaying import replay
 from ..errors import SetupError, UnknownRun
-from .app import NoRuns, add_runtime_options
+from .app import add_runtime_options
 from .option_types import text
 from .output import DONE, print_result
+from .store_option import NoRuns
 from .stored import open_store, store_of
 
 
@@ -20,16 +25,24 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(options: Namespace) -> int:
-    print_result(await replay(await _recorded(options)))
+    is_file = os.path.isfile(options.run)
+    recorded = StoredRun.load(options.run) if is_file else await _stored(options)
+    replayed = await replay(recorded)
+    if replayed.result is not None:
+        result = declaration_named(recorded.entry).result.encode(replayed.result)
+        replayed = replace(replayed, result=result)
+    print_result(replayed)
     return DONE
 
 
-async def _recorded(options: Namespace) -> StoredRun:
-    if os.path.isfile(options.run):
-        return StoredRun.load(options.run)
+async def _stored(options: Namespace) -> StoredRun:
     try:
         async with open_store(options) as rt:
-            return await store_of(rt).run(options.run)
+            store = store_of(rt)
+            stored = await store.run(options.run)
+            if stored.status in OPEN:  # a later build's run is held, though it replays
+                await fit(stored, await store.builds())
+            return stored
     except (NoRuns, UnknownRun) as error:
         message = f"there is no file {options.run}, and {error.message}"
         raise SetupError(message) from None

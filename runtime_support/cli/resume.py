@@ -1,11 +1,10 @@
 """`resume`: continue a stored run, or repeat its outcome."""
 
-import asyncio
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from ..durable.code import entry_of
-from .driving import Driver, add_driving_options, watched
+from .driving import Driver, add_driving_options
 from .stored import add_run_argument, open_store, store_of
 
 
@@ -19,15 +18,14 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--accept-changes",
         action="store_true",
-        help="go on with changed code, if it replays the run so far",
+        help="go back to an earlier build, if it replays the run so far",
     )
     add_driving_options(parser)
 
 
 def run(options: Namespace) -> int:
-    with watched(open_store(options), options) as rt:
-        entry = entry_of(asyncio.run(store_of(rt).summary(options.run_id)).entry)
-        this = rt.for_run(id=options.run_id)
+    with Driver(open_store(options), options) as driver:
+        stored = driver.wait(partial(store_of(driver.rt).summary, options.run_id))
+        entry, this = entry_of(stored.entry), driver.rt.for_run(id=stored.id)
         flags = {"retry": options.retry, "accept_changes": options.accept_changes}
-        begin = partial(this.resume, entry, this.id, **flags)
-        return Driver(this, entry, options).drive(begin)
+        return driver.drive(this, entry, partial(this.resume, entry, this.id, **flags))

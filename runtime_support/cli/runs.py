@@ -5,9 +5,10 @@ from typing import get_args
 
 from ..durable.records import ENDED, Status, run_fields
 from . import option_types
-from .app import NoRuns, add_runtime_options
+from .app import add_runtime_options
 from .entries import find_entry
 from .output import DONE, print_result, say
+from .store_option import NoRuns
 from .stored import open_store, store_of
 
 
@@ -15,13 +16,8 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--status", choices=get_args(Status))
     add("--entry", metavar="NAME")
-    add(
-        "--label",
-        metavar="KEY=VALUE",
-        type=option_types.label,
-        action="append",
-        default=[],
-    )
+    option_types.add_pairs(parser, "--label", "only runs that have this label")
+    add("--session", metavar="ID")
     add(
         "--limit",
         metavar="N",
@@ -29,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
         default=100,
         help="default: 100",
     )
+    add("--before", metavar="RUN", help="the last run of the page before")
     add_runtime_options(parser, model=False)
 
 
@@ -44,8 +41,10 @@ async def run(options: Namespace) -> int:
         found = await store_of(rt).runs(
             status=options.status,
             entry=entry,
-            labels=dict(options.label),
+            labels=options.label,
+            session=options.session,
             limit=options.limit + 1,
+            before=options.before,
         )
         listed = []
         for each in found[: options.limit]:
@@ -53,5 +52,5 @@ async def run(options: Namespace) -> int:
             listed.append({**run_fields(each), "requests": [r.id for r in waiting]})
     print_result(listed)
     if len(found) > options.limit:
-        say(f"These are the newest {options.limit}. For more, raise --limit.")
+        say(f"There are more: raise --limit, or add --before {listed[-1]['id']}")
     return DONE

@@ -2,7 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
+import msgspec
+
 from ..durable.records import run_fields
+from .files import without_file_data
 from .output import DONE, print_result
 from .stored import add_run_argument, open_store, store_of
 
@@ -14,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(options: Namespace) -> int:
     async with open_store(options) as rt:
-        stored = await store_of(rt).run(options.run_id)
+        stored = await store_of(rt).run(options.run_id, events=options.events)
     shown = {
         **run_fields(stored),
         "initiator": stored.pin.initiator,
@@ -39,5 +42,7 @@ async def run(options: Namespace) -> int:
         ],
         "code_changes": stored.pin.changes(),
     }
-    print_result({**shown, "events": stored.events} if options.events else shown)
+    if options.events:
+        shown["events"] = stored.events
+    print_result(without_file_data(msgspec.to_builtins(shown)))
     return DONE

@@ -5,12 +5,17 @@ import logging
 import signal
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
+from pkgutil import resolve_name
 
-from ..durable.store import MAX_CONCURRENCY
+from ..durable.contexts import ContextSource, context_opener
+from ..durable.store import MAX_CONCURRENCY, RETRY_OUTAGES_FOR
+from ..errors import SetupError
 from . import option_types
 from .app import add_runtime_options, load_runtime
 from .output import DONE, say
 from .stored import store_of
+
+_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,22 +34,57 @@ def configure(parser: ArgumentParser) -> None:
         default=30,
         help="how long tool calls may take to finish when it stops (default: 30s)",
     )
+    add_worker_options(parser)
     add_runtime_options(parser)
+
+
+def add_worker_options(parser: ArgumentParser) -> None:
+    """`serve` has these too."""
+    add = parser.add_argument
+    add("--context", metavar="MODULE:NAME", help="a function from a run to its context")
+    add(
+        "--retry-outages-for",
+        metavar="TIME",
+        type=option_types.seconds,
+        default=RETRY_OUTAGES_FOR,
+        help="how long a run waits out a model or tool that is down (default: 1h)",
+    )
+
+
+def context_source(options: Namespace) -> ContextSource | None:
+    """After the app is loaded, which makes its folder importable."""
+    try:
+        return resolve_name(options.context) if options.context else None
+    except (ImportError, AttributeError, ValueError) as error:
+        raise SetupError(f"--context {options.context}: {error}") from None
+
+
+def log_to_stderr() -> None:
+    """After the app is loaded, which may have set up logging in its own way."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
 
 
 async def run(options: Namespace) -> int:
     async with load_runtime(options, need_store=True) as rt:
-        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+        log_to_stderr()
         await (store := store_of(rt)).ready()
-        worker = store.worker(rt.setup, max_concurrency=options.max_concurrency)
+        source = context_source(options)
+        worker = store.worker(
+            rt.setup,
+            context=source and context_opener(source),
+            max_concurrency=options.max_concurrency,
+            retry_outages_for=options.retry_outages_for,
+        )
         stopping = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in _SIGNALS:
             with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task
                 asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         working = asyncio.create_task(worker.run())
         working.add_done_callback(lambda _: stopping.set())
         say(f"serving {store!r}")
         await stopping.wait()
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_DFL)  # a second one ends it at once
         say("stopping, once the calls under way have finished")
         await worker.stop(options.grace)
         await working

@@ -2,8 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ..cli.advice import require_identity
 from ..cli.app import add_runtime_options, load_runtime
 from ..cli.entries import find_entry
+from ..cli.launching import add_identity_options, identified
 from ..cli.output import DONE, say
 from ..declared.reach import reach_of
 from .server import mcp_server, serve_stdio
@@ -12,7 +14,7 @@ from .server import mcp_server, serve_stdio
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("strategies", nargs="+", metavar="STRATEGY", help="each becomes one tool")
-    add("--initiator", metavar="WHO", help="the person on whose behalf the runs start")
+    add_identity_options(parser)
     add_runtime_options(parser)
 
 
@@ -21,10 +23,9 @@ async def run(options: Namespace) -> int:
     # Standard input is the client's, so a run that needs a person pauses in a store.
     waits = any(reach_of(entry.declaration()).asks_a_person for entry in chosen)
     async with load_runtime(options, need_store=waits) as rt:
-        server = mcp_server(
-            rt.for_run(initiator=options.initiator),
-            [entry.load() for entry in chosen],
-        )
+        for entry in chosen:
+            require_identity(identified(rt, options), entry.declaration())
+        server = mcp_server(identified(rt, options), [entry.load() for entry in chosen])
         say(f"serving {', '.join(entry.name for entry in chosen)} over stdio")
         await serve_stdio(server)
     return DONE

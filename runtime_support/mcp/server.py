@@ -6,6 +6,11 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeAlias
 
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from ..cli.exits import contain_exits
 from ..declared.declarations import Declaration
 from ..errors import (
     AuthorityError,
@@ -22,25 +27,10 @@ from ..running.callables import as_async
 from ..running.preflight import plan_for
 from ..sources import PACKAGE
 from ..values import (
-    NOTHING,
-    Fields,
     Mismatch,
-    RecordCodec,
-    Slot,
     decode_reply,
-    json_schema,
-    json_text,
-    to_json,
 )
-
-try:
-    from mcp import types
-    from mcp.server import Server, ServerRequestContext
-    from mcp.server.stdio import stdio_server
-except ImportError as error:
-    raise SetupError(
-        "the `mcp` feature needs the MCP SDK: pip install 'mcp>=2.4'"
-    ) from error
+from .tools import result_of, tool_for
 
 ForCall: TypeAlias = Callable[
     [Runtime, ServerRequestContext[object]], Runtime | Awaitable[Runtime]
@@ -71,7 +61,7 @@ def mcp_server(
     plans = [plan_for(rt.setup.config, strategy) for strategy in served.values()]
     if problems := [problem for plan in plans for problem in plan.problems]:
         raise SetupError(*dict.fromkeys(problems))
-    listing = [_tool(strategy) for strategy in served.values()]
+    listing = [tool_for(strategy) for strategy in served.values()]
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listing)
@@ -97,8 +87,9 @@ def mcp_server(
             _log.exception("for_call failed")
             return _refusal("Nothing ran. The server's log says why.")
         run = given.for_run()
+        contain_exits()
         try:
-            return _answer(strategy, await run.call(strategy, arguments))
+            return result_of(strategy, await run.call(strategy, arguments))
         except TbError as error:
             return _refusal(_explain(error, run.id))
 
@@ -109,34 +100,6 @@ async def serve_stdio(server: Server[object]) -> None:
     """Serve until the client leaves. What handlers print goes to standard error."""
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
-
-
-def _tool(strategy: Declaration) -> types.Tool:
-    output = None
-    if isinstance(strategy.result, RecordCodec):
-        output = {"title": strategy.result.name, **json_schema(strategy.result.fields)}
-    elif strategy.result is not NOTHING:
-        # Structured content is an object, so anything else is boxed, as the SDK does.
-        output = json_schema(Fields([Slot("result", strategy.result_type)]))
-    return types.Tool(
-        name=strategy.name,
-        description=strategy.description or None,
-        input_schema=json_schema(strategy.parameters),
-        output_schema=output,
-    )
-
-
-def _answer(strategy: Declaration, result: object) -> types.CallToolResult:
-    if strategy.result is NOTHING:
-        return types.CallToolResult(content=[types.TextContent(text="Done.")])
-    data = to_json(result)
-    is_record = isinstance(strategy.result, RecordCodec)
-    return types.CallToolResult(
-        content=[
-            types.TextContent(text=data if isinstance(data, str) else json_text(data))
-        ],
-        structured_content=data if is_record else {"result": data},
-    )
 
 
 def _refusal(text: str) -> types.CallToolResult:
@@ -150,9 +113,13 @@ def _explain(error: TbError, run_id: str) -> str:
             f"Run {run_id} is waiting for a person, and is finished outside MCP. "
             "Do not call again: that would start another run."
         )
-    if isinstance(error, BusinessError | AuthorityError | Stopped):
+    may_have_acted = isinstance(error, OutcomeUnknown)
+    if (
+        isinstance(error, BusinessError | AuthorityError | Stopped)
+        and not may_have_acted
+    ):
         return error.message
     _log.error("run %s failed: %s", run_id, error, exc_info=error)
-    if isinstance(error, OutcomeUnknown):
+    if may_have_acted:
         return f"Run {run_id} was cut short, and may have acted. Do not call again."
     return f"Run {run_id} failed ({type(error).__name__}). The server's log says why."

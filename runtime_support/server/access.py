@@ -8,8 +8,9 @@ import msgspec
 from ..cli.entries import find_entry
 from ..declared.triggers import Trigger
 from ..errors import SetupError
-from .principals import ACTIONS, Action, Principal, Tokens
-from .webhooks import SIGNATURE_HEADER, Webhook
+from .principals import DEFAULT_ACTIONS, Action, Principal, Tokens
+from .signatures import SchemeName
+from .webhooks import Webhook
 
 EXAMPLE = '[[principal]]\nid = "ana"\ntoken_env = "ANA_TOKEN"'
 
@@ -19,13 +20,14 @@ class _Principal(msgspec.Struct, forbid_unknown_fields=True):
     token_env: str
     roles: tuple[str, ...] = ()
     labels: dict[str, str] = {}
-    may: tuple[Action, ...] = ACTIONS
+    may: tuple[Action, ...] = DEFAULT_ACTIONS
 
 
 class _Webhook(msgspec.Struct, forbid_unknown_fields=True):
     trigger: str
     secret_env: str | list[str]
-    header: str = SIGNATURE_HEADER
+    scheme: SchemeName = "hmac"
+    header: str | None = None
     timestamp_header: str | None = None
     event_id: str | None = None
     labels: dict[str, str] = {}
@@ -38,8 +40,8 @@ class _Access(msgspec.Struct, forbid_unknown_fields=True):
 
 def read_access(path: str) -> tuple[Tokens | None, list[Webhook]]:
     try:
-        with open(path, "rb") as file:
-            access = msgspec.convert(tomllib.load(file), _Access)
+        with open(path, encoding="utf-8-sig") as file:
+            access = msgspec.convert(tomllib.loads(file.read()), _Access)
     except OSError as error:
         raise SetupError(f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
@@ -68,6 +70,7 @@ def _webhook(entry: _Webhook) -> Webhook:
     return Webhook(
         trigger_named(entry.trigger),
         list(map(_secret, names)),
+        scheme=entry.scheme,
         header=entry.header,
         timestamp_header=entry.timestamp_header,
         event_id=entry.event_id,

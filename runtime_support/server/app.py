@@ -1,12 +1,9 @@
 """`Server`: the ASGI app, and the life of the work behind it."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
-from contextvars import Context
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,22 +14,30 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from ..cli.entries import entries
-from ..declared.triggers import Schedule, Trigger
+from ..declared.triggers import Route, Schedule, Trigger
 from ..durable.contexts import ContextSource, context_opener
-from ..durable.store import MAX_CONCURRENCY, Store, Worker
+from ..durable.store import MAX_CONCURRENCY, RETRY_OUTAGES_FOR, Store
 from ..errors import SetupError
+from ..hosting import checks
 from ..hosting.runtime import Runtime
+from ..tb.agents import Agent
+from .background import Background, Job
 from .bindings import Binding
-from .intake import Intake, TriggerEndpoint
-from .operations import Operations
+from .decisions import Decisions
+from .endpoints import PrincipalEndpoint, WebhookEndpoint
+from .intake import Intake, missing_labels
+from .metrics import Metrics
+from .monitoring import Monitoring
 from .principals import Authenticate, Authenticator, Principal
-from .routing import RouteTable
+from .routing import BodyLimits, RouteTable
+from .runs import RunRoutes
 from .schedules import keep_schedule
 from .streams import EventStreams
 from .webhooks import Webhook, by_trigger
 from .wire import reply
 
 MAX_BODY_BYTES = 1 << 20
+MAX_UPLOAD_BYTES = 32 << 20
 SHUTDOWN_SECONDS = 25.0
 
 _log = logging.getLogger(__package__)
@@ -44,6 +49,7 @@ class Server(Starlette):
     `authenticate` takes a request and gives a `Principal`, or None for a stranger.
     `context` takes a `RunSummary` and gives that run's `context`, on every attempt.
     `triggers` are all of the package's by default. `prefix` moves the other routes.
+    `agents` can be chatted with, and `stream` sends their words as they write them.
     """
 
     def __init__(
@@ -54,50 +60,91 @@ class Server(Starlette):
         webhooks: Iterable[Webhook] = (),
         context: ContextSource | None = None,
         triggers: Iterable[Trigger] | None = None,
+        agents: Iterable[type[Agent[object]]] = (),
+        stream: bool = False,
         prefix: str = "",
         max_body_bytes: int = MAX_BODY_BYTES,
+        max_upload_bytes: int = MAX_UPLOAD_BYTES,
         max_concurrency: int = MAX_CONCURRENCY,
+        retry_outages_for: float = RETRY_OUTAGES_FOR,
         shutdown_seconds: float = SHUTDOWN_SECONDS,
     ) -> None:
-        store = _store_of(rt)
-        _check_options(prefix, max_body_bytes, max_concurrency, shutdown_seconds)
-        served = _triggers(triggers)
-        self._webhooks = by_trigger(webhooks, served)
-        self._bindings = [Binding(t, signed=t.name in self._webhooks) for t in served]
-        self._new_worker = partial(
-            store.worker,
-            rt.setup,
-            context=None if context is None else context_opener(context),
+        _check_prefix(prefix)
+        _check_sizes(
+            max_body_bytes=max_body_bytes,
+            max_upload_bytes=max_upload_bytes,
             max_concurrency=max_concurrency,
         )
-        self._worker: Worker | None = None
+        _check_times(
+            retry_outages_for=retry_outages_for, shutdown_seconds=shutdown_seconds
+        )
+        self.shutdown_seconds = shutdown_seconds
+        self._store = store = _store_of(rt)
+        self._prefix = prefix
         self._intake = Intake(rt, store)
+        served = _triggers(triggers)
+        self._webhooks = by_trigger(webhooks, served)
+        self._bindings = [
+            *(Binding.of(t, signed=t.name in self._webhooks) for t in served),
+            *_agent_bindings(agents, prefix),
+        ]
         self._check_set_up(authenticates=authenticate is not None)
 
-        self._store = store
-        self._prefix = prefix
-        self._streams = EventStreams(store)
-        self._tasks: list[asyncio.Task[None]] = []
-        self._stopping: asyncio.Task[None] | None = None
-        self.shutdown_seconds = shutdown_seconds
-        operations = Operations(rt, store, self._streams)
-        self._operations = operations.operations()
+        self._streams, metrics = EventStreams(store), Metrics()
+        watched = rt.for_run(trace=metrics).for_run(
+            trace=self._streams.live, stream=stream
+        )
+        new_worker = partial(
+            store.worker,
+            watched.setup.with_options(watch=None),
+            context=None if context is None else context_opener(context),
+            max_concurrency=max_concurrency,
+            retry_outages_for=retry_outages_for,
+        )
+        self._background = Background(new_worker, list(self._schedules()))
 
-        authenticator = Authenticator(authenticate)
-        table = RouteTable(authenticator, prefix, max_body_bytes)
-        for operation in self._operations:
-            table.add_operation(operation)
-        table.add("GET", "/openapi.json", None, self._describe)
-        for binding in self._routed():
-            credential = self._webhooks.get(binding.trigger.name, authenticator)
-            endpoint = TriggerEndpoint(self._intake, binding, credential)
-            table.add_trigger(binding, endpoint.fire)
+        limits = BodyLimits(max_body_bytes, max_upload_bytes)
+        table = self._route(rt, Authenticator(authenticate), limits, metrics)
         super().__init__(
             routes=table.routes,
             exception_handlers={HTTPException: table.unrouted},
             lifespan=self.lifespan,
         )
         self.router.redirect_slashes = False
+
+    def _route(
+        self,
+        rt: Runtime,
+        authenticator: Authenticator,
+        limits: BodyLimits,
+        metrics: Metrics,
+    ) -> RouteTable:
+        store, intake = self._store, self._intake
+        table = RouteTable(authenticator, self._prefix, limits, metrics)
+        runs = RunRoutes(store, self._streams)
+        essential = [*runs.operations(), *Decisions(rt.setup, store).operations()]
+        for operation in essential:
+            table.add_operation(operation)
+        table.add("GET", "/openapi.json", (), self.read_openapi)
+        for binding in self._routed():
+            if webhook := self._webhooks.get(binding.name):
+                fire = WebhookEndpoint(intake, binding, webhook).fire
+            else:
+                fire = PrincipalEndpoint(
+                    intake, binding, authenticator, limits.plain
+                ).fire
+            table.add_binding(binding, fire, signed=webhook is not None)
+        # After the triggers, which may well be on such paths.
+        monitoring = Monitoring(
+            store, self._background, self._streams, metrics, intake.now
+        )
+        optional = [runs.session_operation(), monitoring.operation()]
+        for operation in optional:
+            table.add_operation(operation)
+        table.add_public("GET", "/healthz", monitoring.health, "health")
+        table.add_public("GET", "/readyz", monitoring.readiness, "readiness")
+        self._operations = essential + optional
+        return table
 
     def mount_in(self, app: Starlette, path: str) -> None:
         """Mount this in a FastAPI or Starlette app, and start and stop with it."""
@@ -124,9 +171,8 @@ class Server(Starlette):
 
     def stop(self) -> asyncio.Task[None]:
         """Start nothing more, and let the tool calls under way finish. Await it."""
-        self._streams.closing = True
-        self._stopping = self._stopping or asyncio.create_task(self._wind_down())
-        return self._stopping
+        self._streams.close()
+        return self._background.stop(self.shutdown_seconds)
 
     def openapi(self) -> dict[str, Any]:
         from .openapi import describe
@@ -134,7 +180,10 @@ class Server(Starlette):
         return describe(self._routed(), self._webhooks, self._operations, self._prefix)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and not (self._stopping or self._is_working()):
+        work = self._background
+        if scope["type"] == "http" and not (
+            work.stopping or work.has_started or work.has_crashed
+        ):
             _log.warning(
                 "the server got no lifespan, so it starts only now and cannot shut "
                 "down gracefully: mount it with server.mount_in(app, path), or pass "
@@ -143,32 +192,17 @@ class Server(Starlette):
             self._start()
         await super().__call__(scope, receive, send)
 
-    def _is_working(self) -> bool:
-        return not all(task.done() for task in self._tasks)
-
     def _start(self) -> None:
-        if self._is_working():
-            return
-        self._streams.closing, self._stopping = False, None
-        self._worker = self._new_worker()
-        jobs = [self._worker.run()]
-        for binding in self._bindings:
-            if isinstance(on := binding.trigger.on, Schedule):
-                jobs.append(keep_schedule(self._intake, binding, on))
-        # Empty contexts, or every run would inherit the first request's variables.
-        self._tasks = [asyncio.create_task(job, context=Context()) for job in jobs]
-        for task in self._tasks:
-            task.add_done_callback(_report_crash)
+        self._streams.closing = False
+        self._background.start()
 
-    async def _wind_down(self) -> None:
-        for schedule in self._tasks[1:]:
-            schedule.cancel()
-        if self._worker:
-            await self._worker.stop(self.shutdown_seconds)
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+    def _schedules(self) -> Iterator[Job]:
+        for binding in self._bindings:
+            if isinstance(binding.on, Schedule):
+                yield partial(keep_schedule, self._intake, binding, binding.on)
 
     def _routed(self) -> list[Binding]:
-        return [b for b in self._bindings if not isinstance(b.trigger.on, Schedule)]
+        return [binding for binding in self._bindings if isinstance(binding.on, Route)]
 
     def _check_set_up(self, authenticates: bool) -> None:
         if not (authenticates or self._webhooks):
@@ -177,12 +211,17 @@ class Server(Starlette):
                 "authenticate=Tokens({token: Principal(...)}) or webhooks=[...]"
             )
         problems = [p for b in self._bindings for p in self._intake.problems(b)]
-        problems += [
-            f"nobody could fire trigger {binding.trigger.name}: give it a webhook, add "
-            "a principal, or leave it out of the triggers to serve"
-            for binding in self._routed()
-            if not (authenticates or binding.trigger.name in self._webhooks)
-        ]
+        for binding in self._routed():
+            if webhook := self._webhooks.get(binding.name):
+                missing = missing_labels(binding, webhook.principal)
+                problems += (
+                    f"{each}: add it to that webhook's labels" for each in missing
+                )
+            elif not authenticates:
+                problems.append(
+                    f"nobody could fire {binding.title}: add a principal or a webhook "
+                    "for it, or do not serve it"
+                )
         if problems:
             raise SetupError(*dict.fromkeys(problems))
 
@@ -190,14 +229,9 @@ class Server(Starlette):
     def _description(self) -> dict[str, Any]:
         return self.openapi()
 
-    async def _describe(self, request: Request, principal: Principal) -> Response:
+    async def read_openapi(self, request: Request, principal: Principal) -> Response:
         mounted_at = request.scope.get("root_path") or "/"
         return reply({**self._description, "servers": [{"url": mounted_at}]})
-
-
-def _report_crash(task: asyncio.Task[None]) -> None:
-    if not task.cancelled() and task.exception():
-        _log.critical("the server's own work has failed", exc_info=task.exception())
 
 
 def _store_of(rt: Runtime) -> Store:
@@ -209,14 +243,26 @@ def _store_of(rt: Runtime) -> Store:
     return rt.store
 
 
-def _check_options(prefix: str, body: int, concurrency: int, seconds: float) -> None:
+def _check_prefix(prefix: str) -> None:
     if prefix and not (prefix[0] == "/" != prefix[-1] and "{" not in prefix):
         raise SetupError(f'prefix is a path such as "/api", not {prefix!r}')
-    for name, value in (("max_body_bytes", body), ("max_concurrency", concurrency)):
-        if not (type(value) is int and value > 0):
-            raise SetupError(f"{name} must be a positive number, not {value!r}")
-    if not seconds >= 0:
-        raise SetupError(f"shutdown_seconds cannot be {seconds!r}")
+
+
+def _check_sizes(**sizes: int) -> None:
+    for name, size in sizes.items():
+        if not (type(size) is int and size > 0):
+            raise SetupError(f"{name} must be a positive number, not {size!r}")
+
+
+def _check_times(**times: float) -> None:
+    for name, seconds in times.items():
+        if not seconds >= 0:
+            raise SetupError(f"{name} cannot be {seconds!r}")
+
+
+def _agent_bindings(agents: Iterable[object], prefix: str) -> list[Binding]:
+    chosen = dict.fromkeys(checks.declared("agents", each, "agent") for each in agents)
+    return [Binding(a, Route("POST", f"{prefix}/agents/{a.name}")) for a in chosen]
 
 
 def _triggers(chosen: Iterable[object] | None) -> Sequence[Trigger]:

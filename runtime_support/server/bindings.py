@@ -1,10 +1,13 @@
-"""Where each of a strategy's arguments comes from when a trigger fires."""
+"""A way to begin runs, and where each argument of its entry comes from."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
 
-from ..declared.declarations import Arguments, declaration_of
-from ..declared.triggers import Payload, Route, Trigger
-from ..values import Mismatch, OptionalCodec, Slot, describe
+from ..cli.shapes import Shape
+from ..declared.declarations import Arguments, Declaration, declaration_of
+from ..declared.triggers import Payload, Route, Schedule, Trigger
+from ..values import Fields, Mismatch, Slot, describe, json_schema
 from .wire import bad_field, refuse_unknown
 
 _MISSING = object()
@@ -22,32 +25,41 @@ def at_path(data: object, path: Sequence[str]) -> object:
     return data
 
 
-def is_optional(slot: Slot) -> bool:
-    return isinstance(slot.codec, OptionalCodec)
-
-
 class Binding:
-    """A trigger's arguments: those that the source fixes, and those in the body."""
+    """A trigger, or an agent that callers chat with."""
 
-    def __init__(self, trigger: Trigger, *, signed: bool = False) -> None:
-        self.trigger = trigger
-        self.entry = declaration_of(trigger.runs)
-        self.fixed: Arguments = {}
-        self.places: list[tuple[Slot, tuple[str, ...]]] = []
-        for slot in self.entry.parameters.slots:
-            given = trigger.arguments.get(slot.name, Payload(slot.name))
+    def __init__(
+        self,
+        entry: Declaration,
+        on: Route | Schedule,
+        trigger: Trigger | None = None,
+        *,
+        signed: bool = False,
+    ) -> None:
+        self.entry, self.on, self.trigger = entry, on, trigger
+        self.name = trigger.name if trigger else entry.qualified
+        self.title = f"trigger {self.name}" if trigger else entry.title
+        self.fixed: Arguments = {}  # by the source
+        self.places: list[tuple[Slot, tuple[str, ...]]] = []  # in the body
+        stated = trigger.arguments if trigger else {}
+        for slot in entry.parameters.slots:
+            given = stated.get(slot.name, Payload(slot.name))
             if isinstance(given, Payload):
                 self.places.append((slot, given.path))
             else:
                 self.fixed[slot.python] = given
         # A body in another system's format holds more than the strategy takes.
-        picks = any(isinstance(given, Payload) for given in trigger.arguments.values())
+        picks = any(isinstance(given, Payload) for given in stated.values())
         self.closed = not (signed or picks)
+
+    @classmethod
+    def of(cls, trigger: Trigger, *, signed: bool) -> Self:
+        return cls(declaration_of(trigger.runs), trigger.on, trigger, signed=signed)
 
     @property
     def route(self) -> Route:
-        assert isinstance(self.trigger.on, Route)
-        return self.trigger.on
+        assert isinstance(self.on, Route)
+        return self.on
 
     def arguments(self, body: dict[str, object]) -> Arguments:
         if self.closed:
@@ -58,10 +70,41 @@ class Binding:
             try:
                 if found is not _MISSING:
                     arguments[slot.python] = slot.codec.decode(found)
-                elif is_optional(slot):
-                    arguments[slot.python] = None
-                else:
+                elif slot.required:
                     raise Mismatch(f"expected {slot.codec.name}, but it is missing")
+                else:
+                    arguments[slot.python] = slot.default
             except Mismatch as mismatch:
                 raise bad_field(mismatch.under(".".join(path))) from None
         return arguments
+
+    @cached_property
+    def body_schema(self) -> dict[str, Any]:
+        """Each argument's schema, at its place in the body."""
+        flat: Any = json_schema(Fields([slot for slot, _ in self.places]))
+        body: dict[str, Any] = {"type": "object"}
+        if self.closed:
+            body["additionalProperties"] = False
+        for slot, path in self.places:
+            place = body
+            for step in path:
+                if slot.required and step not in place.get("required", ()):
+                    place.setdefault("required", []).append(step)
+                place = place.setdefault("properties", {}).setdefault(step, {})
+            schema = flat["properties"][slot.name]
+            if slot.has_default:
+                schema = {**schema, "default": slot.codec.encode(slot.default)}
+            # Two arguments may read one place, or one a part of the other's.
+            if place:
+                place.setdefault("allOf", []).append(schema)
+            else:
+                place |= schema
+        return {**body, "$defs": flat["$defs"]} if "$defs" in flat else body
+
+    @cached_property
+    def body_shape(self) -> Shape:
+        return Shape.of(self.body_schema)
+
+    @cached_property
+    def takes_files(self) -> bool:
+        return self.body_shape.holds_files

@@ -1,12 +1,12 @@
 """`python -m PACKAGE serve`."""
 
-import logging
 from argparse import ArgumentParser, Namespace
-from pkgutil import resolve_name
+from typing import Any
 
 from ..cli.app import add_runtime_options, load_runtime
+from ..cli.entries import find_entry
 from ..cli.output import DONE
-from ..durable.contexts import ContextSource
+from ..cli.worker import add_worker_options, context_source, log_to_stderr
 from ..durable.store import MAX_CONCURRENCY
 from ..errors import SetupError
 from . import app, serving
@@ -20,18 +20,28 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="who may call: principals and webhooks, in TOML",
     )
-    add("--context", metavar="MODULE:NAME", help="a function from a run to its context")
     add("--trigger", metavar="NAME", action="append", help="serve only these")
-    add("--prefix", default="", metavar="PATH", help="put before /runs and /requests")
+    add("--agent", metavar="NAME", action="append", default=[], help="one to chat with")
+    add(
+        "--stream", action="store_true", help="send its text and reasoning as it writes"
+    )
+    add(
+        "--prefix",
+        default="",
+        metavar="PATH",
+        help="put before the server's own routes",
+    )
     add("--host", default=serving.HOST, help="default: %(default)s")
     for flag, default, about in (
         ("--port", serving.PORT, "0 takes any that is free"),
         ("--max-body-bytes", app.MAX_BODY_BYTES, "the largest body of a request"),
+        ("--max-upload-bytes", app.MAX_UPLOAD_BYTES, "the largest form with files"),
         ("--max-concurrency", MAX_CONCURRENCY, "how many runs go on at once"),
         ("--shutdown-seconds", app.SHUTDOWN_SECONDS, "for tool calls to finish"),
     ):
         about += " (default: %(default)s)"
         add(flag, type=type(default), default=default, metavar="N", help=about)
+    add_worker_options(parser)
     add_runtime_options(parser)
 
 
@@ -42,27 +52,24 @@ async def run(options: Namespace) -> int:
             f"where the file holds, for example:\n{EXAMPLE}"
         )
     async with load_runtime(options, need_store=True) as rt:
-        # After the app is loaded, since it may fill the environment and set up logging.
+        # After the app is loaded, since it may fill the environment.
         tokens, webhooks = read_access(options.access)
-        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+        log_to_stderr()
+        agents: list[Any] = [find_entry(n, ["agent"]).load() for n in options.agent]
         server = app.Server(
             rt,
             authenticate=tokens,
             webhooks=webhooks,
-            context=_context(options.context) if options.context else None,
+            context=context_source(options),
             triggers=options.trigger and map(trigger_named, options.trigger),
+            agents=agents,
+            stream=options.stream,
             prefix=options.prefix,
+            max_upload_bytes=options.max_upload_bytes,
+            retry_outages_for=options.retry_outages_for,
             max_body_bytes=options.max_body_bytes,
             max_concurrency=options.max_concurrency,
             shutdown_seconds=options.shutdown_seconds,
         )
         await serving.serve(server, host=options.host, port=options.port)
     return DONE
-
-
-def _context(reference: str) -> ContextSource:
-    try:
-        source: ContextSource = resolve_name(reference)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise SetupError(f"--context {reference}: {error}") from None
-    return source

@@ -1,33 +1,33 @@
 """Turns an event into a stored run, once."""
 
-from __future__ import annotations
-
-import os
-from hashlib import sha256
-from typing import TYPE_CHECKING
-
-from starlette.requests import Request
-from starlette.responses import Response
+from contextlib import suppress
+from typing import NamedTuple
 
 from ..declared.declarations import Arguments
 from ..declared.limits import Limits
-from ..errors import RunConflict, SetupError
+from ..declared.reach import reach_of
+from ..durable.store import Admission, Store
+from ..errors import CallerNotAllowed, InvalidValue, SetupError
+from ..hosting.runtime import Run, Runtime
 from ..running.preflight import plan_for
 from ..running.runs import launch_of
-from ..values import json_text
-from .principals import Authenticator, Principal
-from .views import Accepted
-from .wire import Refused, json_object, reply, require_json
+from .bindings import Binding
+from .principals import Principal
 
-if TYPE_CHECKING:
-    from ..durable.store import Admission, Store
-    from ..hosting.runtime import Runtime
-    from ..running.setup import Setup
-    from .bindings import Binding
-    from .webhooks import Webhook
 
-EVENT_ID_HEADER = "Idempotency-Key"
-_SECONDS_A_DAY = 86_400
+class Event(NamedTuple):
+    run_id: str
+    sender: Principal
+    arguments: Arguments
+    session: str | None = None  # as the store names it
+
+
+def missing_labels(binding: Binding, sender: Principal) -> list[str]:
+    return [
+        f"{sender.id!r} lacks the label {name}, which {reader!r} reads"
+        for name, reader in reach_of(binding.entry).reads_label.items()
+        if name not in sender.labels
+    ]
 
 
 class Intake:
@@ -37,90 +37,39 @@ class Intake:
         self.now = rt.setup.config.clock.now
 
     def problems(self, binding: Binding) -> tuple[str, ...]:
-        """What the runtime lacks for any run of this trigger."""
-        setup = self._setup(binding, Principal("anyone"))
+        """What the runtime lacks for any such run, whoever sends the event."""
+        entry = binding.entry
+        anyone = Principal(
+            "anyone", labels=dict.fromkeys(reach_of(entry).reads_label, "")
+        )
+        run = self._run(binding, Event("any", anyone, {}))
         try:
-            launch = launch_of(setup, "", binding.entry, {})
-            plan_for(setup.config, binding.entry).check(setup.config, launch)
+            with suppress(InvalidValue):
+                run.launch(entry, {})
+            launch = launch_of(run.setup, run.id, entry, {})
+            plan_for(run.setup.config, entry).check(run.setup.config, launch)
+        except CallerNotAllowed as error:
+            return (error.message,)
         except SetupError as error:
             return error.problems
         return ()
 
-    async def admit(
-        self, binding: Binding, run_id: str, principal: Principal, arguments: Arguments
-    ) -> Admission:
-        trigger, entry = binding.trigger, binding.entry
-        setup = self._setup(binding, principal)
-        launch = launch_of(setup, run_id, entry, entry.parameters.check(arguments))
+    async def admit(self, binding: Binding, event: Event) -> Admission:
+        run, trigger = self._run(binding, event), binding.trigger
         return await self._store.start(
-            setup,
-            launch,
-            trigger=trigger.name,
-            max_runs_per_day=trigger.max_runs_per_day,
+            run.setup,
+            run.launch(binding.entry, event.arguments),
+            trigger=trigger.name if trigger else None,
+            max_runs_per_day=trigger.max_runs_per_day if trigger else None,
         )
 
-    def _setup(self, binding: Binding, principal: Principal) -> Setup:
+    def _run(self, binding: Binding, event: Event) -> Run:
         # As a limit of the run, the timeout is stored with it, and so is the time used.
-        limits = Limits(max_run_ms=binding.trigger.timeout_ms)
+        trigger = binding.trigger
         return self._rt.for_run(
-            limits=limits, initiator=principal.id, labels=principal.labels
-        ).setup
-
-
-class TriggerEndpoint:
-    """Serves one `on request` trigger. With a webhook, only its signature will do."""
-
-    def __init__(
-        self,
-        intake: Intake,
-        binding: Binding,
-        credential: Authenticator | Webhook,
-    ) -> None:
-        self._intake = intake
-        self._binding = binding
-        self._credential = credential
-
-    async def fire(self, request: Request) -> Response:
-        principal, event_id, data = await self._read(request)
-        binding, trigger = self._binding, self._binding.trigger
-        arguments = binding.arguments(data)
-        run_id = _run_id(trigger.name, principal, event_id)
-        try:
-            admission = await self._intake.admit(binding, run_id, principal, arguments)
-        except RunConflict:
-            message = "an event with this id was accepted already, with other arguments"
-            raise Refused(409, message) from None
-        if admission == "over_limit":
-            left = _SECONDS_A_DAY - int(self._intake.now()) % _SECONDS_A_DAY
-            raise Refused(
-                429,
-                f"{trigger.name} has had its max_runs_per_day of "
-                f"{trigger.max_runs_per_day} on this UTC day",
-                headers={"retry-after": str(left)},
-            )
-        repeated = admission == "repeated"
-        return reply(Accepted(run_id, repeated), 200 if repeated else 202)
-
-    async def _read(
-        self, request: Request
-    ) -> tuple[Principal, str | None, dict[str, object]]:
-        """Who sent the event, its id if it has one, and its data."""
-        credential = self._credential
-        if isinstance(credential, Authenticator):
-            principal = await credential.admit(request, "fire")
-            if body := await request.body():
-                require_json(request)
-            return principal, request.headers.get(EVENT_ID_HEADER), json_object(body)
-        credential.signature(request.headers)  # before a stranger's body is read
-        body = await request.body()
-        credential.verify(request.headers, body, self._intake.now())
-        data = json_object(body)
-        return credential.principal, credential.identify(body, data), data
-
-
-def _run_id(trigger: str, principal: Principal, event_id: str | None) -> str:
-    """Each sender has ids of its own, so none can block or discover another's event."""
-    if not event_id:
-        return os.urandom(16).hex()
-    identity = [trigger, principal.id, sorted(principal.labels.items()), event_id]
-    return sha256(json_text(identity).encode()).hexdigest()[:32]
+            id=event.run_id,
+            limits=Limits(max_run_ms=trigger.timeout_ms) if trigger else None,
+            initiator=event.sender.id,
+            labels=event.sender.labels,
+            session=event.session,
+        )

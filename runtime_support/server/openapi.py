@@ -7,14 +7,17 @@ from urllib.parse import quote, unquote
 
 import msgspec
 
+from ..cli.files import UNKNOWN_TYPE
+from ..cli.shapes import is_file
 from ..durable.code import fingerprint
 from ..sources import PACKAGE
-from ..values import Fields, json_schema
+from ..values import json_schema
 from . import views
-from .bindings import Binding, is_optional
-from .intake import EVENT_ID_HEADER
+from .bindings import Binding
+from .endpoints import EVENT_ID_HEADER
+from .forms import FORM
 from .operations import Operation
-from .streams import EVENT_STREAM
+from .sessions import SESSION_HEADER
 from .webhooks import Webhook
 from .wire import JSON
 
@@ -22,6 +25,10 @@ Object: TypeAlias = dict[str, Any]
 
 _SCHEMAS = "#/components/schemas/"
 _TEXT = {"type": "string"}
+_HEADERS = {
+    EVENT_ID_HEADER: "An event that repeats this id starts no second run.",
+    SESSION_HEADER: "The caller's own session that the run is part of.",
+}
 
 
 def describe(
@@ -30,16 +37,17 @@ def describe(
     operations: Sequence[Operation],
     prefix: str,
 ) -> Object:
-    """`bindings` are those of the `on request` triggers."""
-    kinds = [views.Accepted, views.Problem, *(op.gives for op in operations)]
+    """`bindings` are those that have a route."""
+    typed = (op.gives for op in operations if not isinstance(op.gives, str))
+    kinds = [views.Accepted, views.Problem, *typed]
     found, schemas = msgspec.json.schema_components(
         kinds, ref_template=f"{_SCHEMAS}{{name}}"
     )
     writer = _Writer(dict(zip(kinds, found, strict=True)), schemas)
-    for binding in bindings:
-        writer.add_trigger(binding, webhooks.get(binding.trigger.name))
     for operation in operations:
         writer.add_operation(operation, prefix)
+    for binding in bindings:
+        writer.add_binding(binding, webhooks.get(binding.name))
     return {
         "openapi": "3.1.0",
         "info": {"title": PACKAGE, "version": _version(bindings)},
@@ -51,7 +59,7 @@ def describe(
 
 def _version(bindings: Sequence[Binding]) -> str:
     """It changes when a trigger does, or anything that one can reach."""
-    digests = [sorted(fingerprint(b.trigger.name).items()) for b in bindings]
+    digests = [sorted(fingerprint(b.name).items()) for b in bindings]
     return sha256(repr(digests).encode()).hexdigest()[:12]
 
 
@@ -62,9 +70,9 @@ class _Writer:
         self.paths: Object = {}
         self.schemes: Object = {"bearer": {"type": "http", "scheme": "bearer"}}
 
-    def add_trigger(self, binding: Binding, webhook: Webhook | None) -> None:
-        trigger, route = binding.trigger, binding.route
-        entry = self._entry(trigger.name, f"Run {binding.entry.name}")
+    def add_binding(self, binding: Binding, webhook: Webhook | None) -> None:
+        name, route = binding.name, binding.route
+        entry = self._entry(name, f"Run {binding.entry.name}")
         entry["responses"] |= {
             "202": self._reply("The event is stored", views.Accepted),
             "200": self._reply("The event was accepted before", views.Accepted),
@@ -72,20 +80,23 @@ class _Writer:
         if binding.entry.description:
             entry["description"] = binding.entry.description
         if binding.places:
-            body = self._body(binding)
+            body = _rehomed(binding.body_schema, name)
+            for key, shared in body.pop("$defs", {}).items():
+                self.schemas[f"{name}.{key}"] = shared
             entry["requestBody"] = {"required": "required" in body, **_json(body)}
+            if webhook is None and binding.takes_files:
+                entry["requestBody"]["content"][FORM] = {"schema": _as_form(body)}
         if webhook is None:
-            about = "An event that repeats this id starts no second run."
-            entry["parameters"] = [_parameter(EVENT_ID_HEADER, "header", about)]
+            entry["parameters"] = [
+                _parameter(h, "header", d) for h, d in _HEADERS.items()
+            ]
         else:
-            entry["security"] = [{trigger.name: []}]
-            stamp = webhook.timestamp_header
-            signed = f"{stamp}, a dot and the body" if stamp else "the body"
-            self.schemes[trigger.name] = {
+            entry["security"] = [{name: []}]
+            self.schemes[name] = {
                 "type": "apiKey",
                 "in": "header",
-                "name": webhook.header,
-                "description": f"The HMAC-SHA256 of {signed}, in hex or base64.",
+                "name": webhook.scheme.header,
+                "description": webhook.scheme.description,
             }
         # A trigger's braces are plain text, and here they would be a parameter.
         path = quote(unquote(route.path), safe="/:@!$&'()*+,;=")
@@ -94,13 +105,13 @@ class _Writer:
     def add_operation(self, operation: Operation, prefix: str) -> None:
         entry = self._entry(operation.serve.__name__, operation.summary)
         entry["responses"]["200"] = (
-            self._reply("Done", operation.gives)
-            if operation.gives
-            else {"description": "Events", "content": {EVENT_STREAM: {"schema": _TEXT}}}
+            {"description": "Done", "content": {operation.gives: {"schema": _TEXT}}}
+            if isinstance(operation.gives, str)
+            else self._reply("Done", operation.gives)
         )
         parameters = [_parameter(n, "query", d) for n, d in operation.query.items()]
         if "{id}" in operation.path:
-            parameters.append(_parameter("id", "path", "The run's or request's id."))
+            parameters.append(_parameter("id", "path", "Its id."))
         entry["parameters"] = parameters
         if operation.takes:
             body = json_schema(operation.takes)
@@ -115,28 +126,21 @@ class _Writer:
     def _reply(self, description: str, kind: object) -> Object:
         return {"description": description, **_json(self.replies[kind])}
 
-    def _body(self, binding: Binding) -> Object:
-        """Each argument's schema, at its place in the body."""
-        owner = binding.trigger.name
-        flat = _rehomed(json_schema(Fields([s for s, _ in binding.places])), owner)
-        for name, shared in flat.get("$defs", {}).items():
-            self.schemas[f"{owner}.{name}"] = shared
-        body: Object = {"type": "object"}
-        if binding.closed:
-            body["additionalProperties"] = False
-        for slot, path in binding.places:
-            place = body
-            for step in path:
-                if not is_optional(slot) and step not in place.get("required", ()):
-                    place.setdefault("required", []).append(step)
-                place = place.setdefault("properties", {}).setdefault(step, {})
-            # Two arguments may read one place, or one a part of the other's.
-            schema = flat["properties"][slot.name]
-            if place:
-                place.setdefault("allOf", []).append(schema)
-            else:
-                place |= schema
-        return body
+
+def _as_form(body: Object) -> Object:
+    """A File, alone or in a List or Optional, is a part of its own."""
+
+    def as_part(schema: Object) -> Object:
+        if is_file(schema):
+            return {"type": "string", "contentMediaType": UNKNOWN_TYPE}
+        if "items" in schema:
+            return {**schema, "items": as_part(schema["items"])}
+        if "anyOf" in schema:
+            return {**schema, "anyOf": list(map(as_part, schema["anyOf"]))}
+        return schema
+
+    parts = {name: as_part(schema) for name, schema in body["properties"].items()}
+    return {**body, "properties": parts}
 
 
 def _rehomed(schema: Any, owner: str) -> Any:
@@ -146,7 +150,7 @@ def _rehomed(schema: Any, owner: str) -> Any:
     if not isinstance(schema, dict):
         return schema
     moved = {key: _rehomed(value, owner) for key, value in schema.items()}
-    if "$ref" in moved:
+    if isinstance(moved.get("$ref"), str):
         moved["$ref"] = moved["$ref"].replace("#/$defs/", f"{_SCHEMAS}{owner}.")
     return moved
 

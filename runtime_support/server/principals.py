@@ -9,11 +9,15 @@ from starlette.requests import Request
 
 from ..errors import SetupError
 from ..hosting import checks
+from ..requests import HumanRequest
 from ..running.callables import as_async
+from ..running.judging import same_person
+from ..values import json_text
 from .wire import Refused
 
-Action: TypeAlias = Literal["fire", "read", "decide"]
+Action: TypeAlias = Literal["fire", "read", "decide", "chat", "monitor", "operate"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
+DEFAULT_ACTIONS: tuple[Action, ...] = ("fire", "read", "decide", "chat", "monitor")
 _SHORTEST_SECRET = 16
 
 
@@ -27,7 +31,7 @@ class Principal(msgspec.Struct, frozen=True):
     id: str
     roles: Collection[str] = ()
     labels: Mapping[str, str] = {}
-    may: Collection[Action] = ACTIONS
+    may: Collection[Action] = DEFAULT_ACTIONS
 
     def __post_init__(self) -> None:
         if not checks.text("a principal's id", self.id).strip():
@@ -39,6 +43,21 @@ class Principal(msgspec.Struct, frozen=True):
 
     def sees(self, labels: Mapping[str, str]) -> bool:
         return self.labels.items() <= labels.items()
+
+    def sees_request(self, request: HumanRequest, action: Action) -> bool:
+        """Without leave for the action, only one that is for this very person."""
+        is_theirs = request.person is not None and same_person(request.person, self.id)
+        return self.sees(request.labels) and (action in self.may or is_theirs)
+
+    @property
+    def sees_internals(self) -> bool:
+        """Whether it is shown messages that quote the host's exceptions and set-up."""
+        return "operate" in self.may or ("read" in self.may and not self.labels)
+
+    def private_id(self, kind: str, name: str) -> str:
+        """Each principal has names of its own, so none can take or find another's."""
+        identity = [kind, self.id, sorted(self.labels.items()), name]
+        return sha256(json_text(identity).encode()).hexdigest()[:32]
 
 
 Authenticate: TypeAlias = Callable[
@@ -89,7 +108,8 @@ class Authenticator:
             raise SetupError("authenticate takes Tokens(...) or a function")
         self._authenticate = None if authenticate is None else as_async(authenticate)
 
-    async def admit(self, request: Request, action: Action | None) -> Principal:
+    async def admit(self, request: Request, *actions: Action) -> Principal:
+        """Any one of the actions will do."""
         principal = self._authenticate and await self._authenticate(request)
         if principal is None:
             headers = {"www-authenticate": "Bearer"}
@@ -97,6 +117,6 @@ class Authenticator:
         if not isinstance(principal, Principal):
             kind = type(principal).__name__
             raise SetupError(f"authenticate gave a {kind}, not a Principal or None")
-        if action and action not in principal.may:
-            raise Refused(403, f"{principal.id!r} may not {action}")
+        if actions and set(actions).isdisjoint(principal.may):
+            raise Refused(403, f"{principal.id!r} may not {actions[0]}")
         return principal

@@ -1,10 +1,11 @@
-"""The table of routes. None of them, not even a 404, answers before authentication."""
+"""The table of routes, and what each does before and after its own work."""
 
 import logging
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import TypeAlias
+from time import perf_counter
+from typing import NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 from starlette.exceptions import HTTPException
@@ -14,9 +15,11 @@ from starlette.routing import Route
 
 from ..errors import SetupError, StoreError, UnknownRun
 from .bindings import Binding
+from .forms import FORM
+from .metrics import Metrics
 from .operations import Operation
 from .principals import Action, Authenticator, Principal
-from .wire import Refused, limited
+from .wire import Refused, limited, media_type
 
 Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]
 Guarded: TypeAlias = Callable[[Request, Principal], Awaitable[Response]]
@@ -24,37 +27,59 @@ Guarded: TypeAlias = Callable[[Request, Principal], Awaitable[Response]]
 _log = logging.getLogger(__package__)
 
 
+class BodyLimits(NamedTuple):
+    plain: int
+    upload: int
+
+
 class RouteTable:
+    """The first route that matches answers. A 404 too needs authentication."""
+
     def __init__(
-        self, authenticator: Authenticator, prefix: str, max_body_bytes: int
+        self,
+        authenticator: Authenticator,
+        prefix: str,
+        limits: BodyLimits,
+        metrics: Metrics,
     ) -> None:
         self.routes: list[Route] = []
         self._authenticator = authenticator
         self._prefix = prefix
-        self._max_body_bytes = max_body_bytes
+        self._limits = limits
+        self._metrics = metrics
 
     def add_operation(self, operation: Operation) -> None:
         path = operation.path.replace("{id}", "{id:path}")
-        self.add(operation.method, path, operation.action, operation.serve)
+        self.add(operation.method, path, operation.actions, operation.serve)
 
     def add(
-        self, method: str, path: str, action: Action | None, serve: Guarded
+        self, method: str, path: str, actions: Sequence[Action], serve: Guarded
     ) -> None:
-        endpoint = partial(self._answer, partial(self._guarded, action, serve))
+        guarded = partial(self._guarded, actions, serve)
+        self.add_public(method, path, guarded, serve.__name__)
+
+    def add_public(self, method: str, path: str, serve: Endpoint, name: str) -> None:
+        """`name` stands for it in the metrics."""
+        endpoint = partial(self._answer, name, serve)
         self.routes.append(Route(self._prefix + path, endpoint, methods=[method]))
 
-    def add_trigger(self, binding: Binding, fire: Endpoint) -> None:
+    def add_binding(self, binding: Binding, fire: Endpoint, *, signed: bool) -> None:
         """For exactly its method and path, in which braces are plain text."""
-        name, method = binding.trigger.name, binding.route.method
-        path = unquote(binding.route.path)
+        method, path = binding.route.method, unquote(binding.route.path)
         for other in self.routes:
             if method in (other.methods or ()) and other.path_regex.match(path):
                 raise SetupError(
-                    f"trigger {name} is on {method} {path}, which is taken by "
+                    f"{binding.title} is on {method} {path}, which is taken by "
                     f"{other.path_format}: change its path, or move the server's own "
                     'routes with prefix="/api" (--prefix)'
                 )
-        route = Route("/", partial(self._answer, fire), name=name)
+
+        async def endpoint(request: Request) -> Response:
+            is_form = media_type(request.headers) == FORM
+            uploads = is_form and not signed and binding.takes_files
+            return await self._answer(binding.name, fire, request, uploads)
+
+        route = Route("/", endpoint, name=binding.name)
         route.path = route.path_format = path
         route.path_regex = re.compile(rf"{re.escape(path)}\Z")
         # Starlette adds HEAD to GET, and a probe must not fire.
@@ -67,24 +92,38 @@ class RouteTable:
         async def refuse(request: Request, principal: Principal) -> Response:
             raise error
 
-        return await self._answer(partial(self._guarded, None, refuse), request)
+        return await self._answer("none", partial(self._guarded, (), refuse), request)
 
     async def _guarded(
-        self, action: Action | None, serve: Guarded, request: Request
+        self, actions: Sequence[Action], serve: Guarded, request: Request
     ) -> Response:
-        return await serve(request, await self._authenticator.admit(request, action))
+        return await serve(request, await self._authenticator.admit(request, *actions))
 
-    async def _answer(self, endpoint: Endpoint, request: Request) -> Response:
+    async def _answer(
+        self, name: str, endpoint: Endpoint, request: Request, uploads: bool = False
+    ) -> Response:
+        began, status = perf_counter(), 500
+        most = max(self._limits) if uploads else self._limits.plain
         try:
-            return await endpoint(limited(request, self._max_body_bytes))
-        except Refused as error:
-            return error.response
-        except HTTPException as error:  # the host's `authenticate` may raise one too
-            refused = Refused(error.status_code, error.detail, headers=error.headers)
-        except UnknownRun:
-            refused = Refused(404, "there is no such run")
-        except StoreError as error:
-            _log.error("%s", error)
-            message = "the store cannot be used just now: send the request again"
-            refused = Refused(503, message, headers={"retry-after": "1"})
-        return refused.response
+            response = await _or_refusal(endpoint, limited(request, most))
+            status = response.status_code
+            return response
+        finally:
+            seconds = perf_counter() - began
+            self._metrics.requests.observe(seconds, route=name, status=str(status))
+
+
+async def _or_refusal(endpoint: Endpoint, request: Request) -> Response:
+    try:
+        return await endpoint(request)
+    except Refused as error:
+        return error.response
+    except HTTPException as error:  # the host's `authenticate` may raise one too
+        refused = Refused(error.status_code, error.detail, headers=error.headers)
+    except UnknownRun:
+        refused = Refused(404, "there is no such run")
+    except StoreError as error:
+        _log.error("%s", error)
+        message = "the store cannot be used just now: send the request again"
+        refused = Refused(503, message, headers={"retry-after": "1"})
+    return refused.response

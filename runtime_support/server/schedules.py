@@ -13,7 +13,7 @@ from cronsim import CronSim
 from ..declared.triggers import Schedule
 from ..errors import RunConflict, StoreError
 from .bindings import Binding
-from .intake import Intake
+from .intake import Event, Intake
 from .principals import Principal
 
 # A restart across a tick should not lose it. An older tick is stale, and is dropped.
@@ -55,12 +55,11 @@ async def _fire_latest(
         tick, upcoming = upcoming, tick_after(schedule.when, upcoming)
     if tick is None:
         return upcoming
-    name = binding.trigger.name
+    name = binding.name
     run_id = f"{name}@{datetime.fromtimestamp(tick, UTC):%Y%m%dT%H%M%SZ}"
     try:
-        principal = Principal(f"schedule:{name}")
-        admission = await intake.admit(binding, run_id, principal, binding.fixed)
-        if admission == "over_limit":
+        event = Event(run_id, Principal(f"schedule:{name}"), binding.arguments({}))
+        if await intake.admit(binding, event) == "over_limit":
             _log.warning("%s is skipped: max_runs_per_day is spent", run_id)
     except RunConflict:
         pass  # a process on other code has fired it, with other arguments

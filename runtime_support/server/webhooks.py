@@ -1,7 +1,6 @@
 """A signature that fires one trigger, and opens nothing else."""
 
 import hmac
-from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 
@@ -11,19 +10,16 @@ from ..declared.triggers import Route, Trigger
 from ..errors import SetupError
 from .bindings import at_path
 from .principals import Principal, checked_secret
+from .signatures import SECONDS_OF_SKEW, Claim, SchemeName, scheme_named
 from .wire import Refused
-
-SIGNATURE_HEADER = "X-Hub-Signature-256"
-_SECONDS_OF_SKEW = 300
 
 
 class Webhook:
-    """Authenticates a trigger's requests by an HMAC-SHA256 of their body.
+    """Authenticates a trigger's requests by their signature, in the sender's `scheme`.
 
-    Several secrets are for changing over. With `timestamp_header`, what is signed is
-    `TIMESTAMP.BODY`, and it lapses. `event_id` is the dotted path of the sender's id in
-    the body; without one, the body itself is the id. A header never is, because whoever
-    replays a body can change the headers.
+    Several secrets are for changing over. `header` and `timestamp_header` are for the
+    plain scheme. `event_id` is the dotted path of the sender's id in the body, where
+    the scheme has none; without any, the body itself is the id.
     """
 
     def __init__(
@@ -31,7 +27,8 @@ class Webhook:
         trigger: Trigger,
         secret: str | Sequence[str],
         *,
-        header: str = SIGNATURE_HEADER,
+        scheme: SchemeName = "hmac",
+        header: str | None = None,
         timestamp_header: str | None = None,
         event_id: str | None = None,
         labels: Mapping[str, str] | None = None,
@@ -41,44 +38,42 @@ class Webhook:
         secrets = secret if isinstance(secret, list | tuple) and secret else [secret]
         what = f"the webhook secret of {trigger.name}"
         self.trigger = trigger
-        self.keys = frozenset(checked_secret(what, each) for each in secrets)
-        self.header = header
-        self.timestamp_header = timestamp_header
+        self.scheme = scheme_named(scheme, header, timestamp_header)
+        self.keys = [self.scheme.key(checked_secret(what, each)) for each in secrets]
         self.event_id = event_id
         self.principal = Principal(f"webhook:{trigger.name}", labels=labels or {})
 
-    def signature(self, headers: Headers) -> bytes:
-        if not (signature := headers.get(self.header)):
-            raise Refused(401, f"{self.header} is missing", field=self.header)
-        return signature.strip().removeprefix("sha256=").encode("latin-1")
+    def fresh_claim(self, headers: Headers, now: float) -> Claim:
+        """All that can be checked before a stranger's body is read."""
+        claim, name = self.scheme.claim(headers), self.scheme.timestamp_header
+        if (stamp := claim.timestamp) is not None and not (
+            stamp.isdecimal() and abs(float(stamp) - now) <= SECONDS_OF_SKEW
+        ):
+            wanted = f"the Unix time, within {SECONDS_OF_SKEW} s"
+            raise Refused(401, f"{name} must give {wanted}", field=name)
+        return claim
 
-    def verify(self, headers: Headers, body: bytes, now: float) -> None:
-        signature, signed = self.signature(headers), self._stamp(headers, now) + body
-        matches = False
-        for key in self.keys:
-            digest = hmac.digest(key, signed, "sha256")
-            matches |= hmac.compare_digest(signature.lower(), digest.hex().encode())
-            matches |= hmac.compare_digest(signature, b64encode(digest))
-        if not matches:
-            raise Refused(401, f"{self.header} does not match", field=self.header)
+    def verify(self, claim: Claim, body: bytes) -> None:
+        signed, name = claim.before_body.encode("latin-1") + body, self.scheme.header
+        if not any(
+            hmac.compare_digest(given.encode("latin-1"), right.encode())
+            for key in self.keys
+            for right in self.scheme.spellings(hmac.digest(key, signed, "sha256"))
+            for given in claim.signatures
+        ):
+            raise Refused(401, f"{name} does not match", field=name)
 
-    def _stamp(self, headers: Headers, now: float) -> bytes:
-        if (name := self.timestamp_header) is None:
-            return b""
-        stamp = headers.get(name, "")
-        if not (stamp.isdecimal() and abs(float(stamp) - now) <= _SECONDS_OF_SKEW):
-            wanted = f"the Unix time, within {_SECONDS_OF_SKEW} s"
-            raise Refused(401, f"{name} must be {wanted}", field=name)
-        return f"{stamp}.".encode()
-
-    def identify(self, body: bytes, data: dict[str, object]) -> str:
+    def identify(self, headers: Headers, body: bytes, data: dict[str, object]) -> str:
+        if self.event_id is None:
+            found = self.scheme.event_id(headers, data)
+        else:
+            found = at_path(data, self.event_id.split("."))
+        if type(found) in (str, int) and found != "":
+            return str(found)
         if self.event_id is None:
             return sha256(body).hexdigest()
-        found = at_path(data, self.event_id.split("."))
-        if type(found) not in (str, int) or found == "":
-            problem = "expected the event's id, as text or a whole number"
-            raise Refused(422, f"{self.event_id}: {problem}", field=self.event_id)
-        return str(found)
+        problem = "expected the event's id, as text or a whole number"
+        raise Refused(422, f"{self.event_id}: {problem}", field=self.event_id)
 
 
 def by_trigger(

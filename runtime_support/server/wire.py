@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Mapping
 
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message
@@ -12,7 +13,8 @@ from ..values import Mismatch, parse
 
 JSON = "application/json"
 PRIVATE = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
-_SECONDS_FOR_A_BODY = 30
+_SECONDS_FOR_A_BODY = 30  # and a second more for each so many bytes that have come:
+_SLOWEST_BYTES_A_SECOND = 1 << 16
 _LONGEST_NAME = 100
 
 
@@ -28,6 +30,8 @@ class Refused(Exception):
         headers: Mapping[str, str] | None = None,
     ) -> None:
         body = {"error": message, "field": field} if field else {"error": message}
+        super().__init__(message)
+        self.status, self.message, self.field = status, message, field
         self.response = reply(body, status, headers)
 
 
@@ -63,11 +67,12 @@ def limited(request: Request, most_bytes: int) -> Request:
         nonlocal size
         if declared <= most_bytes:
             try:
-                async with asyncio.timeout_at(deadline):
+                async with asyncio.timeout_at(
+                    deadline + size // _SLOWEST_BYTES_A_SECOND
+                ):
                     message = await request.receive()
             except TimeoutError:
-                late = f"the body took over {_SECONDS_FOR_A_BODY} s"
-                raise Refused(408, late) from None
+                raise Refused(408, "the body came too slowly") from None
             if message["type"] == "http.disconnect":
                 raise Refused(400, "the body was cut short")
             if (size := size + len(message.get("body", b""))) <= most_bytes:
@@ -77,11 +82,28 @@ def limited(request: Request, most_bytes: int) -> Request:
     return Request(request.scope, receive)
 
 
+def media_type(headers: Headers) -> str:
+    return headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
 def require_json(request: Request) -> None:
     """Another site's form cannot send this type, so it cannot borrow a cookie."""
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if kind != JSON:
+    if media_type(request.headers) != JSON:
         raise Refused(415, f"send Content-Type: {JSON}", field="Content-Type")
+
+
+def refuse_other_sites(request: Request) -> None:
+    """For a request that another site's page could send, with this site's cookies."""
+    headers = request.headers
+    if headers.get("authorization", "").lower().startswith("bearer "):
+        return  # no browser adds this by itself
+    if (site := headers.get("sec-fetch-site")) is not None:
+        is_own = site in ("same-origin", "none")
+    else:
+        origin = headers.get("origin")
+        is_own = origin is None or origin.partition("://")[2] == headers.get("host")
+    if not is_own:
+        raise Refused(403, f"a request from another site must be sent as {JSON}")
 
 
 def json_object(body: bytes) -> dict[str, object]:

@@ -22,7 +22,7 @@ _PASSED_ON = {
     "app": ("MODULE:NAME", "your Runtime (default: `app` in [tool.tbc])"),
     "model": ("VENDOR:NAME", "the model for agents"),
     "base-url": ("URL", "a server that speaks VENDOR's protocol"),
-    "store": ("FILE", "where runs are kept (default: .tbc/runs.sqlite)"),
+    "store": ("FILE|URL", "where runs are kept (default: .tbc/runs.sqlite)"),
 }
 
 

@@ -49,3 +49,11 @@ def faulty():
 def quitting():
     leave = Pay.handler(lambda order: sys.exit(0))
     return Runtime(handlers=[leave], grants=["network"])
+
+
+def talkative():
+    from desk.runtime.testing import Call, GiveUp, Scripted
+
+    pay_7 = Call("Pay", {"order": {"id": "7", "cents": 1}})
+    model = Scripted(["Hello \x1b[2J", GiveUp("no idea"), pay_7, "Paid."])
+    return Runtime(handlers=[pay], grants=["network"], provider=model)

@@ -92,7 +92,7 @@ def test_bad_input_is_refused_with_its_cause(desk, given, cause):
     [
         ([], "commands:"),
         (["walk"], "invalid choice"),
-        (["worker"], "--feature temporal"),
+        (["serve"], "--feature server"),
         (["run", "--entry", "PayNwo"], "Did you mean:\n  shop.refunds.PayNow"),
         (["run", "--app", "app"], "MODULE:NAME"),
         (["run", "--app", "app.py:rt"], "not a file: app:rt"),
@@ -123,7 +123,7 @@ def test_a_failure_names_its_line_and_cannot_act_on_the_terminal(desk):
 
 def test_code_that_exits_does_not_pass_for_a_finished_run(desk):
     ran = desk(*PAY, *as_input(order=order()), "--app", "app:quitting", status=1)
-    assert "cut short by sys.exit(0)" in ran.err
+    assert "raised SystemExit: 0" in ran.err
     assert "SystemExit" in desk("run", "--app", "sys:exit", status=2).err
 
 
@@ -136,9 +136,15 @@ def test_a_result_that_cannot_be_written_is_an_error(desk):
 def test_the_trace_holds_payloads_only_on_request(desk):
     for flags, arguments in (([], None), (["--payloads"], {"order": order(note="")})):
         file = desk.folder / f"trace{len(flags)}.jsonl"
-        desk(*PAY, *as_input(order=order()), "--id=r1", f"--trace={file}", *flags)
+        desk(
+            *PAY,
+            *as_input(order=order()),
+            f"--id={file.stem}",
+            f"--trace={file}",
+            *flags,
+        )
         first = json.loads(file.read_text("utf-8").splitlines()[0])
-        assert (first["run_id"], first.get("arguments")) == ("r1", arguments)
+        assert (first["run_id"], first.get("arguments")) == (file.stem, arguments)
 
 
 def test_a_model_decides_for_the_agents(desk):

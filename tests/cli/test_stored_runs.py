@@ -83,7 +83,7 @@ def test_a_failed_call_is_retried_as_advised(desk):
     (desk.folder / "broken").touch()
     failed = desk(*PAY, status=1)
     (desk.folder / "broken").unlink()
-    assert desk.paste(*failed.offered("resume")).json == 250
+    assert desk.paste(failed.offered("resume")[-1]).json == 250
     assert desk.paid == ["7", "7"]
 
 
@@ -100,16 +100,26 @@ def test_an_unknown_outcome_is_supplied_as_advised(desk):
     assert desk.paid == ["7"]
 
 
-def test_changed_code_is_refused_until_it_is_accepted(desk, compile_tb):
+def test_a_deploy_is_checked_and_a_run_goes_back_only_when_told(desk, shop, compile_tb):
     paused = desk(*GATED, *APP, "--id=r1", status=3)
-    desk("approve", "r1:0.1", *ROLE)
+    desk.install(compile_tb(SOURCE.replace("context as order", "context as order.id")))
+    (obstacle,) = desk("check-deploy", status=1).json
+    assert (obstacle["run_id"], "context" in obstacle["reason"]) == ("r1", True)
+    desk("replay", "r1", status=1)
+    assert desk.paste(*paused.offered("resume"), status=1).offered("cancel")
+
     desk.install(compile_tb(SOURCE.replace("give paid\n", "give paid + 1\n", 2)))
     changed = "shop.refunds.PayIfApproved changed"
     assert desk("show", "r1").json["code_changes"] == [changed]
+    assert desk("check-deploy").json == []
+    desk.paste(*paused.offered("resume"), status=3)
+    desk("approve", "r1:0.1", *ROLE)
+
+    desk.install(shop)
+    assert changed in desk("replay", "r1", status=1).err
     refused = desk.paste(*paused.offered("resume"), status=1)
-    assert changed in refused.err
     assert desk.paid == []
-    assert desk.paste(*refused.offered("resume")).json == 251
+    assert desk.paste(*refused.offered("resume")).json == 250
 
 
 def test_an_exported_run_replays_without_the_app(desk, compile_tb):

@@ -17,14 +17,14 @@ PROMPT = "[yes/no/later] "
 
 @pytest.fixture
 def terminal(desk):
-    """Start `run`, with its standard output going to a file."""
+    """Start a command, with its standard output going to a file."""
     started = []
 
-    def start(*arguments):
-        command = shlex.join([sys.executable, "-m", "desk", "run", *APP, *arguments])
+    def start(*arguments, verb=("run", "--id=r1")):
+        command = shlex.join([sys.executable, "-m", "desk", *verb, *APP, *arguments])
         child = pexpect.spawn(
             "sh",
-            ["-c", f"exec {command} --id=r1 > result.json"],
+            ["-c", f"exec {command} > result.json"],
             cwd=desk.folder,
             env=environment(PYTHONIOENCODING="utf-8"),
             encoding="utf-8",
@@ -128,4 +128,41 @@ def test_an_interrupt_during_a_call_leaves_its_outcome_unknown(desk, terminal):
     assert status_of(child) == 130
     resumed = desk("resume", "r1", *APP, "--store=runs.db", status=1)
     assert "may have acted" in resumed.err
+    assert desk.paid == ["7"]
+
+
+def test_an_edit_that_is_refused_is_asked_for_again(desk, terminal):
+    child = terminal("--entry", "PayEdited", *as_input(order=order()))
+    for cents in ("0", "19"):
+        shown = reply(child, "[yes/no/edit/later] ", "edit")
+        reply(child, "order.cents as (Enter keeps it): ", "many")
+        assert "not valid JSON" in reply(
+            child, "order.cents as (Enter keeps it): ", cents
+        )
+        reply(child, "order.note as (Enter keeps it): ", "")
+    assert "expected at least 1" in shown
+    assert status_of(child) == 0
+    assert result_of(desk) == 19
+
+
+def test_a_typed_answer_is_asked_for_until_it_fits(desk, terminal):
+    child = terminal("--entry", "Count")
+    assert "The answer is integer" in reply(child, "Your answer: ", "1.5")
+    assert "expected Int" in reply(child, "Your answer: ", "3")
+    assert status_of(child) == 0
+    assert result_of(desk) == 3
+
+
+def test_a_chat_outlasts_a_failed_turn_and_confirms_inline(desk, terminal):
+    child = terminal("--entry", "Helper", "--app", "app:talkative", verb=["chat"])
+    reply(child, "\n> ", "hi")
+    assert "Hello \\x1b[2J" in reply(child, "\n> ", "why?")
+    assert "no idea" in reply(child, "\n> ", "/attach nothing.pdf")
+    assert "cannot read the file" in reply(child, "\n> ", "pay")
+    assert "only by ada" in reply(child, PROMPT, "yes")
+    child.expect_exact("\n> ")
+    child.sendeof()
+    assert status_of(child) == 0
+    assert "chat --entry shop.refunds.Helper --session chat-" in child.before
+    assert (desk.folder / "result.json").read_text() == "Hello \\x1b[2J\nPaid.\n"
     assert desk.paid == ["7"]

@@ -188,7 +188,8 @@ async def test_each_call_is_a_run_with_its_own_budget(serve, paid):
 
 
 @pytest.mark.parametrize(
-    "amount, told", [(402, "no funds"), (500, "HandlerError"), (504, "may have acted")]
+    "amount, told",
+    [(402, "no funds"), (500, "may have acted"), (504, "may have acted")],
 )
 async def test_the_hosts_internals_go_only_to_its_log(serve, caplog, amount, told):
     result = await call(serve(), "Send", {"payment": {"amount": amount}})
@@ -238,7 +239,8 @@ async def test_one_package_can_import_anothers_strategies(serve, tmp_path):
         assert api.result.notes == []
         async with api.Client() as client:
             rt, payment = api.run(client), {"amount": 5, "class": "x"}
-            assert await api.call(rt, "Send", payment=payment) == payment
+            sent = await api.call(rt, "Send", payment=payment)
+            assert sent.items() >= payment.items()
             assert await api.call(rt, "SendAll", **{"from": [payment]}) == 1
 
 

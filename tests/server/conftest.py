@@ -1,5 +1,6 @@
 import pytest
 
+from tests.server.claiming import Office, address_of
 from tests.server.support import Shop
 
 
@@ -12,3 +13,9 @@ def shop(tmp_path):
 async def client(shop):
     async with shop.serving() as client:
         yield client
+
+
+@pytest.fixture
+def office(request, tmp_path):
+    """On SQLite, unless the test names stores for it."""
+    return Office(address_of(getattr(request, "param", "sqlite"), tmp_path))

@@ -55,6 +55,18 @@ async def until(condition):
             await asyncio.sleep(0.01)
 
 
+async def messages(response):
+    """A stream's messages, each as its fields."""
+    fields = {}
+    async for line in response.content:
+        if name := line.decode().rstrip("\n"):
+            name, _, value = name.partition(": ")
+            fields[name] = json.loads(value) if name in ("data", "id") else value
+        else:
+            yield fields
+            fields = {}
+
+
 class Reply(NamedTuple):
     status: int
     data: object

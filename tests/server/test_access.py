@@ -8,7 +8,6 @@ import json
 import pytest
 from starlette.exceptions import HTTPException
 
-from tests.durable.back_ends import bank_package
 from tests.server.support import (
     ACME,
     SECRET,
@@ -33,7 +32,7 @@ def deliver(client, body=BODY, path="/hooks/paid", method="POST", **headers):
 async def test_every_route_needs_authentication(shop, client):
     paths = shop.app.openapi()["paths"]
     routes = [(m.upper(), p) for p, methods in paths.items() for m in methods]
-    assert len(routes) == len(shop.app.routes) - 1
+    assert len(routes) == len(shop.app.routes) - len(["openapi", "health", "ready"])
     routes += [("GET", "/openapi.json"), ("GET", "/nowhere"), ("DELETE", "/runs")]
     strangers = [
         {},
@@ -71,9 +70,9 @@ async def test_a_tenant_cannot_tell_anothers_run_from_none(client):
 async def test_a_tenant_sees_no_unlabelled_run_and_no_handlers_exception(shop, client):
     shop.on_call = lambda *_: {}["the database's password"]
     own = await client.fire("/orders", {"order": "7"}, "ana")
-    assert "password" in (await client.run(own, "failed"))["error"]["message"]
+    assert "password" in (await client.run(own, "unknown"))["error"]["message"]
     error = (await client.get(f"/runs/{own}", "ana")).data["error"]
-    assert (error["kind"], error["message"]) == ("HandlerError", None)
+    assert (error["kind"], error["message"]) == ("HandlerOutcomeUnknown", None)
     unlabelled = await client.fire("/orders", {"order": "8"})
     assert (await client.get(f"/runs/{unlabelled}", "ana")).status == 404
 
@@ -194,13 +193,6 @@ async def test_webhooks_alone_leave_every_other_route_shut(shop):
 def test_a_wrong_set_up_does_not_start(shop, options, problem):
     with pytest.raises(runtime.SetupError, match=problem):
         shop.server(shop.runtime(), **options())
-
-
-def test_another_kind_of_store_is_refused_by_name():
-    package = bank_package(("server", "temporal"))
-    store = package.module("runtime.temporal").TemporalStore("127.0.0.1:1")
-    with pytest.raises(package.runtime.SetupError, match="cannot use a TemporalStore"):
-        package.module("runtime.server").Server(package.runtime.Runtime(store=store))
 
 
 def test_a_token_that_no_header_could_carry_is_refused():

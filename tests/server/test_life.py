@@ -14,6 +14,7 @@ from tests.server.support import (
     TRIGGERS,
     desk,
     listening,
+    orders,
     runtime,
     testing,
     until,
@@ -99,6 +100,7 @@ async def test_a_run_that_cannot_start_is_kept_and_blocks_no_other(shop, caplog)
         await client.run(await client.fire("/orders", {"order": "2"}, "gus"))
         assert "tried again in 1 s: the database is down" in caplog.text
         down.clear()
+        shop.clock.advance(1)
         await client.run(stuck)
 
 
@@ -214,9 +216,7 @@ async def test_a_run_nests_under_the_span_of_its_own_request(shop):
     assert len({root.context.trace_id for root in roots}) == 5
 
 
-async def test_a_run_that_failed_on_another_server_is_not_tried_again(
-    shop, monkeypatch
-):
+async def test_a_run_that_failed_is_not_tried_again_by_the_next_server(shop):
     turns = []
 
     def model(request):
@@ -224,15 +224,54 @@ async def test_a_run_that_failed_on_another_server_is_not_tried_again(
         raise runtime.ProviderError("refused")
 
     async with shop.serving(testing.Scripted(model)) as client:
-        run_id = await client.fire("/delegated", {"order": "7"})
-        await client.run(run_id, "failed")
-        # As if it had been listed just before the other server took it.
-        store = shop.rt.store
-        listings = [[], [await store.summary(run_id)]]
-
-        async def due(now, limit):
-            return listings.pop() if listings else []
-
-        monkeypatch.setattr(store, "due", due)
-        await until(lambda: not listings)
+        await client.run(await client.fire("/delegated", {"order": "7"}), "failed")
+    shop.clock.advance(3600)
+    async with shop.serving(testing.Scripted(model)) as client:
+        await client.run(await client.fire("/orders", {"order": "8"}))
     assert turns == ["Cashier"]
+
+
+async def test_an_event_outlasts_an_outage_of_the_model(shop):
+    def model(request):
+        if is_down:
+            error = runtime.ProviderError("503", retry_after=0)
+            error.unavailable = True
+            raise error
+        return testing.Give("ok")
+
+    is_down = True
+    async with shop.serving(testing.Scripted(model)) as client:
+        run_id = await client.fire("/delegated", {"order": "7"})
+        await client.run(run_id, "interrupted")
+        is_down = False
+        shop.clock.advance(60)
+        assert (await client.run(run_id))["result"] == "ok"
+
+
+async def test_a_run_that_its_host_gave_up_on_is_not_revived(shop, client):
+    shop.open.clear()
+    going = asyncio.create_task(orders.fulfil(shop.rt.for_run(id="r"), order="7"))
+    await until(lambda: shop.calls)
+    going.cancel()
+    await asyncio.wait([going])
+    shop.open.set()
+    await client.run(await client.fire("/orders", {"order": "8"}))
+    assert [call for call in shop.calls if call[1] == "7"] == [("Charge", "7")]
+
+
+@pytest.mark.parametrize("exit", [SystemExit(2), KeyboardInterrupt("library")])
+async def test_an_exit_in_a_task_that_a_handler_started_ends_only_its_run(shop, exit):
+    async def leave():
+        raise exit
+
+    async def charge(order):
+        if order == "bad":
+            asyncio.create_task(leave()).cancel()
+            await asyncio.gather(leave())
+        return order
+
+    handlers = [orders.Charge.handler(charge), orders.Ship.handler(lambda order: order)]
+    async with shop.runtime(handlers=handlers) as rt, listening(shop.server(rt)) as web:
+        run = await web.run(await web.fire("/orders", {"order": "bad"}), "unknown")
+        assert type(exit).__name__ in run["error"]["message"]
+        await web.run(await web.fire("/orders", {"order": "good"}))

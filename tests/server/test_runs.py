@@ -1,26 +1,21 @@
 """Deciding requests, reading and following runs, and the OpenAPI description."""
 
 import asyncio
-import json
 
 import jsonschema
 import openapi_spec_validator
 import pytest
 
 from tests.packages import compile_tb
-from tests.server.support import SECRET, TRIGGERS, Webhook, orders, runtime
-
-
-async def messages(response):
-    """A stream's messages, each as its fields."""
-    fields = {}
-    async for line in response.content:
-        if name := line.decode().rstrip("\n"):
-            name, _, value = name.partition(": ")
-            fields[name] = json.loads(value) if name in ("data", "id") else value
-        else:
-            yield fields
-            fields = {}
+from tests.server.support import (
+    SECRET,
+    TRIGGERS,
+    Webhook,
+    desk,
+    messages,
+    orders,
+    runtime,
+)
 
 
 async def test_who_decides_comes_from_authentication_alone(shop, client):
@@ -97,6 +92,9 @@ async def test_lists_come_in_pages(client):
     assert [run["id"] for run in runs] == [ids[1]]
     requests = (await client.get("/requests?offset=1&limit=5")).data
     assert [request["context"] for request in requests] == ["b", "c"]
+    after = (await client.get(f"/requests?after={requests[0]['id']}")).data
+    assert [request["context"] for request in after] == ["c"]
+    assert (await client.get("/requests?mine=true")).data == []  # it has no role
     for query in ("limit=0", "limit=1001", "limit=²", "status=fine"):
         reply = await client.get(f"/runs?{query}")
         assert (reply.status, reply.data["field"]) == (422, query.partition("=")[0])
@@ -125,6 +123,16 @@ async def test_a_stream_follows_a_run_through_its_pause_and_resumes_anywhere(cli
         assert [message async for message in messages(r)] == [*events[4:], seen[-1]]
     assert (await client.get(path, headers={"Last-Event-ID": "7"})).status == 204
     assert (await client.get(path, headers={"Last-Event-ID": "-1"})).status == 422
+
+
+async def test_a_long_trace_is_read_a_page_at_a_time(shop, client, monkeypatch):
+    monkeypatch.setattr(desk.module("runtime.server.streams"), "_EVENTS_A_READ", 4)
+    run_id = await client.fire("/batches", {"orders": list("abcde")})
+    await client.run(run_id)
+    async with client.open("GET", f"/runs/{run_id}/events") as response:
+        *events, status = [message async for message in messages(response)]
+    assert [event["id"] for event in events] == list(range(1, 13))
+    assert status["data"] == {"status": "done"}
 
 
 async def test_the_description_is_valid_and_true(shop):

@@ -1,0 +1,121 @@
+"""The routes that begin a run: of a trigger, of a webhook and of an agent."""
+
+import os
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ..errors import InvalidValue, RunConflict
+from .bindings import Binding
+from .forms import FORM, form_data
+from .intake import Event, Intake, missing_labels
+from .principals import Authenticator, Principal
+from .sessions import SESSION_HEADER, stored_session
+from .views import Accepted
+from .webhooks import Webhook
+from .wire import (
+    JSON,
+    Refused,
+    json_object,
+    media_type,
+    refuse_other_sites,
+    reply,
+    require_json,
+)
+
+EVENT_ID_HEADER = "Idempotency-Key"
+_SECONDS_A_DAY = 86_400
+
+
+class _Endpoint:
+    def __init__(self, intake: Intake, binding: Binding) -> None:
+        self._intake = intake
+        self._binding = binding
+
+    def _run_id(self, sender: Principal, event_id: str | None) -> str:
+        if not event_id:
+            return os.urandom(16).hex()
+        return sender.private_id(self._binding.name, event_id)
+
+    async def _accept(self, event: Event, session: str | None = None) -> Response:
+        try:
+            admission = await self._intake.admit(self._binding, event)
+        except RunConflict as conflict:
+            raise Refused(409, conflict.message) from None
+        except InvalidValue as error:
+            raise Refused(422, error.message) from None
+        if admission == "over_limit":
+            trigger = self._binding.trigger
+            assert trigger, "only a trigger has that limit"
+            left = _SECONDS_A_DAY - int(self._intake.now()) % _SECONDS_A_DAY
+            raise Refused(
+                429,
+                f"{trigger.name} has had its max_runs_per_day of "
+                f"{trigger.max_runs_per_day} on this UTC day",
+                headers={"retry-after": str(left)},
+            )
+        repeated = admission == "repeated"
+        return reply(
+            Accepted(event.run_id, repeated, session), 200 if repeated else 202
+        )
+
+
+class PrincipalEndpoint(_Endpoint):
+    def __init__(
+        self,
+        intake: Intake,
+        binding: Binding,
+        authenticator: Authenticator,
+        max_body_bytes: int,
+    ) -> None:
+        super().__init__(intake, binding)
+        self._authenticator = authenticator
+        self._max_body_bytes = max_body_bytes
+
+    async def fire(self, request: Request) -> Response:
+        binding, headers = self._binding, request.headers
+        sender = await self._authenticator.admit(
+            request, "fire" if binding.trigger else "chat"
+        )
+        if missing := missing_labels(binding, sender):
+            raise Refused(403, "; ".join(missing))
+        arguments = binding.arguments(await self._data(request))
+        run_id = self._run_id(sender, headers.get(EVENT_ID_HEADER))
+        # A chat's first message may leave it to us to name the session.
+        name = headers.get(SESSION_HEADER, None if binding.trigger else run_id)
+        session = None if name is None else stored_session(sender, name)
+        return await self._accept(Event(run_id, sender, arguments, session), name)
+
+    async def _data(self, request: Request) -> dict[str, object]:
+        if (kind := media_type(request.headers)) != JSON:
+            refuse_other_sites(request)
+        if kind == FORM and self._binding.takes_files:
+            shape = self._binding.body_shape
+            return await form_data(request, shape, self._max_body_bytes)
+        if body := await request.body():
+            require_json(request)
+        return json_object(body)
+
+
+class WebhookEndpoint(_Endpoint):
+    """Only the signature will do, and no header that it does not cover counts."""
+
+    def __init__(self, intake: Intake, binding: Binding, webhook: Webhook) -> None:
+        super().__init__(intake, binding)
+        self._webhook = webhook
+
+    async def fire(self, request: Request) -> Response:
+        webhook, headers = self._webhook, request.headers
+        scheme, sender = webhook.scheme, webhook.principal
+        if handshake := scheme.unsigned_handshake(headers, webhook.keys[0]):
+            return handshake
+        claim = webhook.fresh_claim(headers, self._intake.now())
+        webhook.verify(claim, body := await request.body())
+        data = scheme.data(headers, body)
+        if handshake := scheme.handshake(data):
+            return handshake
+        run_id = self._run_id(sender, webhook.identify(headers, body, data))
+        accepted = await self._accept(
+            Event(run_id, sender, self._binding.arguments(data))
+        )
+        return scheme.acknowledgement(headers) or accepted
