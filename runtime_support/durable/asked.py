@@ -23,7 +23,7 @@ def of_turn(
     # Format 1 digested the texts as they were, so a reordered field changed it.
     if recorded and recorded.kind == "turn" and "results" in recorded.asked:
         return {"results": _digest("".join(f"{text}\n" for text in texts))}
-    return {"data": _digest(encode([_essence_of(text) for text in texts]))}
+    return {"essence": _digest(encode([_essence_of(text) for text in texts]))}
 
 
 def _latest_results(request: TurnRequest) -> Iterator[str]:

@@ -14,6 +14,7 @@ from ..running.setup import Launch
 from ..values import Mismatch
 from .code import declaration_named, differences, fingerprint
 from .comparing import difference
+from .encoding import encode
 
 
 class Move(msgspec.Struct, frozen=True):
@@ -113,7 +114,8 @@ class StoredLaunch(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             )
 
     def _has_arguments(self, others: dict[str, Any]) -> bool:
-        arguments = self.arguments
+        if encode(arguments := self.arguments) == encode(others):
+            return True
         with suppress(CodeChanged):  # as today's code reads them, defaults included
             arguments = self.of(self.launch()).arguments
         return not (difference(arguments, others) or difference(others, arguments))

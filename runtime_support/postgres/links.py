@@ -9,7 +9,7 @@ import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
-from ..durable.driver.threads import Temporary, patiently
+from ..durable.driver.threads import PATIENCE_SECONDS, Temporary, patiently
 from ..errors import SetupError, StoreError
 from . import schema
 
@@ -78,14 +78,16 @@ class Link:
         """It waits out a restart of the database, so it may run the query twice."""
         return self.patiently(lambda db: fetch(db, query, values))
 
-    def patiently(self, job: Callable[[Connection], T]) -> T:
+    def patiently(
+        self, job: Callable[[Connection], T], seconds: float = PATIENCE_SECONDS
+    ) -> T:
         def twice(db: Connection) -> T:
             try:
                 return job(db)
             except errors.ForeignKeyViolation:  # a blob was held and deleted at once
                 return job(db)
 
-        return patiently(lambda: self.once(twice), _LONGEST_NAP)
+        return patiently(lambda: self.once(twice), _LONGEST_NAP, seconds)
 
     def once(self, job: Callable[[Connection], T]) -> T:
         try:

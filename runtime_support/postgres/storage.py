@@ -78,7 +78,8 @@ class PostgresStorage(Storage):
         try:
             alone = len(self._claims.held) == 1
             job = about_claim("claim", claim)
-            won = await self._writes.submit(job, alone=alone) == "written"
+            outcome: Outcome = await self._writes.submit(job, alone=alone)
+            won = outcome == "written"
             claim.in_database = won
         finally:
             if not won:
@@ -110,8 +111,8 @@ class PostgresStorage(Storage):
         await self._waker.wait(seconds)
 
     async def cancel(self, run_id: str, now: float) -> Status | None:
-        status: Status | None
-        [[status]] = await self._rows(queries.CANCEL, id=run_id, now=now)
+        [row] = await self._rows(queries.CANCEL, id=run_id, now=now)
+        status: Status | None = row[0]
         return status
 
     async def run(self, run_id: str) -> RunRow | None:

@@ -18,6 +18,8 @@ from ..errors import StoreError
 from .claims import Claim
 from .links import Connection, Link, Server, fetch
 
+# Longer than a failover takes, since a commit may hold the only record of a result.
+_PATIENCE_SECONDS = 120.0
 _MOST_BYTES_A_STATEMENT = 16 << 20
 _MOST_BYTES_AT_ONCE = 16 << 10  # a socket takes this much without waiting
 
@@ -101,7 +103,7 @@ class Writer(Link):
             return _noted(jobs, outcomes, sent)
 
         try:
-            return self.patiently(send)
+            return self.patiently(send, _PATIENCE_SECONDS)
         except StoreError as error:
             if len(jobs) == 1 or isinstance(error, Temporary):
                 return [StoreError(error.message) for _ in jobs]

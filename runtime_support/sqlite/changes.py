@@ -15,6 +15,22 @@ _HEAD = (
     f"BETWEEN runs.key * {ROWS_A_RUN} AND (runs.key + 1) * {ROWS_A_RUN} - 1) "
     "FROM runs WHERE id = ?"
 )
+_APPEND = (
+    f"INSERT OR IGNORE INTO journal SELECT key * {ROWS_A_RUN} + ?1, ?2, ?3, ?4, ?5 "
+    "FROM runs WHERE id = ?6 AND status = 'running' AND EXISTS "
+    f"(SELECT 1 FROM journal WHERE journal.key = runs.key * {ROWS_A_RUN} + ?1 - 1)"
+)
+
+
+def append(change: Change, db: Connection) -> Outcome | None:
+    """Most changes only add a row, in one statement. None if this one needs `apply`."""
+    row = change.row
+    more = change.new or change.rest or change.opened or change.withdrawn
+    if row is None or more or change.session or change.blobs.digests:
+        return None
+    number, last_event, events, texts = row
+    values = number, last_event, checksum(events, texts), events, texts, change.run_id
+    return "written" if db.execute(_APPEND, values).rowcount else None
 
 
 def apply(change: Change, db: Connection) -> Outcome:

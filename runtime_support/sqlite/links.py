@@ -18,14 +18,16 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeAlias, TypeVar
 
+from ..durable.driver.storage import Change
 from ..durable.driver.threads import Temporary, patiently
 from ..durable.records import FORMAT, open_private
 from ..errors import StoreError, TbError
-from . import schema
+from . import changes, schema
 from .locks import EXCLUSIVE, PAST_THE_RUNS, SHARED, LockFile
 
 T = TypeVar("T")
 Job: TypeAlias = Callable[[sqlite3.Connection], T]
+Write: TypeAlias = Change | Job[object]
 
 _WRITING, _READING = PAST_THE_RUNS, PAST_THE_RUNS + 2
 # From https://sqlite.org/walformat.html: the bytes that each open connection locks in
@@ -179,24 +181,22 @@ class Reader(_Link):
 class Writer(_Link):
     """A job may run twice, and if it refuses, does so before it writes."""
 
-    def commit(self, jobs: Sequence[Job[object]]) -> Sequence[object]:
+    def commit(self, jobs: Sequence[Write]) -> Sequence[object]:
         return patiently(partial(self._commit, jobs), _LONGEST_NAP)
 
-    def commit_at_once(self, job: Job[object]) -> Sequence[object] | None:
+    def commit_at_once(self, job: Write) -> Sequence[object] | None:
         try:
             return self._commit([job]) if self.db else None
         except Temporary:
             return None
 
-    def _commit(self, jobs: Sequence[Job[object]]) -> list[object]:
+    def _commit(self, jobs: Sequence[Write]) -> list[object]:
         try:
             db = self.db or self._open(oldest_format=FORMAT)
             if not self._turns.take(EXCLUSIVE, _WRITING):
                 raise self._busy()
             try:
-                db.execute("BEGIN IMMEDIATE")
-                with db:
-                    outcomes = [self._attempt(job, db) for job in jobs]
+                outcomes = self._transact(jobs, db)
                 if not _WINDOWS and self._frames() >= _FRAMES_A_CHECKPOINT:
                     # The commit stands whatever comes of this, and a later one retries.
                     with suppress(Temporary, sqlite3.Error), self._turn(_READING):
@@ -207,8 +207,18 @@ class Writer(_Link):
         except (sqlite3.Error, OSError) as error:
             raise self._explained(error) from error
 
-    def _attempt(self, job: Job[object], db: sqlite3.Connection) -> object:
+    def _transact(self, jobs: Sequence[Write], db: sqlite3.Connection) -> list[object]:
+        only = jobs[0] if len(jobs) == 1 else None
+        if isinstance(only, Change) and (outcome := changes.append(only, db)):
+            return [outcome]  # that statement was a transaction of its own
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            return [self._attempt(job, db) for job in jobs]
+
+    def _attempt(self, job: Write, db: sqlite3.Connection) -> object:
         try:
+            if isinstance(job, Change):
+                return changes.append(job, db) or changes.apply(job, db)
             return job(db)
         except TbError as refusal:
             return refusal

@@ -10,6 +10,7 @@ import struct
 import sys
 import threading
 import weakref
+from functools import lru_cache
 from hashlib import sha256
 
 from ..durable.records import open_private
@@ -52,8 +53,10 @@ else:
         def _kind(flock: bytes) -> int:
             return int(struct.unpack_from("h", flock)[0])
 
+    _packed = lru_cache(16)(_flock)  # each commit takes and frees the same byte
+
     def _set(file: int, kind: int, start: int, length: int) -> None:
-        fcntl.fcntl(file, _SET, _flock(kind, start, length))
+        fcntl.fcntl(file, _SET, _packed(kind, start, length))
 
     def _is_free(file: int, byte: int) -> bool:
         return _kind(fcntl.fcntl(file, _GET, _flock(EXCLUSIVE, byte, 1))) == FREE

@@ -25,7 +25,7 @@ from ..durable.driver.threads import LinkPool, WriteQueue
 from ..durable.records import OPEN, Counts, Erased, Status, Totals
 from ..errors import StoreError
 from . import blobs, changes, requests, runs
-from .links import Job, Reader, Writer
+from .links import Job, Reader, Write, Writer
 from .locks import RunLocks
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class SqliteStorage(Storage):
         self._path = path
         self._create = create
         self._readers = LinkPool(path, _READERS, partial(Reader, path, create))
-        self._writes = WriteQueue[Job[object]](path, Writer(path, create))
+        self._writes = WriteQueue[Write](path, Writer(path, create))
         self._locks = RunLocks(f"{path}-locks")
         weakref.finalize(self, self._readers.close_links)
         weakref.finalize(self, self._writes.close_links)
@@ -91,7 +91,7 @@ class SqliteStorage(Storage):
         self._locks.release(run_id)
 
     def write(self, change: Change, *, alone: bool = False) -> asyncio.Future[Outcome]:
-        return self._writes.submit(partial(changes.apply, change), alone=alone)
+        return self._writes.submit(change, alone=alone)
 
     async def due(self, now: float, build: str | None, limit: int) -> Due:
         def job(db: Connection) -> Due:

@@ -69,7 +69,7 @@ async def test_no_checkpoint_overlaps_a_write_or_a_read(host, store, monkeypatch
             db.execute("INSERT INTO blobs VALUES (random(), NULL, zeroblob(99999))")
 
         def during(statement):
-            if "checkpoint" in statement:
+            if "wal_checkpoint" in statement:
                 seen.append(other.commit_at_once(grow))
 
         writer.db.set_trace_callback(during)

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import msgspec
 import pytest
 
 from tests.durable.back_ends import BANK, Gate
@@ -371,3 +372,70 @@ async def test_a_sink_hears_of_a_result_only_once_it_is_stored(host, store):
     host.options["trace"] = sink
     await host.start(host.bank.Reader, id="7")
     assert unknown == [{}]
+
+
+async def interviewed(host, run_id, runtime, questions=30):
+    """Gives the events that a sink heard, and those it was told were replayed."""
+
+    class Sink(list):
+        replayed = (again := []).append
+        __call__ = list.append
+
+    heard, entry = Sink(), host.bank.interview
+    asked = [str(number) for number in range(questions)]
+    while True:
+        run = (await runtime()).for_run(id=run_id, trace=heard)
+        try:
+            await entry(run, questions=asked)
+            return heard, Sink.again, run.usage
+        except host.api.Paused as paused:
+            [request] = paused.requests
+        if request.context != "20" or "twice" in host.before:
+            await run.decide(request.id, host.api.Answer(request.context))
+        if request.context == "20":
+            host.before["twice"] = None
+
+
+async def test_a_long_run_goes_on_from_memory_as_it_would_by_replay(host, clock):
+    rt, loads = await host.runtime(), []
+    load = rt.store.storage.load
+
+    async def same():
+        return rt
+
+    async def counted(run_id, rows=None):
+        loads.append(rows)
+        return await load(run_id, rows)
+
+    def story(events):
+        return [host.api.to_json(msgspec.structs.asdict(e)) | ids for e in events]
+
+    rt.store.storage.load, ids = counted, {"run_id": "", "request_id": ""}
+    kept, entered, usage = await interviewed(host, "kept", same)
+    host.before.clear()
+    replayed, _, usage_by_replay = await interviewed(host, "replayed", host.runtime)
+    assert (story(kept), usage) == (story(replayed), usage_by_replay)
+    assert kept == await rt.store.events("kept")
+    assert sum(e.kind == "call" and e.position == "0" for e in entered) == 31
+    assert loads.count(None) < 12
+    assert host.calls[:30] == host.calls[30:]
+    assert asyncio.all_tasks() == {asyncio.current_task()}
+
+
+@pytest.mark.parametrize("meanwhile", ["resumed", "cancelled"])
+async def test_a_run_in_memory_gives_way_to_what_others_did(host, meanwhile):
+    rt, entry = await host.runtime(), host.bank.interview
+    going = entry(rt.for_run(id="r"), questions=[str(n) for n in range(14)])
+    for _ in range(12):
+        [request] = (await host.paused(going)).requests
+        await rt.decide(request.id, host.api.Answer(request.context))
+        going = rt.resume(entry, "r")
+    other = await host.runtime()
+    if meanwhile == "cancelled":
+        await other.cancel("r")
+        with pytest.raises(host.api.Stopped, match="cancelled"):
+            await going
+    else:
+        paused = await host.paused(other.resume(entry, "r"))
+        assert (await host.paused(going)).requests == paused.requests
+    assert len(host.calls) == len(set(host.calls)) == 11 + (meanwhile == "resumed")

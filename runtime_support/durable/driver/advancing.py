@@ -20,7 +20,6 @@ from ...running.terminal import one_line
 from ..records import Commit, RunSummary, Status, StoredRun
 from ..store import OpenContext
 from .attempts import Attendant
-from .loading import LoadedRun
 from .runner import Claim, Runner
 from .stopping import GracefulStop
 from .storage import Change, Rest
@@ -63,11 +62,11 @@ class Advancer:
             return None
         async with claim:
             try:
-                loaded = await self._runner.loader.run(run_id)
-                due = loaded.wake is not None and loaded.wake <= self._now()
-                if not (due or loaded.run.status == "held"):
+                run = await self._runner.loader.row(run_id)
+                due = run.wake is not None and run.wake <= self._now()
+                if not (due or run.status == "held"):
                     return None
-                await self._drive(claim, loaded, stop)
+                await self._drive(claim, run, stop)
             except UnknownRun:  # erased just now
                 return None
             except Exception as error:
@@ -79,9 +78,8 @@ class Advancer:
             self._delays.pop(run_id, None)
         return status
 
-    async def _drive(self, claim: Claim, loaded: LoadedRun, stop: GracefulStop) -> None:
-        setup, run = self._setup, loaded.run
-        was_held = run.status == "held"
+    async def _drive(self, claim: Claim, run: RunSummary, stop: GracefulStop) -> None:
+        setup = self._setup
         async with AsyncExitStack() as stack:
             if self._context:
                 opened = self._context(RunSummary(**run.summary_fields()))
@@ -90,7 +88,7 @@ class Advancer:
             try:
                 with stop.around_attempt(), suppress(Paused, Stopped):
                     attendant = _Unattended(self, stop)
-                    await self._runner.go_on(setup, claim, attendant, loaded=loaded)
+                    await self._runner.go_on(setup, claim, attendant)
             except (RunFailed, OutcomeUnknown) as error:
                 # The message may quote a customer's data, so it stays in the store.
                 kind, place = type(error).__name__, error.source or run.entry
@@ -98,7 +96,7 @@ class Advancer:
                 how = "will be tried again after" if again else "ended with"
                 _log.warning("run %s %s %s at %s", run.id, how, kind, place)
             except CodeChanged as error:
-                if not was_held:
+                if run.status != "held":
                     place = error.source or run.entry
                     _log.warning(
                         "run %s is held: its code differs at %s", run.id, place

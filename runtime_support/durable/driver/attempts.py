@@ -1,7 +1,9 @@
 """One attempt at a claimed run: drive it, and commit how it ended."""
 
 import asyncio
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -15,6 +17,7 @@ from ...errors import (
     TbError,
 )
 from ...running.budget import Budget
+from ...running.failures import ends_for_good
 from ...running.runs import Attempt
 from ...running.setup import Launch, Setup
 from .. import recovery
@@ -26,8 +29,11 @@ from .blobs import Chains
 from .commits import Committer
 from .inbox import Inbox
 from .journal import Journal
+from .parking import WORTH_PARKING, ParkingAttempt
 from .stopping import GracefulStop
-from .storage import Rest, SessionRow
+from .storage import Rest, RunRow, SessionRow
+
+_MOST_PARKED = 32
 
 
 class DecidedMeanwhile(Exception):
@@ -65,37 +71,76 @@ class StoredAttempt:
         run = log.run
         self._budget = Budget(launch.limits, log.clock, run.usage, run.credits)
         self._budget.replaying = bool(run.credits)
-        self._log = log
+        self.log = log
         self._journal = Journal(setup, log, inbox, attendant.stop)
-        self._state = Attempt(setup, launch, self._journal, self._budget).equip()
+        parts = setup, launch, self._journal, self._budget
+        if len(run.records) >= WORTH_PARKING:
+            self._journal.parking = ParkingAttempt(*parts)
+        self._state = (self._journal.parking or Attempt(*parts)).equip()
         self._attendant = attendant
         self._chains = chains
         self._session = session
         log.budget = self._budget
 
+    @property
+    def is_parked(self) -> bool:
+        return bool(self._journal.parking and self._journal.parking.is_parked)
+
+    def unpark(self, setup: Setup, attendant: Attendant, row: RunRow) -> bool:
+        """Get ready to `drive` again, unless the run or its host is another by now."""
+        run, state, options = self.log.run, self._state, setup.options
+        stored = row.status, row.commits, row.created
+        is_same = (
+            stored == ("paused", run.commits, run.created)
+            and setup.config is state.config
+            and options.provider is state.options.provider
+            and options.stream == state.options.stream
+        )
+        if is_same and (parking := self._journal.parking):
+            parking.unpark(setup)
+            self._journal.attend(setup, attendant.stop)
+            self._attendant, self.log.rested = attendant, False
+            self._budget.replaying = True  # no run time passes until something is new
+        return is_same
+
+    def discard(self) -> None:
+        if parking := self._journal.parking:
+            parking.discard()
+
     async def drive(self) -> object:
         journal = self._journal
         try:
             result = await self._state.drive()
-            self._log.pending.result = self._state.launch.entry.result.encode(result)
+            self.log.pending.result = self._state.launch.entry.result.encode(result)
         except asyncio.CancelledError as error:
+            self.log.hurry()
             with suppress(StoreError, RunConflict, RunCancelled):
                 await self._conclude(error)  # the caller is owed its cancellation
             raise
         except (Exception, KeyboardInterrupt) as error:
             if isinstance(error, InvalidValue) and not error.source:
                 error.declared_at = self._state.launch.entry.source
-            if error is not self._log.fault:
-                await self._conclude(journal.divergence or error)
-            if journal.divergence:
-                raise journal.divergence from None
+            instead = journal.divergence or self._still_unknown(error)
+            if error is not self.log.fault:
+                await self._conclude(instead or error)
+            if instead:
+                raise instead from None
             raise
         await self._conclude(None)
         return result
 
+    def _still_unknown(self, error: BaseException) -> TbError | None:
+        """A run does not end before it has repeated a call that a kill cut short."""
+        calls = self._journal.unknown_calls
+        if not (calls and ends_for_good(error)):
+            return None
+        unknown = recovery.outcome_unknown(self.log.run, calls)
+        self._journal.leave_all_unknown(unknown)
+        return unknown
+
     async def _conclude(self, error: BaseException | None) -> None:
         """Raise if the run has another outcome than this."""
-        log, rest = self._log, self._rest_after(error)
+        log, rest = self.log, self._rest_after(error)
         awaited = [r.id for r in error.requests] if isinstance(error, Paused) else ()
         if rest.status in ENDED or log.cancelled:
             self._close_session()
@@ -105,7 +150,7 @@ class StoredAttempt:
             raise recovery.cancellation(log.run.id) from None
 
     def _rest_after(self, error: BaseException | None) -> Rest:
-        log, journal, totals = self._log, self._journal, Totals.of(self._budget.usage())
+        log, journal, totals = self.log, self._journal, Totals.of(self._budget.usage())
         status = recovery.status_after(error)
         if error is None:
             return Rest(status, None, totals)
@@ -117,8 +162,7 @@ class StoredAttempt:
 
         wake = self._attendant.comeback(log.run, error, log.pending)
         if isinstance(error, BudgetOutcomeUnknown):
-            for position, call in list(journal.unknown_calls.items()):
-                journal.leave_unknown(position, call, error)
+            journal.leave_all_unknown(error)
         if status == "interrupted":
             log.pending.abandoned = wake is None
             calls = recovery.unsafe_calls(journal.unknown_calls, self._state.config)
@@ -131,7 +175,7 @@ class StoredAttempt:
         return Rest("interrupted", wake, totals)
 
     def _close_session(self) -> None:
-        log, state = self._log, self._state
+        log, state = self.log, self._state
         if row := self._session:
             if log.session:  # it opens and closes in one commit
                 row = replace(row, version=row.version - 1)
@@ -139,3 +183,40 @@ class StoredAttempt:
             log.session = sessions.closed(
                 row, self._chains, log.run, log.chained, messages, facts
             )
+
+
+class ParkedAttempts:
+    """The latest few, by run."""
+
+    def __init__(self) -> None:
+        self._attempts: dict[str, StoredAttempt] = {}
+        self._mutex = threading.Lock()
+
+    @contextmanager
+    def keeping(self, attempt: StoredAttempt) -> Iterator[None]:
+        """Around a drive. Only a pause that was stored can be gone on from."""
+        try:
+            yield
+        except Paused:
+            if attempt.is_parked:
+                self._keep(attempt)
+            raise
+        except BaseException:
+            attempt.discard()
+            raise
+        attempt.discard()
+
+    def _keep(self, attempt: StoredAttempt) -> None:
+        with self._mutex:
+            self._attempts[attempt.log.run.id] = attempt
+            if len(self._attempts) > _MOST_PARKED:
+                self._attempts.pop(next(iter(self._attempts))).discard()
+
+    def take(self, run_id: str) -> StoredAttempt | None:
+        with self._mutex:
+            return self._attempts.pop(run_id, None)
+
+    def discard_all(self) -> None:
+        with self._mutex:
+            while self._attempts:
+                self._attempts.popitem()[1].discard()

@@ -12,14 +12,13 @@ from base64 import b64decode, b64encode
 from binascii import Error as NotBase64
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import Any, NamedTuple, TypeVar
 
 from ...errors import StoreError
-from ...running.ledger import Fact
 from ..encoding import decode, encode
 from .storage import NO_BLOBS, Blob, Holding, Scope, Storage
+
+T = TypeVar("T")
 
 # JSON escapes every control character, so no data can pass for the mark.
 _MARK = "\x01"
@@ -111,7 +110,7 @@ def _links(last: str | None, items: Iterable[object]) -> list[list[Blob]]:
 
 
 class _Cached(NamedTuple):
-    items: Sequence[Any]
+    items: list[Any]
     size: int
 
 
@@ -124,10 +123,12 @@ class Chains:
         self._size = 0
         self._mutex = threading.Lock()
 
-    async def read(self, scope: Scope, last: str | None) -> Sequence[Any]:
-        """The items, which others share: do not change them."""
+    async def read(
+        self, scope: Scope, last: str | None, kind: type[list[T]]
+    ) -> list[T]:
+        """The list, which others share: do not change it."""
         if last is None:
-            return ()
+            return []
         if cached := self._cache.get(last):
             return cached.items
         links, digest = await self._storage.chain(scope, last), None
@@ -136,24 +137,21 @@ class Chains:
         if digest != last:
             raise StoreError("the store is damaged: a conversation is not whole")
         texts = await unpack(self._storage, scope, [link.decode() for link in links])
-        items = decode(f"[{','.join(texts)}]", list[Any])
+        items = decode(f"[{','.join(texts)}]", kind)
         self._remember(last, _Cached(items, sum(map(len, texts))))
         return items
 
-    async def read_facts(self, scope: Scope, last: str | None) -> list[Fact]:
-        return msgspec.convert(await self.read(scope, last), list[Fact])
-
     def extend(
-        self, packer: Packer, last: str | None, items: Sequence[object]
+        self, packer: Packer, last: str | None, items: Sequence[T], kind: type[list[T]]
     ) -> str | None:
         """Add to a chain that is stored, and give its new last digest."""
         if not items:
             return last
         blobs = [blob for link in _links(last, items) for blob in link]
         packer.hold(blobs[-1].digest, blobs)
-        if earlier := self._forget(last) if last else _Cached((), 0):
+        if earlier := self._forget(last) if last else _Cached([], 0):
             text = encode(items)
-            whole = [*earlier.items, *decode(text, list[Any])]
+            whole = [*earlier.items, *decode(text, kind)]
             self._remember(blobs[-1].digest, _Cached(whole, earlier.size + len(text)))
         return blobs[-1].digest
 

@@ -5,6 +5,7 @@ a state that the run was really in. A failed write counts as a kill.
 """
 
 import asyncio
+import time
 from collections.abc import Sequence, Sized
 
 from ...errors import RunConflict, StoreError, TbError
@@ -20,6 +21,7 @@ from .storage import Change, JournalRow, Outcome, RequestRow, Rest, Storage
 
 # A run that commits on the event loop's own thread lets other tasks in this often.
 _COMMITS_A_SLICE = 16
+_SECONDS_ONCE_CANCELLED = 5.0
 _CONFLICTS: dict[Outcome, str] = {
     "exists": "was started elsewhere just now",
     "session_moved": "was too late: another run of its session has begun",
@@ -55,6 +57,7 @@ class Committer:
         self.fault: TbError | None = None
         self._storage = storage
         self._driven = driven
+        self._give_up: float | None = None
         self._writing: asyncio.Future[Outcome] | None = None
 
     async def commit(self, *, branch: bool = False) -> None:
@@ -97,13 +100,21 @@ class Committer:
         A cancellation is raised afterwards: anyio's comes again at every `await`.
         """
         cancellation = None
-        while self._writing and not self._writing.done():
+        while (writing := self._writing) and not writing.done():
+            seconds = self._give_up and self._give_up - time.monotonic()
+            if seconds is not None and seconds <= 0:
+                raise cancellation or StoreError("the store has not answered in time")
             try:
-                await asyncio.wait([self._writing])
+                await asyncio.wait([writing], timeout=seconds)
             except asyncio.CancelledError as error:
                 cancellation = cancellation or error
+                self.hurry()
         if cancellation:
             raise cancellation
+
+    def hurry(self) -> None:
+        """The caller has been cancelled, and will not wait out an outage."""
+        self._give_up = self._give_up or time.monotonic() + _SECONDS_ONCE_CANCELLED
 
     def _write(self, change: Change, alone: bool) -> asyncio.Future[Outcome]:
         if self.fault:
@@ -120,11 +131,15 @@ class Committer:
             self.fault = self.fault or e
 
     def _outcome(self, writing: asyncio.Future[Outcome]) -> Outcome:
-        self._note(writing)
-        if (outcome := writing.result()) != "written":
+        try:
+            outcome = writing.result()
+        except StoreError as error:
+            self.fault = self.fault or error
+            raise
+        if outcome != "written":
             self.cancelled |= outcome == "cancelled"
-            if error := conflict(self.run.id, outcome):
-                self.fault = self.fault or error
+            if refusal := conflict(self.run.id, outcome):
+                self.fault = self.fault or refusal
                 raise self.fault
         return outcome
 

@@ -31,6 +31,7 @@ class EventFilter:
             # A branch of a failed group replays as cancelled, however it had ended.
             if ending and event.outcome in (ending, "cancelled"):
                 return False
+            self._endings[event.position] = event.outcome
         elif _key(event) in self._seen.get(event.position, ()):
             return False
         self.moved_on(around(event.position))

@@ -44,6 +44,7 @@ from ..stored_errors import StoredError
 from .commits import Committer
 from .event_filter import EventFilter
 from .inbox import Inbox, row_of
+from .parking import ParkingAttempt
 from .stopping import GracefulStop
 
 # How often a request that `human=` is thinking about is looked up in the store.
@@ -57,21 +58,25 @@ class Journal(Playback):
     def __init__(
         self, setup: Setup, log: Committer, inbox: Inbox, stop: GracefulStop
     ) -> None:
-        run, config = log.run, setup.config
-        super().__init__(config.clock, run)
+        run = log.run
+        super().__init__(setup.config.clock, run)
+        self.parking: ParkingAttempt | None = None
         self.earlier_events = log.last_event
         # The calls that may have acted and have no outcome, by position.
         self.unknown_calls = run.unknown_calls
         self._log = log
         self._inbox = inbox
-        self._stop = stop
+        self.attend(setup, stop)
         self._filter = EventFilter(run.events)
-        self._payloads = config.trace_payloads
-        self._has_sinks = bool(config.sinks or setup.options.sinks)
         self._requests = {stored.request.position: stored for stored in run.requests}
         self._open = {request.position: request.id for request in run.open_requests}
         self._failed_groups = set(map(around, run.failures))
         self._owed = dict(run.owed)
+
+    def attend(self, setup: Setup, stop: GracefulStop) -> None:
+        self._stop = stop
+        self._payloads = setup.config.trace_payloads
+        self._has_sinks = bool(setup.config.sinks or setup.options.sinks)
 
     async def new_tool(
         self, frame: Frame, asked: StoredEffect, *, again: bool
@@ -110,7 +115,7 @@ class Journal(Playback):
             self._end(position, asked, _result_json(frame, asked, result))
             return result
         except OutcomeUnknown as error:
-            self.leave_unknown(position, asked, error)
+            self._leave_unknown(position, asked, error)
             raise
         except RunFailed as error:
             self._end(position, asked, error=error)
@@ -122,7 +127,11 @@ class Journal(Playback):
                 self._take_back(position)
             raise
 
-    def leave_unknown(self, position: str, call: StoredEffect, why: TbError) -> None:
+    def leave_all_unknown(self, why: TbError) -> None:
+        for position, call in list(self.unknown_calls.items()):
+            self._leave_unknown(position, call, why)
+
+    def _leave_unknown(self, position: str, call: StoredEffect, why: TbError) -> None:
         """Only an operator can settle this call now."""
         call = replace(call, error=StoredError.of(why))
         self._log.pending.records[position] = self.unknown_calls[position] = call
@@ -192,11 +201,18 @@ class Journal(Playback):
     async def _settle(
         self, frame: Frame, request: HumanRequest, vet: Vet | None, asked: StoredEffect
     ) -> Settlement:
+        while frame.run.config.human is None and not request.overdue(self.clock.now()):
+            paused = Paused(self.run_id, [request])
+            if not (self.parking and self.parking.can_park(frame)):
+                raise paused
+            await self.parking.park(frame, paused)
+            stored = await self._inbox.get(request.id)
+            if stored.settlement:
+                return stored.settlement
+            request = stored.request
         ours: Settlement | None
         if request.overdue(self.clock.now()):
             ours = expiry(request)
-        elif frame.run.config.human is None:
-            raise Paused(self.run_id, [request])
         else:
             try:
                 ours = await frame.lane.away(self._ask_while_open(frame, request, vet))
@@ -283,6 +299,8 @@ class Journal(Playback):
             await self._log.commit()
 
     def note(self, event: Event) -> bool:
+        if self.parking:
+            self.parking.saw(event)
         if isinstance(event, Piece):
             return self._filter.is_live(event.position)
         if not self._filter.admits(event):

@@ -1,12 +1,13 @@
 """Puts a run together from its rows."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from ...errors import StoreError, UnknownRun
 from ...events import AnyEvent
+from ...running.ledger import Fact
 from ..encoding import decode
 from ..launches import StoredLaunch
 from ..records import Chained, Commit, StoredRun
@@ -66,10 +67,10 @@ class Loader:
     async def with_chains(self, pin: StoredLaunch, chained: Chained) -> StoredLaunch:
         scope, chains = Scope(pin.id, pin.session), self._chains
         history = {
-            agent: await chains.read(scope, last)
+            agent: await chains.read(scope, last, list[Any])
             for agent, last in chained.history.items()
         }
-        facts = await chains.read_facts(scope, chained.facts)
+        facts = await chains.read(scope, chained.facts, list[Fact])
         return replace(pin, history=history, facts=facts)
 
     async def _commits(

@@ -1,6 +1,7 @@
 """Begins and continues stored runs, each under its claim."""
 
 import asyncio
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from types import TracebackType
@@ -8,7 +9,7 @@ from types import TracebackType
 from msgspec.structs import replace
 
 from ...declared.declarations import Declaration
-from ...errors import CodeChanged, RunConflict, UnknownRun
+from ...errors import CodeChanged, RunConflict, StoreError, UnknownRun
 from ...running.preflight import check_launch, plan_for
 from ...running.setup import Launch, Setup
 from .. import deploys, recovery
@@ -19,7 +20,7 @@ from ..replaying import Rehearsal, repeat, show_progress
 from ..store import Admission
 from ..stored_errors import StoredError
 from . import sessions
-from .attempts import Attendant, DecidedMeanwhile, StoredAttempt
+from .attempts import Attendant, DecidedMeanwhile, ParkedAttempts, StoredAttempt
 from .blobs import Chains
 from .commits import Committer, conflict
 from .inbox import Inbox
@@ -55,7 +56,8 @@ class Claim:
     ) -> None:
         try:
             if self.log:
-                await self.log.flush()
+                with suppress(StoreError):  # whoever made the write has been told
+                    await self.log.flush()
         finally:
             self._driven.discard(self.run_id)
             self._storage.release(self.run_id)
@@ -67,6 +69,8 @@ class Runner:
         self.chains = Chains(storage)
         self.inbox = Inbox(storage)
         self.loader = Loader(storage, self.chains, self.inbox)
+        self.parked = ParkedAttempts()
+        weakref.finalize(self, self.parked.discard_all)
         self._driven: set[str] = set()
         self._builds: Sequence[str] = ()
 
@@ -115,18 +119,19 @@ class Runner:
     ) -> Admission:
         check_launch(launch)
         await self.builds()
-        # A repeat must not be refused by the session that it has itself opened.
-        if not (launch.session and await self.storage.run(launch.id)):
-            loaded = _new_run(setup, launch, "accepted", trigger)
-            log = Committer(self.storage, loaded, setup.config.clock, ())
+        loaded = _new_run(setup, launch, "accepted", trigger)
+        log = Committer(self.storage, loaded, setup.config.clock, ())
+        try:
             await self._attach(setup, launch, log)
             change = log.take()
             change.rest, change.runs_a_day = Rest("accepted", 0), runs_a_day
             outcome = await self.storage.write(change)
-            if outcome != "exists":
-                if error := conflict(launch.id, outcome):
-                    raise error
-                return "over_limit" if outcome == "over_limit" else "accepted"
+            if error := conflict(launch.id, outcome):
+                raise error
+            return "over_limit" if outcome == "over_limit" else "accepted"
+        except RunConflict:  # a repeat meets its own id, or the session that it opened
+            if not await self.storage.run(launch.id):
+                raise
         (await self.loader.pin(launch.id)).refuse_other(launch)
         return "repeated"
 
@@ -177,10 +182,14 @@ class Runner:
         attendant: Attendant,
         retry: bool = False,
         accept_changes: bool = False,
-        loaded: LoadedRun | None = None,
     ) -> object:
+        if parked := self.parked.take(claim.run_id):
+            with suppress(DecidedMeanwhile), self.parked.keeping(parked):
+                if parked.unpark(setup, attendant, await self.loader.row(claim.run_id)):
+                    claim.log = parked.log
+                    return await parked.drive()
         while True:
-            loaded = loaded or await self.loader.run(claim.run_id)
+            loaded = await self.loader.run(claim.run_id)
             run, log = loaded.run, claim.committer(setup, loaded)
             if recovery.is_over(run, retry):
                 return await repeat(setup, declaration_named(run.entry), run)
@@ -192,7 +201,7 @@ class Runner:
             session = await self._session_of(log)
             with suppress(DecidedMeanwhile):
                 return await self._attempt(setup, launch, log, attendant, session)
-            retry, loaded = False, None
+            retry = False
 
     async def requeue(
         self, setup: Setup, run_id: str, retry: bool, accept_changes: bool
@@ -289,9 +298,11 @@ class Runner:
         attendant: Attendant,
         session: SessionRow | None,
     ) -> object:
-        return await StoredAttempt(
+        attempt = StoredAttempt(
             setup, launch, log, attendant, self.inbox, self.chains, session
-        ).drive()
+        )
+        with self.parked.keeping(attempt):
+            return await attempt.drive()
 
     # For operators.
 

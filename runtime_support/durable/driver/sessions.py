@@ -6,7 +6,7 @@ ends it. A retry opens the session again, and replaces that part.
 
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -95,9 +95,12 @@ def closed(
     if chained.continues_session:
         said = messages[len(run.pin.history.get(run.entry, ())) :]
         conversations.pop(run.entry, None)
-        if last := chains.extend(packer, chained.history.get(run.entry), said):
+        if last := chains.extend(
+            packer, chained.history.get(run.entry), said, list[Any]
+        ):
             conversations[run.entry] = last
-    logged = chains.extend(packer, chained.facts, facts[len(run.pin.facts) :])
+    own = facts[len(run.pin.facts) :]
+    logged = chains.extend(packer, chained.facts, own, list[Fact])
     state = replace(state, conversations=conversations, facts=logged)
     return SessionChange(_next(row, None, state), packer.take())
 
@@ -113,8 +116,8 @@ async def read(storage: Storage, chains: Chains, session_id: str) -> Session:
         initiator=state.initiator,
         last_run=state.last_run,
         conversations={
-            agent: deepcopy(list(await chains.read(scope, last)))
+            agent: deepcopy(await chains.read(scope, last, list[Any]))
             for agent, last in state.conversations.items()
         },
-        facts=deepcopy(await chains.read_facts(scope, state.facts)),
+        facts=deepcopy(await chains.read(scope, state.facts, list[Fact])),
     )

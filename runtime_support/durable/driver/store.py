@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from typing import Self, get_args
 
 from ...declared.declarations import Declaration
-from ...errors import CodeChanged, DecisionRefused, RunConflict, SetupError
+from ...errors import CodeChanged, DecisionRefused, RunConflict, SetupError, UnknownRun
 from ...events import AnyEvent
 from ...requests import HumanRequest, Response
 from ...running.judging import Vet
@@ -275,8 +276,9 @@ class DrivenStore(Store):
         """A cancelled run may have a call whose outcome is still unknown."""
         if row.status != "cancelled":
             return True
-        loaded = await self.runner.loader.run(row.id, events=False)
-        return not loaded.run.unknown_calls
+        with suppress(UnknownRun):  # another prune was quicker
+            return not (await self.run(row.id, events=False)).unknown_calls
+        return False
 
     async def erase(
         self, *, labels: Mapping[str, str] | None = None, session: str | None = None
@@ -287,10 +289,12 @@ class DrivenStore(Store):
             return Erased(0, 0)
         erased = await self.storage.erase(_labels(labels), session)
         self.runner.chains.forget_all()
+        self.runner.parked.discard_all()
         await self.storage.wipe(thoroughly=True)
         return erased
 
     async def aclose(self) -> None:
+        self.runner.parked.discard_all()
         await self.storage.aclose()
 
     async def __aenter__(self) -> Self:

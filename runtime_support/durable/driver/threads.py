@@ -47,8 +47,10 @@ class Temporary(StoreError):
     """A fault that may pass, after which the job can safely be tried again."""
 
 
-def patiently(job: Callable[[], T], longest_nap: float) -> T:
-    give_up, nap = time.monotonic() + PATIENCE_SECONDS, 0.0005
+def patiently(
+    job: Callable[[], T], longest_nap: float, seconds: float = PATIENCE_SECONDS
+) -> T:
+    give_up, nap = time.monotonic() + seconds, 0.0005
     while True:
         try:
             return job()
@@ -138,7 +140,7 @@ class WriteQueue(_Threads, Generic[J]):
         with self._mutex:
             executor = self._started()
             if not self._draining and alone and (outcomes := self._here(job)):
-                _settle([(future, outcomes[0])])
+                _settle(future, outcomes[0])
                 return future
             self._queue.append((job, future))
             if not self._draining:
@@ -199,14 +201,17 @@ def _hand_back(
         by_loop.setdefault(future.get_loop(), []).append((future, outcome))
     for loop, pairs in by_loop.items():
         with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(_settle, pairs)
+            loop.call_soon_threadsafe(_settle_all, pairs)
 
 
-def _settle(pairs: list[tuple[asyncio.Future[object], object]]) -> None:
+def _settle_all(pairs: list[tuple[asyncio.Future[object], object]]) -> None:
     for future, outcome in pairs:
-        if future.done():
-            continue
-        if isinstance(outcome, Exception):
-            future.set_exception(outcome)
-        else:
-            future.set_result(outcome)
+        if not future.done():
+            _settle(future, outcome)
+
+
+def _settle(future: asyncio.Future[object], outcome: object) -> None:
+    if isinstance(outcome, Exception):
+        future.set_exception(outcome)
+    else:
+        future.set_result(outcome)
