@@ -115,6 +115,50 @@ def store(folder: Path) -> Any:
     return desk("runtime.sqlite").SqliteStore(folder / f"{next(_numbers)}.sqlite")
 
 
+def approving(rt: Any, approvals: int) -> Work:
+    api, entry = desk("runtime"), desk("wide").approvals
+
+    async def work() -> None:
+        run = rt.for_run()
+        going = entry(run, ns=range(approvals))
+        while True:
+            try:
+                await going
+                return
+            except api.Paused as paused:
+                await rt.decide(paused.requests[0].id, api.Approve(by="ann"))
+                going = rt.resume(entry, run.id)
+
+    return work
+
+
+async def chatting(rt: Any, turns: int) -> Work:
+    class Model:
+        async def complete(self, request: Any) -> dict[str, str]:
+            return {"text": "a" * 800}
+
+    session = f"chat {turns}"
+
+    async def turn() -> None:
+        run = rt.for_run(session=session, provider=Model())
+        await desk("wide").Chat(run).run(message="q" * 200)
+
+    for _ in range(turns):
+        await turn()
+    return turn
+
+
+async def inbox(folder: Path, requests: int) -> Work:
+    rt, entry = runtime(store=store(folder)), desk("wide").approvals
+    waiting = (entry(rt, ns=[0]) for _ in range(requests))
+    await asyncio.gather(*waiting, return_exceptions=True)
+
+    async def work() -> None:
+        assert len(await rt.requests(limit=10)) == 10
+
+    return work
+
+
 async def resuming(rt: Any, steps: int) -> Work:
     run, entry = rt.for_run(), desk("wide").steps
     with suppress(desk("runtime").Paused):
@@ -122,7 +166,8 @@ async def resuming(rt: Any, steps: int) -> Work:
 
     async def work() -> None:
         with suppress(desk("runtime").Paused):
-            await rt.resume(entry, run.id)
+            # A runtime of another configuration cannot go on from memory.
+            await rt.changed().resume(entry, run.id)
             raise AssertionError("the run must replay up to its approval")
 
     return work
@@ -172,6 +217,9 @@ async def cases(folder: Path, url: str) -> AsyncIterator[list[str]]:
         ("Runs at once over HTTP", partial(over_http, url), 10, 1000),
         ("Runs at once on SQLite", partial(at_once, agent(durable)), 10, 1000),
         ("Resume, by steps done", partial(resuming, durable), 50, 5000),
+        ("One run, by approvals", partial(approving, durable), 50, 500),
+        ("A turn of a session, by turns before", partial(chatting, durable), 1, 2000),
+        ("A page of the inbox, by open requests", partial(inbox, folder), 10, 10_000),
         ("List a store, by runs", partial(listing, folder), 1000, 100_000),
     ]
     for title, prepare, *sizes in table:

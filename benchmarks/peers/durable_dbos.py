@@ -50,6 +50,24 @@ def agent(query: str) -> Verdict:
     return Verdict(**json.loads(reply))
 
 
+@DBOS.step()
+async def async_tool(name: str, query: str, limit: int) -> Finding:
+    return Finding(summary(name, query), limit / 10)
+
+
+@DBOS.step()
+async def async_model(findings: list[Finding]) -> str:
+    return TOOL_NAMES[len(findings)] if len(findings) < 3 else FINAL
+
+
+@DBOS.workflow()
+async def async_agent(query: str) -> Verdict:
+    findings: list[Finding] = []
+    while (reply := await async_model(findings)) in TOOL_NAMES:
+        findings.append(await async_tool(reply, query, 3))
+    return Verdict(**json.loads(reply))
+
+
 @asynccontextmanager
 async def durable(
     path: str, shape: str, journal: str | None = None
