@@ -51,7 +51,7 @@ function drawNode(node, onChoose) {
   const label = [`${kind} ${name}`, note, terms].filter(Boolean).join(", ");
   node.view = shape(
     "g",
-    { class: `node ${kind}`, tabindex: 0, role: "button", "aria-label": label, "data-id": node.id },
+    { class: `node ${kind}`, tabindex: 0, role: "button", "data-id": node.id },
     shape("title", {}, label),
     shape("rect", { width: WIDTH, height: HEIGHT, rx: 9 }),
     shape("text", { class: "kind", x: 12, y: 16 + drop }, kind.toUpperCase()),

@@ -4,46 +4,6 @@ import random
 
 from tests.audit.programs import approve, block, module, routine
 
-MARKUP = "</script><!--<img src=x onerror=document.title=1>{{ 7 * 7 }}"
-
-SHOP = f"""
-module shop
-
-tool LookUp
-    description "{MARKUP}"
-    gives Text
-
-tool Pay
-    description "Pay."
-    human.approve
-
-agent Clerk
-    responsibility "Help."
-    uses LookUp
-    uses Pay
-    callable_by strategy Serve
-
-strategy Serve
-    uses Clerk
-    do
-        show
-            with message as "{MARKUP}"
-        Clerk
-"""
-
-FALLBACK = module(
-    "tool Risky",
-    "tool Safe",
-    routine("skill Inner", "Risky", "Risky"),
-    routine(
-        "skill Outer",
-        "Inner Safe",
-        "Inner",
-        clauses=[block("on failure handler", "fallback Safe")],
-    ),
-    name="shop",
-)
-
 
 def company(teams, name="company"):
     """Ten declarations a team, with calls between teams and a cycle in each."""
