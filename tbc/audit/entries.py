@@ -54,11 +54,10 @@ class AuditedEntry(Struct, frozen=True):
 def audit(sources: Sources) -> list[AuditedEntry]:
     program, guarding = sources.program, Guarding(sources)
     runners = entries_in(program)
-    routes, deciders = routes_to_tools(guarding, runners), Deciders(program)
+    routes, deciders = routes_to_tools(guarding, runners), Deciders(program, runners)
     entries = []
     for ref, declaration in runners.items():
         tools = {}
-        decided = deciders.under(ref, routes[ref]) if routes[ref] else {}
         for name, (guard, path) in sorted(routes[ref].items()):
             tool = program[name]
             assert isinstance(tool, p.Tool)
@@ -71,7 +70,8 @@ def audit(sources: Sources) -> list[AuditedEntry]:
                     each[0].span,
                 ),
             )
-            tools[name] = Reached(tool, (ref, *path), guard, terms, decided[name])
+            decided = deciders.of(ref, name)
+            tools[name] = Reached(tool, (ref, *path), guard, terms, decided)
         limits = {**trigger_limits(declaration), **program.graph.lowest_limits[ref]}
         entries.append(AuditedEntry(declaration, tools, limits))
     return entries

@@ -9,6 +9,7 @@ from tbc.audit.graph import authority_graph
 from tbc.audit.guarding import Guarding
 from tbc.build.analysis import analyse
 from tbc.build.errors import BuildError, UsageError
+from tbc.build.memory import rarely_collecting
 from tbc.build.sources import discover, read
 from tbc.commands.shared import add_sources, count, project_of, report, say, tally
 
@@ -28,6 +29,7 @@ def configure(parser: ArgumentParser) -> None:
     )
 
 
+@rarely_collecting()
 def run(options: Namespace) -> int:
     places = project_of(options).sources
     sources = sound(read(discover(places)))

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from tbc.build.errors import UsageError
+from tbc.build.memory import rarely_collecting
 from tbc.build.project import nearby
 from tbc.build.sources import discover, read, short_names
 from tbc.commands.audit import sound
@@ -30,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     )
 
 
+@rarely_collecting()
 def run(options: Namespace) -> int:
     output: Path = options.output
     # This also keeps a slip from overwriting a source or the store.

@@ -20,19 +20,16 @@ _EVENT_FIELDS = (
 
 def without_values(run: Json) -> Json:
     """Only what is listed here goes on the page: no argument, result or answer."""
-    records, attempts = run.get("records", {}), run.get("attempts", {})
     return {
         **_only(run, "id", "status", "reason", "entry", "usage", "error", "failures"),
         "events": [_only(event, *_EVENT_FIELDS) for event in run["events"]],
         "records": {
             position: _only(record, "kind", "ended", "error")
-            for position, record in records.items()
+            for position, record in run["records"].items()
             if record.get("error") or not record.get("ended")
         },
-        "attempts": {
-            position: [_only(each, "error") for each in tries]
-            for position, tries in attempts.items()
-        },
+        "retried": run["retried"],
+        "owed": {at: _only(undo, "tool") for at, undo in run["owed"].items()},
         "requests": list(map(_request, run["requests"])),
     }
 

@@ -116,7 +116,7 @@ function closeRanks(spots) {
   }
 }
 
-function route({ from, to, spots, path, text }) {
+function route({ from, to, kind, spots, path, text }) {
   if (from === to) {
     const { x, y } = from.spot;
     return path.setAttribute("d", `M${x + WIDTH} ${y - 14}c36 -12 36 22 1 10`);
@@ -124,11 +124,13 @@ function route({ from, to, spots, path, text }) {
   const forward = from.spot.x < to.spot.x;
   // An edge that runs back is drawn lower, clear of the one that it answers.
   const [enter, leave, drop] = forward ? [0, WIDTH, 0] : [WIDTH, 0, 12];
+  // A `never` ends beside the arrows, so that it does not seem to bar them.
+  const aside = kind === "forbids" ? (from.spot.y > to.spot.y ? 17 : -17) : 0;
   let x = from.spot.x + leave, y = from.spot.y + drop, d = `M${x} ${y}`;
   text && text.setAttribute("x", (x + (spots[0] ?? to.spot).x) / 2);
   text && text.setAttribute("y", (y + (spots[0] ?? to.spot).y) / 2 - 4);
   for (const spot of [...spots, to.spot]) {
-    const isEnd = spot === to.spot, endX = spot.x + enter, endY = spot.y + (isEnd ? drop : 0);
+    const isEnd = spot === to.spot, endX = spot.x + enter, endY = spot.y + (isEnd ? drop + aside : 0);
     const middle = (x + endX) / 2;
     d += `C${middle} ${y} ${middle} ${endY} ${endX} ${endY}`;
     [x, y] = [spot.x + leave, endY];

@@ -6,7 +6,7 @@ import pytest
 
 from tbc.audit import audit, compare
 from tbc.check.types import Ref
-from tests.audit.programs import checked
+from tests.audit.programs import block, checked, module, routine
 
 POLICY = Path(__file__).with_name("policy.tb").read_text("utf-8")
 BEFORE = checked(POLICY)
@@ -159,6 +159,29 @@ def test_rewording_counts_where_code_reads_the_words():
     )
     after = checked(text.replace('0 else "Not positive."', '0 else "Zero."'))
     assert [each.effect for each in compare(checked(text), after)] == ["widened"]
+
+
+def test_each_entry_has_its_own_deciders_through_a_shared_skill():
+    relay = routine("skill Relay", "Mail", "Mail(to)", clauses=["takes to as Text"])
+    asking = block("ask", 'with prompt as "Who?"', "into to")
+    program = module(
+        block("tool Mail", "takes to as Text"),
+        relay,
+        routine("strategy Fixed", "Relay", 'Relay("a")'),
+        routine("strategy Asked", "Relay", asking, 'Relay(to ++ "@example.invalid")'),
+        routine("strategy Given", "Relay", "Relay(to)", clauses=["takes to as Text"]),
+        routine("strategy Both", "Given Asked", 'Given("a")', "Asked()"),
+    )
+    assert {
+        entry.declaration.ref.name: [each.kind for each in reached.decided["to"]]
+        for entry in audit(checked(program))
+        for reached in entry.tools.values()
+    } == {
+        "Fixed": ["source"],
+        "Asked": ["person"],
+        "Given": ["host"],
+        "Both": ["person", "source"],
+    }
 
 
 def test_who_decides_and_the_terms_on_the_way():

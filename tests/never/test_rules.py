@@ -79,3 +79,73 @@ def test_a_record_with_more_places_than_are_told_apart():
     assert errors(program(f"{code}{''.join(binds)}    Send(v0{'.h' * 14})"))[0] == [
         "E409"
     ]
+
+
+STORY = """\
+module m
+
+type Order
+    card is Text
+
+tool Find
+    description "d"
+    gives Order
+
+tool Send
+    description "d"
+    takes text as Text
+
+skill Peek
+    description "d"
+    gives Order
+    uses Find
+    do
+        give Find()
+
+agent Clerk
+    gives Text
+    responsibility "r"
+    uses Peek
+    uses Send
+
+never Order.card reaches Send
+"""
+
+
+def test_the_error_tells_the_path_and_each_fix():
+    (error,) = analyse({"m.tb": STORY.encode()}).diagnostics
+    assert (error.span.line, error.message) == (27, "`Order.card` can reach `Send`")
+    assert [(step.span.line, step.message) for step in error.related] == [
+        (6, "1. `Find` gives `Order`, with `Order.card` in it"),
+        (19, "2. it comes back from `Find`; `Peek` gives it"),
+        (24, "3. the model of `Clerk` is shown the result of `Peek`"),
+        (21, "4. the model of `Clerk` may copy it into all that it writes"),
+        (
+            25,
+            "5. the model of `Clerk` chooses `text`; it is passed to `Send` as `text`",
+        ),
+        (12, "6. it reaches `Send.text`"),
+    ]
+    fixes = [
+        "`Order.card` as `hidden`",
+        "Split `Clerk`",
+        "`with text as …`",
+        "through Peek",
+    ]
+    assert all(map(str.__contains__, error.hint.split("\n"), fixes)), error.hint
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("card is Text", "card is Text hidden"),
+        ("uses Send", 'uses Send\n        with text as "Hello."'),
+        (
+            "uses Send",
+            'agent Writer\n    gives Text\n    responsibility "r"\n    uses Send',
+        ),
+        ("reaches Send", "reaches Send\n    except through Peek"),
+    ],
+)
+def test_each_fix_works(old, new):
+    assert errors(STORY.replace(old, new).replace("    agent", "agent"))[0] == []

@@ -47,12 +47,10 @@ async def opened(browser):
 
 async def rows_of(page):
     """Each row's words and its time."""
-    found = await page.locator(".row").evaluate_all(
-        """rows => rows.map(row => [
+    found = await page.locator(".row").evaluate_all("""rows => rows.map(row => [
             [...row.querySelector('.what').children].map(part => part.textContent),
             row.querySelector('.took').textContent,
-        ])"""
-    )
+        ])""")
     return [(" ".join(filter(None, what)), took) for what, took in found]
 
 
@@ -268,7 +266,7 @@ async def test_by_keyboard_alone(opened):
     assert await page.locator(".row").count() == 3
     for key in ("ArrowRight", "End", "ArrowUp", "ArrowUp"):
         await press(key)
-    assert "approved by" in await page.inner_text(".row-details")
+    assert f"by {MARKUP}" in await page.inner_text(".row-details")
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1400, "dark"), (390, "light")])

@@ -163,10 +163,10 @@ class Tree {
       row.outcome = record?.kind === "tool" && !record.ended ? "unknown" : "interrupted";
     }
     if (row.attempt) row.notes.push(row.kind === "tool" ? `attempt ${row.attempt}` : "retried");
-    const earlier = run.attempts?.[position] ?? [];
-    if (row.isReplaced) adopt(row, earlier[row.attempt - 1]?.error);
+    const earlier = run.retried?.[position] ?? [];
+    if (row.isReplaced) adopt(row, earlier[row.attempt - 1]);
     else adopt(row, record?.error ?? run.failures?.[position] ?? causeOf(row)?.error);
-    if (row.kind === "turn") adopt(row, earlier.at(-1)?.error);
+    if (row.kind === "turn") adopt(row, earlier.at(-1));
     if (row.parent !== this.top) row.parent.tokens += row.tokens;
   }
 }

@@ -54,10 +54,11 @@ export class Timeline {
     const notice = (kind, ...lines) =>
       withAttributes(element("div", `run-notice ${kind}`, ...lines), { tabindex: 0 });
     const error = run.status !== "done" && run.status !== "paused" && run.error;
+    const owed = Object.values(run.owed ?? {}).map((each) => each.tool).join(", ");
     fill(this.notices, [
       error && notice(run.status, element("p", "", element("b", "", `${error.kind}: `), error.message),
         this.place(error.source ?? this.failure?.source)),
-      ...[run.reason, ...warnings].filter(Boolean).map((text) => notice("held", text)),
+      ...[run.reason, owed && `Undos that are still owed: ${owed}`, ...warnings].filter(Boolean).map((text) => notice("held", text)),
     ]);
     this.draw();
     this.describe();
@@ -83,7 +84,10 @@ export class Timeline {
       return isShown;
     });
     const { scrollTop } = this.list;
-    fill(this.list, this.shown.map((row) => (row.view = this.drawRow(row))));
+    fill(this.list, this.shown.map((row) => (row.view ??= this.drawRow(row))));
+    for (const row of this.shown) {
+      if (row.children.length) row.view.setAttribute("aria-expanded", open.has(row));
+    }
     this.list.scrollTop = scrollTop;
     this.list.hidden = !this.shown.length;
     const all = count(this.rows.length, "row"), some = (this.matches || this.shown).length;
@@ -108,7 +112,6 @@ export class Timeline {
       element("span", "figure took", took > 0 && duration(took)),
       element("div", "track", bar), element("span", "place", row.source?.split("/").pop()));
     withAttributes(view, { id: this.prefix + row.key.replace(" ", "-"), role: "treeitem", "aria-level": row.depth + 1 });
-    if (row.children.length) view.setAttribute("aria-expanded", !this.isFolded(row));
     view.onclick = ({ target }) => {
       if (target === fold && row.children.length) this.fold(row, !this.isFolded(row));
       this.choose(row);
@@ -160,7 +163,8 @@ export class Timeline {
   }
 
   mark(row) {
-    this.list.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
+    this.marked?.removeAttribute("aria-selected");
+    this.marked = row?.view;
     this.list.removeAttribute("aria-activedescendant");
     if (!row?.view?.isConnected) return;
     row.view.setAttribute("aria-selected", true);
@@ -181,10 +185,10 @@ export class Timeline {
       facts([
         [error?.kind ?? "Error", error && (error.message ?? WITHHELD)],
         ["Failed at", error?.source !== row.source && this.place(error?.source)],
-        ["Note", row.notes.join(", ")],
+        row.kind === "wait" ? ["Role", row.role] : ["Note", row.notes.join(", ")],
         ...(row.decisions ?? []).map(({ decision, by, at, text }) => [
-          `${decision}${by ? ` by ${by}` : ""}`,
-          `${moment(Date.parse(at) / 1000)}${text && decision !== "answered" ? `: ${text}` : ""}`,
+          decision[0].toUpperCase() + decision.slice(1),
+          `${by ? `by ${by}, ` : ""}${moment(Date.parse(at) / 1000)}${text && decision !== "answered" ? `\n“${text}”` : ""}`,
         ]),
         ["Resumed", resumed - end >= 1 && `${duration(resumed - end)} after the decision`],
         ["Deadline", row.outcome === "open" && row.deadline && moment(row.deadline)],

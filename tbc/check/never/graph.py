@@ -135,7 +135,6 @@ class Model(Struct, frozen=True):
 class Graph:
     """`outcomes` is what each tool's handler gives or raises.
 
-    `logs` are behind `calls` and `completed`.
     `run_inputs` are where the host's inputs, which may be of any type, arrive whole.
     """
 
@@ -149,11 +148,11 @@ class Graph:
         self.scalars = {each.type for each in sources if isinstance(each, p.OfType)}
         self.scalars.intersection_update(t.Scalar)
         self.creations: list[Creation] = []
-        self.deciders: dict[t.Ref, list[tuple[Node, Decider]]] = defaultdict(list)
+        self.deciders: dict[Node, Decider] = {}
         self.models: dict[t.Ref, Model] = {}
         self.outcomes: dict[t.Ref, Node] = {}
         self.run_inputs: list[tuple[Node, Step]] = []
-        self.logs: dict[t.CallEntry, Node] = {}
+        self._logs: dict[t.CallEntry, Node] = {}
         self._interfaces: dict[t.Ref, Interface] = {}
         self._memories: dict[t.Ref, Node] = {}
 
@@ -169,7 +168,7 @@ class Graph:
 
     def decided(self, owner: t.Ref, by: Decider) -> Node:
         node = Node(owner)
-        self.deciders[owner].append((node, by))
+        self.deciders[node] = by
         return node
 
     def memory(self, ref: t.Ref) -> Node:
@@ -178,8 +177,8 @@ class Graph:
         return self._memories[ref]
 
     def past_calls(self, entry: t.CallEntry) -> Node:
-        if entry not in self.logs:
-            log = self.logs[entry] = Node(entry.ref, is_shared=True)
+        if entry not in self._logs:
+            log = self._logs[entry] = Node(entry.ref, is_shared=True)
             callee, interface = self.executable(entry.ref), self.interface(entry.ref)
             kept = {each.name: each.span for each in callee.parameters}
             values = dict(interface.parameters)
@@ -188,4 +187,4 @@ class Graph:
             for name, value in values.items():
                 step = Step(kept[name], f"`{name}` is kept with the {entry}")
                 value.feed(log, Store((ITEM, Key(name))), step)
-        return self.logs[entry]
+        return self._logs[entry]

@@ -8,16 +8,15 @@ each call applies it. Summaries grow in the same work list, which settles recurs
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Final, NamedTuple
 
 from msgspec import Struct
 
 from tbc.check import program as p
-from tbc.check.never.graph import Edge, Node, Step
+from tbc.check.never.graph import Call, Edge, Node, Step
 from tbc.check.never.marks import EVERY_MARK, Marks
 from tbc.check.never.paths import Path
-from tbc.check.types import Ref
 
 # A longer path is cut, which marks more of its value. The more paths a value has, the
 # sooner, so that records which nest without end cannot make the search endless.
@@ -79,11 +78,8 @@ class Search:
         self._pending: deque[Fact] = deque()
         # The first holds what may go back to any caller, the second what goes to none.
         self._free, self._passed_in = Scope(), Scope()
-        self._within: Container[Ref] | None = None
 
-    def run(self, seeds: Iterable[Seed], within: Container[Ref] | None = None) -> None:
-        """Start afresh but for the summaries, perhaps among some declarations only."""
-        self._free, self._passed_in, self._within = Scope(), Scope(), within
+    def run(self, seeds: Iterable[Seed]) -> None:
         for node, path, marks, step, passed_in in seeds:
             scope = self._passed_in if passed_in else self._free
             self._add(scope, node, path, marks, Cause(None, None, seed=step))
@@ -94,16 +90,25 @@ class Search:
         scopes = (self._free, self._passed_in)
         return [f for scope in scopes for f in scope.facts.get(node, {}).values()]
 
+    def outermost_calls(self, parameter: Node) -> Iterator[tuple[Fact, Call]]:
+        """Where marks that no caller passed in start down to a parameter."""
+        pending = list(self._summaries.get(parameter, {}).values())
+        seen = set(pending)
+        while pending:
+            for fact, edge in pending.pop().callers:
+                if fact.scope is self._free and edge.call:
+                    yield fact, edge.call
+                elif fact.scope.is_summary and fact.scope not in seen:
+                    seen.add(fact.scope)
+                    pending.append(fact.scope)
+
     def _add(self, scope: Scope, node: Node, path: Path, marks: int, by: Cause) -> None:
         if not marks:
             return
-        if not scope.is_summary:
-            if node.is_shared:
-                scope = self._free
-            elif self._within is not None and node.owner not in self._within:
-                return
-        elif node.is_shared:
-            return  # The mark that asked for this summary goes there itself.
+        if node.is_shared:
+            if scope.is_summary:
+                return  # The mark that asked for this summary goes there itself.
+            scope = self._free
         known = scope.facts.setdefault(node, {})
         path = _bounded(path, known)
         if (fact := known.get(path)) is None:
