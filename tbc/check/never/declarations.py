@@ -88,7 +88,12 @@ def _skill(flows: Statements, skill: p.Skill) -> None:
                 step,
             )
             flows.creates(failure, t.FAILURE, span, "this makes a")
-            arguments = flows.arguments(fallback.arguments)
+            arguments = {
+                each.name: (flows.written_out(each.type, each.span), span)
+                for each in flows.graph.executable(fallback.target).takes
+                if each.default
+            }
+            arguments |= flows.arguments(fallback.arguments)
             arguments |= dict.fromkeys(fallback.failure_parameters, (failure, span))
             result = flows.leave(flows.enter(fallback.target, arguments), span)
             if skill.gives:

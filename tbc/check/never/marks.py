@@ -158,4 +158,4 @@ class Marks:
 def _is_in(key: Key, member: t.Type) -> bool:
     if isinstance(member, t.RecordType):
         return key.record == member.ref
-    return key == ITEM
+    return key.record is None  # an item, or a part of a File
