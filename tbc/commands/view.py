@@ -25,9 +25,8 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--store",
-        type=Path,
         metavar="PATH",
-        help="the SQLite file that holds the run (default: .tbc/runs.sqlite)",
+        help="its SQLite file or postgresql:// address (default: .tbc/runs.sqlite)",
     )
 
 

@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from tbc.build.analysis import analyse
+from tests.audit.programs import module, routine
 from tests.never.writer import Writer
 from tests.packages import compile_tb
 
@@ -139,3 +140,31 @@ async def test_no_marker_reaches_the_sink_of_a_proved_never(desk):
                 tally[(source, sink) in holding, arrived] += 1
     # At sinks that markers did reach, much was proved and much that was not is real.
     assert tally[True, False] > 150 and tally[False, True] > 100, tally
+
+
+OVERFLOWS = [
+    "text(float(n) * 1e308)",
+    "text(n * n * n * n * n * n + 0.5)",
+    "text(round(n, 2) * n * n)",
+    "text(round(1, n))",
+    "text(days(n))",
+    'text(timestamp("2020-01-01T00:00:00Z") + days(n % 10000000))',
+    'join(split(text(n), trim(" ")), "")',
+]
+
+
+def test_the_failures_that_carry_nothing_quote_nothing():
+    functions = [
+        routine(
+            f"function F{n}",
+            "",
+            f"give {each}",
+            clauses=["takes n as Int", "gives Text"],
+        )
+        for n, each in enumerate(OVERFLOWS)
+    ]
+    desk = compile_tb(module(*functions).replace("1e308", f"1{'0' * 308}.0"))
+    for number in range(len(OVERFLOWS)):
+        with pytest.raises(desk.runtime.BusinessError) as raised:
+            getattr(desk.module("m"), f"f{number}")(n=int("7" * 60))
+        assert "777" not in raised.value.message

@@ -86,19 +86,21 @@ strategy Settle
 never Order.card reaches model
 never LookUp reaches Rate
 """
-package = cache(lambda: compile_tb(SHOP))
+package = cache(lambda: compile_tb(SHOP, features=["postgres"]))
 
 
 class Shop:
     """Each call of a tool takes two seconds. `Rate` raises for what is `down`."""
 
-    def __init__(self, moves=lambda fake: []):
+    def __init__(self, moves=lambda fake: [], dsn=None):
         desk = package()
         self.code, self.rt = code, rt = desk.module("shop"), desk.runtime
         fake = desk.module("runtime.testing")
         self.clock, self.down = fake.FakeClock(), set()
         Path(".tbc").mkdir(exist_ok=True)
         self.store = desk.module("runtime.sqlite").SqliteStore(".tbc/runs.sqlite")
+        if dsn:
+            self.store = desk.module("runtime.postgres").PostgresStore(dsn)
 
         def taking_time(tool, result):
             async def handle(**arguments):

@@ -8,6 +8,7 @@ import pytest
 import pytest_asyncio
 
 from tbc.commands import main
+from tests.postgres import server
 from tests.view.browser import browser, serious_faults
 from tests.view.projects import company
 from tests.view.runs import MARKUP, SHOP, Shop, served
@@ -195,6 +196,14 @@ async def test_a_cancelled_run_on_changed_sources(opened):
         "tool Pay cancelled",
         "wait approve cancelled role finance",
     ]
+
+
+async def test_a_run_in_postgres(opened):
+    dsn = server.shared().new_dsn()
+    async with Shop(dsn=dsn) as shop:
+        await shop.start("settle")
+    page = await opened("shop.tb", "--run", "r", "--store", dsn)
+    assert (await rows_of(page))[-1] == ("wait approve open role finance", "")
 
 
 async def test_a_retry_keeps_the_failed_attempts(opened):

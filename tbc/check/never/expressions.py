@@ -138,7 +138,7 @@ class Expressions:
             case e.ConstantValue() | e.EnumMember():
                 return self.written_out(node.type, node.span)
             case e.Widen():
-                return self.value(node.value)
+                return self._widened(node)
             case e.Include():
                 self.value(node.value).feed(union := self.node())
                 return self.creates(
@@ -178,6 +178,16 @@ class Expressions:
             return self.constant
         self.constant.feed(node := self.node())
         return self.creates(node, of, span, "this is of type")
+
+    def _widened(self, node: e.Widen) -> Node:
+        """Where an Int in a Map is too large, the failure names its key."""
+        value = part = self.value(node.value)
+        of = node.type
+        while isinstance(of, t.Container) and t.innermost(of) in t.NUMBERS:
+            if isinstance(of, t.MapOf):
+                self._may_quote(self.part(part, Read.OUTLINE), "widening", node.span)
+            of, part = of.item, self.part(part, TAKE_ITEM)
+        return value
 
     def _binary(self, node: e.Binary) -> Node:
         left, right = self.value(node.left), self.value(node.right)
