@@ -98,7 +98,7 @@ def trigger_limits(own: p.Declaration) -> dict[str, int]:
     return {"max_runs_per_day": own.max_runs_per_day, "timeout_ms": own.timeout_ms}
 
 
-def scopes(memory: Iterable[p.Scope]) -> list[str]:
+def scopes(memory: Iterable[p.MemoryAccess]) -> list[str]:
     return sorted(f"{scope.memory} {scope.access}" for scope in memory)
 
 

@@ -416,6 +416,3 @@ def entry_fields(
     """What an item of `calls` or `completed` holds, given its callee's signature."""
     fields = {each.name: each.type for each in parameters} | {"at": TIMESTAMP}
     return fields | {"result": gives} if gives and entry.completed else fields
-
-
-Scope = MemoryAccess

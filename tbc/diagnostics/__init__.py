@@ -21,5 +21,3 @@ __all__ = [
     "render_json",
     "render_text",
 ]
-
-Label = Remark

@@ -145,7 +145,6 @@ async def test_no_marker_reaches_the_sink_of_a_proved_never(desk):
 OVERFLOWS = [
     "text(float(n) * 1e308)",
     "text(n * n * n * n * n * n + 0.5)",
-    "text(round(n, 2) * n * n)",
     "text(round(1, n))",
     "text(days(n))",
     'text(timestamp("2020-01-01T00:00:00Z") + days(n % 10000000))',

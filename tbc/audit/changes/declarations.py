@@ -300,7 +300,7 @@ class _Comparison:
         return f"{', which reaches ' * (bool(notes) and not is_tool)}{', '.join(notes)}"
 
 
-def _scopes(memory: tuple[p.Scope, ...]) -> dict[str, Span]:
+def _scopes(memory: tuple[p.MemoryAccess, ...]) -> dict[str, Span]:
     return {f"{each.memory} {each.access}": each.span for each in memory}
 
 

@@ -19,6 +19,7 @@ from tbc.check.never.paths import (
     Read,
     Store,
     keys_of,
+    members_of,
 )
 from tbc.check.walk import operands
 from tbc.diagnostics import Span
@@ -75,6 +76,7 @@ class Expressions:
 
     def constrain(self, value: Node, field: p.Field, span: Span) -> None:
         """A broken constraint's message may quote the value, or a container's size."""
+        self._name_keys(value, field.type, span)
         rules = (field.format, field.length, field.min, field.max)
         if any(rule is not None for rule in (*rules, field.places, field.pattern)):
             of = field.type
@@ -84,6 +86,16 @@ class Expressions:
                 value = self.part(value, Read.OUTLINE)
             text = f"if it breaks a constraint of `{field.name}`, the failure says so"
             self.fails_with(value, Step(span, text))
+
+    def _name_keys(self, value: Node, of: t.Type, span: Span) -> None:
+        """A Decimal that is too long to store is reported under its Map's key."""
+        for part in members_of(self.graph.program, of) or [of]:
+            if isinstance(part, t.Container):
+                if isinstance(part, t.MapOf) and t.innermost(part) is t.DECIMAL:
+                    text = "if a Decimal in it is too long, the failure names its key"
+                    self.fails_with(self.part(value, Read.OUTLINE), Step(span, text))
+                if isinstance(part.item, t.Container):
+                    self._name_keys(self.part(value, TAKE_ITEM), part.item, span)
 
     def arguments(self, given: Iterable[e.Argument]) -> dict[str, tuple[Node, Span]]:
         return {each.name: (self.value(each.value), each.span) for each in given}
@@ -138,7 +150,7 @@ class Expressions:
             case e.ConstantValue() | e.EnumMember():
                 return self.written_out(node.type, node.span)
             case e.Widen():
-                return self._widened(node)
+                return self.value(node.value)
             case e.Include():
                 self.value(node.value).feed(union := self.node())
                 return self.creates(
@@ -178,16 +190,6 @@ class Expressions:
             return self.constant
         self.constant.feed(node := self.node())
         return self.creates(node, of, span, "this is of type")
-
-    def _widened(self, node: e.Widen) -> Node:
-        """Where an Int in a Map is too large, the failure names its key."""
-        value = part = self.value(node.value)
-        of = node.type
-        while isinstance(of, t.Container) and t.innermost(of) in t.NUMBERS:
-            if isinstance(of, t.MapOf):
-                self._may_quote(self.part(part, Read.OUTLINE), "widening", node.span)
-            of, part = of.item, self.part(part, TAKE_ITEM)
-        return value
 
     def _binary(self, node: e.Binary) -> Node:
         left, right = self.value(node.left), self.value(node.right)

@@ -12,7 +12,7 @@ from tbc.check.never.search import Hop
 from tbc.check.phrases import listing
 from tbc.check.report import Report
 from tbc.check.types import Ref
-from tbc.diagnostics import Label
+from tbc.diagnostics import Remark
 from tbc.diagnostics.check_codes import CheckCode as Code
 
 
@@ -45,19 +45,19 @@ def tell(
         Code.FORBIDDEN_FLOW,
         never.span,
         f"{source} can reach {sink}",
-        *_labels([start, *steps]),
+        *_remarks([start, *steps]),
         hint="\n".join(fixes) or "Pass a value that is not computed from it.",
         is_story=True,
     )
 
 
-def _labels(steps: Sequence[Step]) -> Iterator[Label]:
+def _remarks(steps: Sequence[Step]) -> Iterator[Remark]:
     """One for each line in turn, with all that happens on it."""
     lines = groupby(steps, lambda step: (step.span.path, step.span.line))
     for number, (_, group) in enumerate(lines, 1):
         on_line = list(group)
         texts = dict.fromkeys(step.text for step in on_line)
-        yield Label(on_line[0].span, f"{number}. {'; '.join(texts)}")
+        yield Remark(on_line[0].span, f"{number}. {'; '.join(texts)}")
 
 
 def _fixes(graph: Graph, never: p.Never, hops: Sequence[Hop]) -> Iterator[str]:
