@@ -56,7 +56,7 @@ class _Attempt(Advancer):
     def __init__(self, worker: "Attempts", log: RunLog) -> None:
         self.stop = PacedStop(worker.slots, log.limits.calls_at_once)
         self.trouble: StoredError | None = None
-        self._awaited = log.head.awaited
+        self._log = log
         self._trace: FullTrace | None = None
         if log.head.payloads or log.head.pieces:
             self._trace = FullTrace(worker.setup, log.head)
@@ -68,7 +68,7 @@ class _Attempt(Advancer):
         self, run: StoredRun, error: BaseException, pending: Commit
     ) -> float | None:
         """A caller that is told of a failure may well start another run instead."""
-        if self._awaited and not isinstance(error, asyncio.CancelledError):
+        if self._log.head.awaited and not isinstance(error, asyncio.CancelledError):
             return None
         return super().comeback(run, error, pending)
 
@@ -84,7 +84,7 @@ class _Attempt(Advancer):
             self.stop.request()
         if self.trouble and draft.head.wake != 0:
             draft.set(trouble=self.trouble)
-            if self._awaited and draft.head.status != "paused":
+            if draft.log.head.awaited and draft.head.status != "paused":
                 draft.set(wake=None)
         if draft.log.head.order:
             draft.set(order=None)

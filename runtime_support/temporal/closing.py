@@ -32,10 +32,8 @@ async def close(
         closes = head.updated + retry_for
 
     def settle(draft: Draft) -> bool:
-        if (draft.commits, draft.head.status) != (
-            rows,
-            head.status,
-        ) or draft.head.order:
+        now = draft.head
+        if draft.commits != rows or now.status != head.status or now.order:
             return False
         draft.set(driven=False, wake=closes)
         is_time = closes is not None and closes <= time.time()

@@ -1,7 +1,15 @@
 """Reaches the server, and says in our terms what goes wrong with it."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterable, Mapping
+import time
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Mapping,
+)
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from itertools import islice
@@ -20,17 +28,21 @@ from temporalio.converter import WorkflowSerializationContext
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from ..errors import SetupError, StoreError
+from ..errors import SetupError, StoreError, TbError
 
 T = TypeVar("T")
 
-_KEYS_REFUSED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 _AT_ONCE = 16
+_OUTAGE_SECONDS = 60
 _NEVER = timedelta(days=36_500)
 
 
 class Gone(StoreError):
     """The workflow has closed, or is not there at all."""
+
+
+class Away(StoreError):
+    """The server cannot be reached just now, or is too busy."""
 
 
 class Execution(NamedTuple):
@@ -77,9 +89,18 @@ class Connection:
         try:
             yield await self.client()
         except RPCError as error:
-            kind = SetupError if error.status in _KEYS_REFUSED else StoreError
-            message = f"{self.name}: {error.message}"
-            raise (Gone if _is_gone(error) else kind)(message) from error
+            raise _kind_of(error)(f"{self.name}: {error.message}") from error
+
+    async def patiently(self, call: Callable[[], Awaitable[T]]) -> T:
+        """For what is safe to repeat, and would leave a call in doubt if it failed."""
+        give_up = time.monotonic() + _OUTAGE_SECONDS
+        while True:
+            try:
+                return await call()
+            except Away:
+                if time.monotonic() > give_up:
+                    raise
+            await asyncio.sleep(1)
 
     async def describe(
         self, workflow_id: str, run_id: str = ""
@@ -177,11 +198,23 @@ async def several_at_once(calls: Iterable[Awaitable[T]]) -> list[T]:
     return results
 
 
-def _is_gone(error: RPCError) -> bool:
-    """A missing namespace has the same status as a missing workflow."""
-    return error.status == RPCStatusCode.NOT_FOUND and not any(
-        "NamespaceNotFound" in detail.type_url for detail in error.grpc_status.details
-    )
+def _kind_of(error: RPCError) -> type[TbError]:
+    match error.status:
+        case RPCStatusCode.UNAUTHENTICATED | RPCStatusCode.PERMISSION_DENIED:
+            return SetupError
+        case (
+            RPCStatusCode.UNAVAILABLE
+            | RPCStatusCode.DEADLINE_EXCEEDED
+            | RPCStatusCode.RESOURCE_EXHAUSTED
+            | RPCStatusCode.CANCELLED
+        ):
+            return Away
+        case RPCStatusCode.NOT_FOUND:  # which a missing namespace is too
+            details = (detail.type_url for detail in error.grpc_status.details)
+            return (
+                StoreError if any("NamespaceNotFound" in d for d in details) else Gone
+            )
+    return StoreError
 
 
 def _payloads(event: HistoryEvent) -> list[Payload]:

@@ -51,7 +51,7 @@ async def _next_page(log: RunLog, patience: float) -> None:
         try:
             async with asyncio.timeout(patience / 2):
                 while log.length == length and not log.closed:
-                    await log.advance()
+                    await log.server.patiently(log.advance)
             return
         except TimeoutError:
             waits = await _waits_for_a_worker(log)

@@ -253,8 +253,9 @@ async def read(
     log.execution = Execution(found.id, found.run_id)
     while True:
         events, token = await server.page(log.execution, token, wait=False)
-        for event, value in events:
-            reader.read(event, value)
+        with log.decoding():
+            for event, value in events:
+                reader.read(event, value)
         if not token:
             break
     # Only once the workflow has closed can no worker take up what is queued.

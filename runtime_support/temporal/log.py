@@ -7,8 +7,9 @@ number. So writes are serial, whoever makes them, and none needs a worker.
 import asyncio
 import os
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -97,7 +98,7 @@ class Log(Generic[U]):
         """Read the next page, waiting a while if there is none. Safe to cancel."""
         execution, token = self.execution, self._page
         page = await self.server.page(execution, token, wait=True)
-        try:
+        with self.decoding():
             # Taking an entry twice is harmless, and another task may be doing so too.
             for event, value in page.events:
                 if (self.execution, self._page) != (execution, token):
@@ -105,13 +106,18 @@ class Log(Generic[U]):
                 await self._read(event, value)
                 if self.execution == execution:
                     self.last_event = max(self.last_event, event.event_id)
-        except ValueError as error:
-            raise StoreError(
-                f"cannot read the workflow {execution.workflow_id}: if it is this "
-                f"package's, it was written with another payload codec ({error})"
-            ) from None
         if (self.execution, self._page) == (execution, token) and page.next:
             self._page = page.next
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise StoreError(
+                f"cannot read the workflow {self.execution.workflow_id}: if it is this "
+                f"package's, it was written with another payload codec ({error})"
+            ) from None
 
     def _turn_to(self, execution: Execution) -> None:
         self.execution, self.is_long = execution, False
@@ -189,7 +195,7 @@ class Log(Generic[U]):
         self._sent[entry.token] = update
         try:
             while self.length == entry.number and not self.closed:
-                await self._offer(entry)
+                await self.server.patiently(partial(self._offer, entry))
         except Gone:  # it has been erased
             self.closed = time.time()
         finally:

@@ -10,6 +10,7 @@ from ..durable.code import build_id
 from ..errors import StoreError, UnknownRun
 from . import housekeeping, listing, wire
 from .attempts import Attempts
+from .connection import several_at_once
 from .format_1 import Format1Log
 from .logs import INDEX_LAG
 from .run_log import Draft, RunLog
@@ -58,12 +59,17 @@ class Rounds:
         self, which: str = "ExecutionStatus IN ('Running', 'Terminated')"
     ) -> None:
         """One that was terminated may be one whose conversion was cut short."""
-        logs = self._logs
-        old = listing.query(logs, which, types=(wire.FORMAT_1_RUN,))
-        for workflow_id in [each.id async for each in logs.server.search(old)]:
-            log = await logs.read(RunLog, workflow_id)
+        old = listing.query(self._logs, which, types=(wire.FORMAT_1_RUN,))
+        found = [each.id async for each in self._logs.server.search(old)]
+        await several_at_once(map(self._convert, found))
+
+    async def _convert(self, workflow_id: str) -> None:
+        try:
+            log = await self._logs.read(RunLog, workflow_id)
             if isinstance(log, Format1Log) and not log.closed:
-                await logs.convert(log)
+                await self._logs.convert(log)
+        except StoreError as error:
+            _log.error("cannot convert %s: %s", workflow_id, error)
 
     async def _wake_held_runs(self) -> None:
         """Any worker may get the attempt, so each is woken until one that fits has."""

@@ -24,9 +24,11 @@ from ..errors import (
     Paused,
     RunConflict,
     SetupError,
+    StoreError,
 )
 from ..requests import HumanRequest
 from ..running.clock import SYSTEM_CLOCK
+from ..running.preflight import package_secrets
 from ..running.setup import Launch, Setup
 from ..sources import PACKAGE
 from . import wire
@@ -207,8 +209,7 @@ class TemporalStore(DrivenStore):
             idle = head.trouble or not (goes_on or stays.get(run.status))
             if is_current and (idle or order.accept_changes):
                 draft.give_order(order)
-            if draft.head.wake == 0:
-                _await(setup, draft)
+            _await(setup, draft)
 
         await self.storage.writer.submit(run.id, urge, log=log)
         return True
@@ -229,6 +230,9 @@ class TemporalStore(DrivenStore):
                 if head.trouble or run.status != "paused" or not setup.config.human:
                     break
                 await asker.until_news(log, run)
+                await self.storage.writer.submit(
+                    run.id, partial(_await, setup), log=log
+                )
         finally:
             await asker.stop()
         await show_progress(setup, run)
@@ -238,6 +242,8 @@ class TemporalStore(DrivenStore):
             raise CodeChanged(run.reason or "")
         if run.status == "paused":
             raise Paused(run.id, sorted(run.open_requests, key=_in_program))
+        if run.status not in ENDED and not run.error:
+            raise StoreError(f"run {run.id} is {run.status}: see its worker's log")
         return recovery.outcome_of(run, entry)
 
     # For operators.
@@ -247,7 +253,13 @@ class TemporalStore(DrivenStore):
     ) -> None:
         log = await self._log(run_id)
         call = (await self._loaded(log)).unknown_calls.get(position)
-        if call and SECRETS and (secret := await self._secret_in(log, result)):
+        lacks = len(package_secrets(setup.config).values) < len(SECRETS)
+        if (
+            call
+            and lacks
+            and not log.is_over
+            and (secret := await self._secret_in(log, result))
+        ):
             name = declaration_named(call.name).name
             raise InvalidValue(f"the result of {name} holds the secret {secret}")
         await super().supply(setup, run_id, position, result)
@@ -279,6 +291,9 @@ _STAYS_BEHIND = {
 
 
 def _await(setup: Setup, draft: Draft) -> None:
+    """Tell the worker of the attempt that is under way, or due, who waits for it."""
+    if draft.head.wake != 0:
+        return
     draft.set(awaited=True)
     if setup.options.sinks:
         draft.set(payloads=setup.config.trace_payloads, pieces=setup.options.stream)
