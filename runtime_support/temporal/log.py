@@ -79,8 +79,8 @@ class Log(Generic[U]):
         return self._tokens[entry.number : entry.number + 1] == [entry.token]
 
     @property
-    def is_nearly_full(self) -> bool:
-        return 4 * self.last_event > 3 * self.limits.history_events
+    def is_half_full(self) -> bool:
+        return not self.closed and 2 * self.last_event > self.limits.history_events
 
     def refuse_closed(self) -> None:
         if self.closed:

@@ -281,7 +281,7 @@ class Draft:
         return True
 
     def take_notices(self, now: float, until: float, limit: int) -> list[RequestRow]:
-        if self.log.is_nearly_full:
+        if self.log.is_half_full:
             return []
         hidden = self.log.hidden | self.update.hidden
         rows = [

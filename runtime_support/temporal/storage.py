@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 from functools import partial
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -38,6 +38,8 @@ from .run_log import Draft, RunLog
 from .sessions import Sessions
 from .shared_logs import Founding, Shelf
 from .writing import Writer
+
+_SECONDS_FOR_ROOM = 60
 
 T = TypeVar("T")
 # Adds what only Temporal keeps to the draft of a driver's write.
@@ -222,15 +224,20 @@ class TemporalStorage(Storage):
         return kept.row if kept else None
 
     async def revise(self, request: RequestRow, blobs: Holding) -> bool:
-        def edit(draft: Draft) -> bool | StoreError:
-            if draft.log.is_nearly_full:
-                return StoreError(
-                    f"run {request.run_id} takes no more decisions until the calls "
-                    "under way have finished: its history is nearly full"
-                )
-            return draft.revise(request)
+        run_id, give_up = request.run_id, time.monotonic() + _SECONDS_FOR_ROOM
 
-        return bool(await self.writer.submit(request.run_id, edit, blobs.new))
+        def edit(draft: Draft) -> bool | Literal["full"]:
+            return "full" if draft.log.is_half_full else draft.revise(request)
+
+        # The other half is for the calls under way. Then the workflow continues as new.
+        while (revised := await self.writer.submit(run_id, edit, blobs.new)) == "full":
+            if time.monotonic() > give_up:
+                raise StoreError(
+                    f"run {run_id} takes no more decisions until its calls under way "
+                    "have finished: its history is too long"
+                )
+            await asyncio.sleep(0.25)
+        return bool(revised)
 
     async def inbox(
         self,

@@ -1,6 +1,7 @@
 """Writes to runs. Those that wait for one run together share an entry."""
 
 import asyncio
+import random
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +14,7 @@ from .run_log import Draft, RunLog, RunUpdate
 T = TypeVar("T")
 
 _CONVERSION_NAP = 0.25
+_SHORTEST_NAP, _LONGEST_NAP = 0.02, 0.5
 
 
 class _Job(NamedTuple):
@@ -49,8 +51,7 @@ class Writer:
         """What `edit` gave on the draft that was stored, or None if there is no run.
 
         Edits are made in the order of these calls, each `after` its own errand, which
-        may call it off. One that gives an exception has it raised.
-        `log` is one that is known to be up to date, or nearly.
+        may call it off. `log` is one that is known to be up to date, or nearly.
         """
         loop = asyncio.get_running_loop()
         job = _Job(edit, blobs, after, loop.create_future())
@@ -88,6 +89,7 @@ class Writer:
     async def _commit(
         self, run_id: str, log: RunLog | None, jobs: list[_Job]
     ) -> list[object]:
+        is_drivers, nap = log is not None, _SHORTEST_NAP
         if (log := log or await self.writable(run_id)) is None:
             return [None] * len(jobs)
         wanted = [job.after is None or await job.after() for job in jobs]
@@ -103,3 +105,9 @@ class Writer:
             draft.update.blobs = blobs
             if await log.append(draft.update, draft.standing()):
                 return outcomes
+            # An entry that loses stays in the history, and the driver must not starve.
+            if not is_drivers:
+                await asyncio.sleep(
+                    random.uniform(0, nap := min(2 * nap, _LONGEST_NAP))
+                )
+                await self._logs.run(run_id)
