@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tbc.build.analysis import analyse
+from tbc.check.meaning import Meaning
 from tbc.emit import emit_module
 
 SOURCE = (Path(__file__).parent / "pinned.tb").read_text("utf-8")
@@ -92,3 +93,49 @@ def test_form_does_not_count(old, new):
 )
 def test_meaning_counts(old, new, changed):
     assert changed_by(old, new) == set(changed.split())
+
+
+def golden_digests(old="", new=""):
+    files = sorted((Path(__file__).parent / "golden" / "source").glob("*.tb"))
+    texts = {file.name: file.read_text("utf-8") for file in files}
+    assert any(old in text for text in texts.values())
+    analysis = analyse({n: t.replace(old, new).encode() for n, t in texts.items()})
+    assert not analysis.failed, analysis.diagnostics
+    return {
+        each.ref.name: Meaning(each, module.limits).digest
+        for module in analysis.program.modules.values()
+        for each in module.declarations
+    }
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        ("days(30)", "days(31)", "Window"),
+        ("4.50", "4.5", "Fees"),
+        ("W[0-9]{7}", "W[0-9]{8}", "FindOrder"),
+        ("    read_only\n", "", "FindOrder"),
+        ('default "refund"', 'default "return"', "Reserve Settle"),
+        ("    callable_by skill Settle\n", "", "PayBack"),
+        ("calls(PayBack)", "completed(PayBack)", "PayBack"),
+        ("* 1.2, 2)", "* 1.2, 3)", "Fee"),
+        ("when amount > 50", "when amount > 500", "Settle"),
+        ("        editable amount\n", "        with approvers as 2\n", "Settle"),
+        ("            undo Release(entry)\n", "", "Settle"),
+        ("payments[0]", "payments[-1]", "Settle"),
+        ('as label("customer")', 'as label("tenant")', "Helper"),
+        ("size(result) <= 500", "size(result) <= 50", "Helper"),
+        ("            with person as initiator()\n", "", "Complaint"),
+        ('as "no longer needed"', 'as "unwanted item"', "Reason"),
+        ("by source", "by kind", "Payment"),
+        ('Card as "card"', 'Card as "credit"', "Payment"),
+        ("Text hidden", "Text", "Order"),
+        ("paid is Decimal places 2", "paid is Decimal places 3", "Order"),
+        ("PayBack(order, net)", "PayBack(amount as net, order as order)", ""),
+    ],
+)
+def test_business_data_and_policy_count(old, new, changed):
+    before, after = golden_digests(), golden_digests(old, new)
+    assert {name for name in before if before[name] != after[name]} == {
+        *changed.split()
+    }
