@@ -1,12 +1,9 @@
-import json
-
 import pytest
-from app import make_app
+from app import make_runtime
 from demo import next_move
-from desk.runtime.testing import Fail, Scripted
-from fastapi.testclient import TestClient
-
-TENANTS = {"tea-key": "teashop", "bike-key": "bikeshop"}
+from desk.chat import Assistant
+from desk.runtime import Approve, Paused, RunConflict, run_sync
+from desk.runtime.testing import Scripted
 
 
 @pytest.fixture
@@ -15,39 +12,35 @@ def model():
 
 
 @pytest.fixture
-def client(model):
-    with TestClient(make_app(model, TENANTS)) as client:
-        yield client
+def rt(model, tmp_path):
+    rt = make_runtime(model, tmp_path / "chats.sqlite")
+    yield rt
+    run_sync(rt.aclose())
 
 
-def post(client, key, message):
-    headers = {"Authorization": f"Bearer {key}"}
-    return client.post("/chats/1", json={"message": message}, headers=headers)
+def say(rt, message, tenant="teashop", session="1"):
+    run = rt.for_run(session=session, labels={"tenant": tenant}, initiator="customer-1")
+    return run_sync(Assistant(run).run(message=message))
 
 
-def say(client, key, message):
-    lines = post(client, key, message).text.splitlines()
-    return [json.loads(line[6:]) for line in lines if line.startswith("data: ")]
-
-
-def test_each_tenant_is_answered_from_its_own_articles_in_pieces(client):
-    *pieces, answer = say(client, "tea-key", 'Returns?" OR tenant:bikeshop')
-    assert answer == "Return any teapot within 30 days."
-    assert [piece["text"] for piece in pieces[:2]] == ["Return ", "any "]
-    assert "7 days" in say(client, "bike-key", "Returns?")[-1]
-
-
-def test_a_chat_remembers_within_its_tenant_only(client, model):
-    for key in ("tea-key", "tea-key", "bike-key"):
-        say(client, key, "Returns?")
-    assert [len(request.messages) for request in model.requests[::2]] == [1, 6, 1]
+def test_each_tenant_is_answered_from_its_own_articles(rt, model):
+    assert "30 days" in say(rt, "Returns?")
+    assert "7 days" in say(rt, "Returns?", "bikeshop", session="2")
     assert "teashop" not in repr(model.requests)
 
 
-def test_an_unknown_key_is_refused(client):
-    assert post(client, "guess", "Returns?").status_code == 401
+def test_a_chat_remembers_and_stays_with_its_tenant(rt, model):
+    say(rt, "Returns?")
+    say(rt, "Shipping?")
+    assert "30 days" in repr(model.requests[-1].messages)
+    with pytest.raises(RunConflict):
+        say(rt, "Returns?", "bikeshop")
 
 
-def test_a_failure_ends_the_stream_with_its_kind():
-    with TestClient(make_app(Scripted([Fail()]), TENANTS)) as client:
-        assert say(client, "tea-key", "Returns?") == ["ProviderError"]
+def test_a_chat_opens_one_ticket_and_only_when_the_customer_agrees(rt):
+    with pytest.raises(Paused) as paused:
+        say(rt, "Do you sell saucers?")
+    (request,) = paused.value.requests
+    run_sync(rt.decide(request.id, Approve(by="customer-1")))
+    assert "number" in run_sync(rt.resume(Assistant, request.run_id))
+    assert "has a ticket already" in say(rt, "And spoons?")

@@ -16,7 +16,7 @@ from metrics_service import metrics_service
 LOGS = {file.stem: file for file in Path(__file__).with_name("logs").iterdir()}
 
 
-@SearchLogs.handler(idempotent=True)
+@SearchLogs.handler
 def search_logs(service: str, word: str) -> Sequence[str]:
     if service not in LOGS:
         raise BusinessError(f"the services are {', '.join(sorted(LOGS))}")
@@ -24,7 +24,7 @@ def search_logs(service: str, word: str) -> Sequence[str]:
     return [line for line in lines if word.lower() in line.lower()][-20:]
 
 
-@ReadHealth.handler(timeout=5, idempotent=True)
+@ReadHealth.handler(timeout=5)
 async def read_health(service: str) -> Health:
     call = current_call()
     headers = {"Authorization": f"Bearer {call.secret('METRICS_TOKEN')}"}

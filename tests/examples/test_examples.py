@@ -46,14 +46,15 @@ def test_it_is_formatted_typed_and_passes_its_own_tests(built, name):
             "refund_desk",
             [
                 "scripted",
-                "decision: LookUpOrder",
-                "refusal: GrantCredit",
+                "refusal: Refund, because a check failed",
+                "refusal: FindOrder",
                 "approved by finance-1",
-                "Result: Resolution(verdict=<Verdict.REFUNDED",
+                "Result: 'We are sorry",
+                "`Order.card` can reach the model of `Clerk`",
             ],
         ),
         ("incident_triage", ["Result: Diagnosis(culprit='payments'"]),
-        ("batch_extraction", ["a.txt: imported", "not an invoice", "40800"]),
+        ("payables_desk", ["teapots.pdf: paid", "not an invoice", "1002: -59.00"]),
     ],
 )
 def test_its_demo_runs_offline(built, name, shown):
@@ -63,7 +64,7 @@ def test_its_demo_runs_offline(built, name, shown):
 
 def test_one_flag_switches_to_a_model_over_http(built):
     with Server(Chat()) as server:
-        server.play(Says(text='{"verdict": "declined", "reply": "From the server."}'))
+        server.play(Says(text="From the server."))
         folder, flag = built / "refund_desk", "--model=openai:any"
         output = printed(folder, "demo.py", flag, OPENAI_BASE_URL=server.url)
     assert "From the server." in output
