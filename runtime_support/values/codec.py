@@ -129,8 +129,8 @@ class Codec:
             raise self.mismatch(value)
         return value
 
-    def decode(self, data: object, depth: int = 0, repair: bool = False) -> object:
-        return self.read_all(data, FROM_MODEL if repair else STRICT)
+    def decode(self, data: object) -> object:
+        return self.read_all(data, STRICT)
 
     def encode(self, value: object) -> Json:
         """The JSON form of a checked value, or `InvalidValue` if it is past a limit."""

@@ -16,13 +16,10 @@ from ..errors import BusinessError
 from ..provider import Json
 from .codec import DEEPEST_TYPE, Codec, Definitions, Reading, Writing, explained
 from .constraints import NO_DEFAULT, Constrained, Field
-from .containers import JSON, AnyJson, ListCodec, MapCodec, SomeCodec
-from .containers import OptionalCodec as OptionalCodec
+from .containers import JSON, AnyJson, ListCodec, MapCodec, OptionalCodec, SomeCodec
 from .decimals import DECIMAL
 from .files import FILE
-from .immutable import Some as Some
-from .json_syntax import TOO_DEEP as TOO_DEEP
-from .json_syntax import parse as parse
+from .immutable import Some
 from .mismatch import Mismatch, describe
 from .scalars import BOOLEAN, FLOAT, INT, NOTHING, TEXT, EnumCodec
 from .times import DATE, DURATION, TIMESTAMP
@@ -202,10 +199,8 @@ class Fields(Codec):
             raise _unknown(next(k for k in keywords if k not in values), self.by_name)
         return values
 
-    def decode(
-        self, data: object, depth: int = 0, repair: bool = False
-    ) -> dict[str, object]:
-        return cast(dict[str, object], super().decode(data, depth, repair))
+    def decode(self, data: object) -> dict[str, object]:
+        return cast(dict[str, object], super().decode(data))
 
     def encode(self, value: object) -> dict[str, Json]:
         return cast(dict[str, Json], super().encode(value))

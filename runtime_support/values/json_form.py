@@ -9,7 +9,7 @@ from .codec import Codec, Writing
 from .codecs import SCALARS, codec_for
 from .containers import ListCodec, SomeCodec
 from .immutable import Some
-from .json_syntax import json_text as json_text
+from .json_syntax import json_text
 from .mismatch import Mismatch, describe
 from .records import Record
 from .scalars import TEXT

@@ -7,10 +7,8 @@ from math import isfinite
 from typing import Any, Self
 
 from ..provider import Json
-from .codec import Codec as Codec
-from .codec import Definitions, Reading, Writing
-from .mismatch import Mismatch as Mismatch
-from .mismatch import describe as describe
+from .codec import Codec, Definitions, Reading, Writing
+from .mismatch import Mismatch, describe
 from .work import BITS_KEPT, weighed
 
 # Past this a float no longer says which integer was meant.

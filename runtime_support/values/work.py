@@ -75,7 +75,7 @@ def sized(text: str) -> str:
 
 def weighed(item: T) -> T:
     """An item for a List or Map, which may be a long Int that has just been made."""
-    if type(item) is int and item.bit_length() > BITS_KEPT:
+    if isinstance(item, int) and item.bit_length() > BITS_KEPT:
         spend(item.bit_length() // BITS_KEPT)
     return item
 
