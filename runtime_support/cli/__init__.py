@@ -45,6 +45,8 @@ _COMMANDS = {
     "cancel": _Command(".cancel", "end a stored run for good"),
     "export": _Command(".export", "print a run's journal, for `replay`"),
     "replay": _Command(".replay", "run a recorded run again on this code, offline"),
+    "eval": _Command(".eval", "score a live model on cases, and compare"),
+    "cases": _Command(".cases", "turn stored runs into cases for `eval`"),
     "check-deploy": _Command(".check_deploy", "list the runs this code would hold"),
     "usage": _Command(".usage", "total the runs, tokens and cost"),
     "prune": _Command(".prune", "delete old runs that have ended"),

@@ -32,7 +32,7 @@ _SLIPS = {
 }
 
 
-def read_json(option: str, given: str) -> object:
+def read_json(option: str, given: str, *, first_line: int = 1) -> object:
     """The data of `JSON`, of `@FILE`, or with `@-` of standard input."""
     where = f"{option} {given}" if given.startswith("@") else option
     try:
@@ -45,7 +45,7 @@ def read_json(option: str, given: str) -> object:
     except OSError as error:
         problem = error.strerror or str(error)
     except json.JSONDecodeError as error:
-        problem = _syntax(error)
+        problem = _syntax(error, first_line)
         if given.endswith(".json") and not given.startswith("@"):
             problem += f"; for a file, write @{given}"
     except UnicodeDecodeError as error:
@@ -87,7 +87,7 @@ def _not_a_number(word: str) -> NoReturn:
     raise ValueError(f"{word} is not a number in JSON")
 
 
-def _syntax(error: json.JSONDecodeError) -> str:
+def _syntax(error: json.JSONDecodeError, first_line: int) -> str:
     text, at = error.doc, error.pos
     if not text.strip():
         return "it is empty, and must be JSON"
@@ -96,12 +96,12 @@ def _syntax(error: json.JSONDecodeError) -> str:
     if found in ("}", "]") and text[:at].rstrip().endswith(","):
         cause = f"a comma before the closing {found}"
     near = text[max(at - _SHOWN_AROUND, 0) : at + _SHOWN_AROUND]
-    place = f"line {error.lineno}, column {error.colno}"
+    place = f"line {error.lineno + first_line - 1}, column {error.colno}"
     return f"not valid JSON at {place} ({cause}), near {near!r}"
 
 
 def split_input(
-    data: object, entry: Declaration, plan: Plan, folder: Path
+    data: object, entry: Declaration, plan: Plan, folder: Path, option: str = "--input"
 ) -> tuple[Arguments, dict[str, object]]:
     """The entry's arguments, and the other keys that an agent can draw on."""
     parameters = entry.parameters
@@ -109,7 +109,7 @@ def split_input(
         keys = f" with the keys {', '.join(parameters.by_name)}" * bool(
             parameters.slots
         )
-        raise SetupError(f"--input: expected an object{keys}, got {describe(data)}")
+        raise SetupError(f"{option}: expected an object{keys}, got {describe(data)}")
     inputs = {
         key: data[key]
         for key in data
@@ -129,7 +129,7 @@ def split_input(
         problem = error.message
     if wanted := ", ".join(dict.fromkeys(slot.name for _, slot in plan.wanted)):
         problem += f"; its agents can draw on: {wanted}"
-    raise SetupError(f"--input for {entry!r}: {problem}")
+    raise SetupError(f"{option} for {entry!r}: {problem}")
 
 
 def decoded(fields: Fields, data: object, folder: Path) -> Arguments:

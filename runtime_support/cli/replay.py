@@ -1,6 +1,5 @@
 """`replay`: run a recorded run again on this code, with no model and no handlers."""
 
-import os
 from argparse import ArgumentParser, Namespace
 
 from msgspec.structs import replace
@@ -9,24 +8,17 @@ from ..durable.code import declaration_named
 from ..durable.deploys import fit
 from ..durable.records import OPEN, StoredRun
 from ..durable.replaying import replay
-from ..errors import SetupError, UnknownRun
-from .app import add_runtime_options
-from .option_types import text
+from ..durable.store import Store
 from .output import DONE, print_result
-from .store_option import NoRuns
-from .stored import open_store, store_of
+from .stored import add_run_or_file_argument, run_or_file
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "run", metavar="RUN|FILE", type=text, help="a run's id, or a file from `export`"
-    )
-    add_runtime_options(parser, model=False)
+    add_run_or_file_argument(parser)
 
 
 async def run(options: Namespace) -> int:
-    is_file = os.path.isfile(options.run)
-    recorded = StoredRun.load(options.run) if is_file else await _stored(options)
+    recorded = await run_or_file(options, _unless_held)
     replayed = await replay(recorded)
     if replayed.result is not None:
         result = declaration_named(recorded.entry).result.encode(replayed.result)
@@ -35,14 +27,8 @@ async def run(options: Namespace) -> int:
     return DONE
 
 
-async def _stored(options: Namespace) -> StoredRun:
-    try:
-        async with open_store(options) as rt:
-            store = store_of(rt)
-            stored = await store.run(options.run)
-            if stored.status in OPEN:  # a later build's run is held, though it replays
-                await fit(stored, await store.builds())
-            return stored
-    except (NoRuns, UnknownRun) as error:
-        message = f"there is no file {options.run}, and {error.message}"
-        raise SetupError(message) from None
+async def _unless_held(store: Store, run_id: str) -> StoredRun:
+    stored = await store.run(run_id)
+    if stored.status in OPEN:  # a later build's run is held, though it replays
+        await fit(stored, await store.builds())
+    return stored

@@ -7,17 +7,18 @@ import msgspec
 from ..durable.records import run_fields
 from .files import without_file_data
 from .output import DONE, print_result
-from .stored import add_run_argument, open_store, store_of
+from .stored import add_run_or_file_argument, run_or_file
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_run_argument(parser)
+    add_run_or_file_argument(parser)
     parser.add_argument("--events", action="store_true", help="add its trace")
 
 
 async def run(options: Namespace) -> int:
-    async with open_store(options) as rt:
-        stored = await store_of(rt).run(options.run_id, events=options.events)
+    stored = await run_or_file(
+        options, lambda store, run_id: store.run(run_id, events=options.events)
+    )
     shown = {
         **run_fields(stored),
         "initiator": stored.pin.initiator,

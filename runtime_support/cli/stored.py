@@ -1,16 +1,41 @@
 """What the commands about stored runs have in common."""
 
+import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Awaitable, Callable
 
+from ..durable.records import StoredRun
 from ..durable.store import Store
+from ..errors import SetupError, UnknownRun
 from ..hosting.runtime import Runtime
 from .app import add_runtime_options, load_app, with_store
 from .option_types import text
+from .store_option import NoRuns
 
 
 def add_run_argument(parser: ArgumentParser, *, model: bool = False) -> None:
     parser.add_argument("run_id", metavar="RUN", type=text, help="the run's id")
     add_runtime_options(parser, model=model)
+
+
+def add_run_or_file_argument(parser: ArgumentParser) -> None:
+    about = "a run's id, or a file from `export`"
+    parser.add_argument("run", metavar="RUN|FILE", type=text, help=about)
+    add_runtime_options(parser, model=False)
+
+
+async def run_or_file(
+    options: Namespace, read: Callable[[Store, str], Awaitable[StoredRun]]
+) -> StoredRun:
+    """`read` takes it from a store, if it is no file."""
+    if os.path.isfile(options.run):
+        return StoredRun.load(options.run)
+    try:
+        async with open_store(options) as rt:
+            return await read(store_of(rt), options.run)
+    except (NoRuns, UnknownRun) as error:
+        message = f"there is no file {options.run}, and {error.message}"
+        raise SetupError(message) from None
 
 
 def open_store(options: Namespace) -> Runtime:

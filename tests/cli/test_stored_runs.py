@@ -129,6 +129,7 @@ def test_an_exported_run_replays_without_the_app(desk, compile_tb):
     (desk.folder / "piped.json").write_text(exported, "utf-8")
     for run in ("r1", "saved.json", "piped.json"):
         assert desk("replay", run, "--store=runs.db").json["result"] == 250
+    assert desk("show", "saved.json").json["result"] == 250
     assert "there is no file r2" in desk("replay", "r2", status=2).err
     other = SOURCE.replace("order as order", "order as copy order { cents as 1 }", 1)
     desk.install(compile_tb(other))
