@@ -6,10 +6,12 @@ import pytest
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from tbc.build.analysis import analyse
 from tests.importers.harness import (
     INT,
     TEXT,
     description,
+    import_openapi,
     json_of,
     list_of,
     load_openapi,
@@ -186,3 +188,25 @@ async def test_a_reply_that_would_need_a_guess_is_shown_instead(api, reply):
     with pytest.raises(api.runtime.OutcomeUnknown, match="succeeded") as raised:
         await api.call(api.run(api.Client()), "PutRead", body=reply)
     assert reply.replace(" ", "") in str(raised.value)
+
+
+def test_a_program_can_use_an_open_enum_and_an_optional_file(tmp_path):
+    form = {"schema": record(note=TEXT, scan={**TEXT, "format": "binary"})}
+    upload = {
+        "requestBody": {"content": {"multipart/form-data": form}},
+        "responses": {"200": json_of(FIELDS["state"])},
+    }
+    source = import_openapi(tmp_path, description({"/a": {"post": upload}})).source
+    source += """
+function IsDone
+    takes state as PostAResultOrUnlisted
+    gives Boolean
+    do
+        give state == PostAResult.done
+
+agent Clerk
+    responsibility "File a note."
+    uses PostA
+"""
+    diagnostics = analyse({"a.tb": source.encode()}).diagnostics
+    assert [each.message for each in diagnostics if each.severity == "error"] == []
