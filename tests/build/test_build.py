@@ -131,7 +131,7 @@ def test_a_change_to_the_support_library_empties_the_cache(project, monkeypatch)
     copy = shutil.copytree(cache.resources.RUNTIME_SUPPORT, project / "library")
     monkeypatch.setattr(cache.resources, "RUNTIME_SUPPORT", copy)
     before = cache.compiler_digest.__wrapped__()
-    edit(copy / "tb.py", "import", "import ")
+    edit(copy / "errors.py", "import", "import ")
     assert cache.compiler_digest.__wrapped__() != before
 
 
