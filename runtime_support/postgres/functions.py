@@ -175,7 +175,8 @@ BEGIN
         cost = CASE WHEN j.input_tokens IS NULL THEN cost ELSE j.cost END
         WHERE key = of_run;
     IF j.status IN ('done', 'failed', 'stopped') THEN
-        PERFORM tbc_withdraw(of_run, NULL, j.now);
+        PERFORM tbc_withdraw(of_run, NULL, j.now) FROM tbc_requests
+            WHERE run = of_run LIMIT 1;
     -- Workers look by themselves once in `lost_after`.
     ELSIF j.status = 'held' OR j.wake < j.now + extract(epoch FROM lost_after) THEN
         NOTIFY {CHANNEL};
@@ -258,6 +259,21 @@ BEGIN
         outcomes := outcomes || outcome || ' ';
     END LOOP;
     RETURN outcomes;
+END $$;
+
+-- Most changes only add a row. Null if this one needs `tbc_write` after all.
+CREATE FUNCTION tbc_append(
+    of_id text, by_claim text, number int, last_event int, events text, changes text,
+    lost_after interval
+) RETURNS text {_PLPGSQL} AS $$
+BEGIN
+    WITH fenced AS (
+        UPDATE tbc_runs SET lease = clock_timestamp() + lost_after, commits = number + 1
+        WHERE id = of_id AND claim = by_claim AND commits = number
+            AND status || '' = 'running' RETURNING key
+    ) INSERT INTO tbc_journal
+        SELECT key, number, last_event, by_claim, events, changes FROM fenced;
+    RETURN CASE WHEN FOUND THEN 'written' END;
 END $$;
 
 CREATE FUNCTION tbc_cancel(of_id text, at float8) RETURNS text {_PLPGSQL} AS $$

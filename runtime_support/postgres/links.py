@@ -1,5 +1,4 @@
-"""Connections. Each statement is a transaction of its own, and none is prepared, so a
-transaction pooler may send it anywhere."""
+"""Connections. Each statement is a whole transaction, so it passes through a pooler."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -116,3 +115,8 @@ class Link:
 def fetch(db: Connection, query: str, values: Values = None) -> list[tuple[Any, ...]]:
     cursor = db.execute(query, values)
     return cursor.fetchall() if cursor.description else []
+
+
+def is_direct(db: Connection) -> bool:
+    """A pooler greets its clients with a process id of its own making."""
+    return fetch(db, "SELECT pg_backend_pid()") == [(db.info.backend_pid,)]

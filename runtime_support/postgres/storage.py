@@ -33,7 +33,7 @@ from .claims import Claim, Claims
 from .links import Link, Server, Values, fetch
 from .queries import run_row
 from .waking import Waker
-from .writing import Job, Writer, about_claim, job_for, label_pairs
+from .writing import Job, Writer, label_pairs
 
 _CONNECTIONS = 4  # for all but the commits, the leases and listening
 # Nobody can use a table while it is rewritten, and this much takes a few seconds.
@@ -77,7 +77,7 @@ class PostgresStorage(Storage):
         claim.in_database, won = True, False
         try:
             alone = len(self._claims.held) == 1
-            job = about_claim("claim", claim)
+            job = Job(claim, "claim")
             outcome: Outcome = await self._writes.submit(job, alone=alone)
             won = outcome == "written"
             claim.in_database = won
@@ -93,14 +93,14 @@ class PostgresStorage(Storage):
         claim = self._claims.held.pop(run_id)
         if claim.in_database:  # if this fails, the lease runs out
             alone = not self._claims.held
-            releasing = self._writes.submit(about_claim("release", claim), alone=alone)
+            releasing = self._writes.submit(Job(claim, "release"), alone=alone)
             releasing.add_done_callback(asyncio.Future.exception)
 
     def write(self, change: Change, *, alone: bool = False) -> asyncio.Future[Outcome]:
         # A run that is stored for a worker has no driver, whoever else has its id.
         admitted = change.new and change.new.status == "accepted"
         claim = Claim(change.run_id) if admitted else self._claims.held[change.run_id]
-        return self._writes.submit(job_for(change, claim), alone=alone)
+        return self._writes.submit(Job(claim, change), alone=alone)
 
     async def due(self, now: float, build: str | None, limit: int) -> Due:
         self._waker.looking()

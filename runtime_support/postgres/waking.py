@@ -15,7 +15,7 @@ from typing import Any
 
 from ..errors import StoreError
 from .functions import CHANNEL
-from .links import Connection, Link, Server, Values, fetch
+from .links import Connection, Link, Server, Values, is_direct
 
 _POLL_SECONDS = 0.25
 _SECONDS_TO_STOP = 0.5
@@ -90,8 +90,7 @@ class Waker:
         link.close()
 
     def _hear(self, db: Connection, stop: threading.Event) -> None:
-        # A pooler greets its clients with a process id of its own making.
-        if fetch(db, "SELECT pg_backend_pid()") != [(db.info.backend_pid,)]:
+        if not is_direct(db):
             return
         db.execute(f"LISTEN {CHANNEL}")
         self._listening = True

@@ -4,7 +4,7 @@ import selectors
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import psycopg
@@ -16,7 +16,7 @@ from ..durable.driver.threads import QUICK_SECONDS, Temporary
 from ..durable.encoding import encode
 from ..errors import StoreError
 from .claims import Claim
-from .links import Connection, Link, Server, fetch
+from .links import Connection, Link, Server, fetch, is_direct
 
 # Longer than a failover takes, since a commit may hold the only record of a result.
 _PATIENCE_SECONDS = 120.0
@@ -25,9 +25,21 @@ _MOST_BYTES_AT_ONCE = 16 << 10  # a socket takes this much without waiting
 
 
 class Job(NamedTuple):
-    text: bytes  # a `tbc_job`, as JSON
     claim: Claim
-    rests: bool  # if it is written, the claim is given up
+    what: Change | Literal["claim", "release"]
+
+    @property
+    def rests(self) -> bool:
+        """If it is written, the claim is given up."""
+        what = self.what
+        return what.rest is not None if isinstance(what, Change) else what == "release"
+
+    def as_json(self) -> bytes:
+        """A `tbc_job`."""
+        what = self.what
+        fields = _fields(what) if isinstance(what, Change) else {"action": what}
+        fields.update(id=self.claim.run_id, claim=self.claim.token)
+        return msgspec.json.encode(fields)
 
 
 def label_pairs(labels: Mapping[str, str]) -> list[str] | None:
@@ -37,18 +49,8 @@ def label_pairs(labels: Mapping[str, str]) -> list[str] | None:
     ] or None
 
 
-def about_claim(action: str, claim: Claim) -> Job:
-    fields = {"action": action, "id": claim.run_id, "claim": claim.token}
-    return Job(msgspec.json.encode(fields), claim, action == "release")
-
-
-def job_for(change: Change, claim: Claim) -> Job:
-    fields: dict[str, Any] = {
-        "id": change.run_id,
-        "claim": claim.token,
-        "now": change.now,
-        "commits": change.commits,
-    }
+def _fields(change: Change) -> dict[str, Any]:
+    fields: dict[str, Any] = {"now": change.now, "commits": change.commits}
     if row := change.row:
         fields.update(last_event=row.last_event, events=row.events, changes=row.changes)
     if new := change.new:
@@ -76,14 +78,20 @@ def job_for(change: Change, claim: Claim) -> Job:
             "labels": encode(session.labels),
             "label_pairs": label_pairs(session.labels),
         }
-    return Job(msgspec.json.encode(fields), claim, rest is not None)
+    return fields
 
 
 class Writer(Link):
     def __init__(self, server: Server, lost_after: float) -> None:
         super().__init__(server)
-        self._query = f"SELECT tbc_write(%s::json, '{lost_after} seconds')"
-        self._raw_query = self._query.replace("%s", "$1").encode()
+        lease = f"interval '{lost_after} seconds'"
+        self._query = f"SELECT tbc_write(%s::json, {lease})"
+        append = f"SELECT tbc_append($1, $2, $3, $4, $5, $6, {lease})"
+        self._statements = {
+            b"tbc_write": self._query.replace("%s", "$1").encode(),
+            b"tbc_append": append.encode(),
+        }
+        self._prepared: bool | None = None  # None until this connection is asked
         self._selector: selectors.BaseSelector | None = None
         self._result: PGresult | None = None
         # The job that `commit_at_once` sent and gave up waiting for, and when.
@@ -91,15 +99,17 @@ class Writer(Link):
 
     def commit(self, jobs: Sequence[Job]) -> Sequence[object]:
         done = (self._sent and self._answer(None)) or []
-        rest = _chunks(jobs[len(done) :])
+        rest = _chunks([(job, job.as_json()) for job in jobs[len(done) :]])
         return [*done, *(outcome for some in rest for outcome in self._commit(some))]
 
-    def _commit(self, jobs: Sequence[Job]) -> Sequence[object]:
-        text = f"[{b','.join(job.text for job in jobs).decode()}]"
+    def _commit(self, encoded: Sequence[tuple[Job, bytes]]) -> Sequence[object]:
+        jobs, texts = zip(*encoded, strict=True)
 
         def send(db: Connection) -> Sequence[object]:
+            if self._prepared is None:
+                self._prepare(db)
             sent = time.monotonic()
-            [(outcomes,)] = fetch(db, self._query, [text])
+            [(outcomes,)] = fetch(db, self._query, [f"[{b','.join(texts).decode()}]"])
             return _noted(jobs, outcomes, sent)
 
         try:
@@ -108,15 +118,31 @@ class Writer(Link):
             if len(jobs) == 1 or isinstance(error, Temporary):
                 return [StoreError(error.message) for _ in jobs]
         # One run's fault must not be the others'.
-        return [outcome for job in jobs for outcome in self._commit([job])]
+        return [outcome for one in encoded for outcome in self._commit([one])]
+
+    def _prepare(self, db: Connection) -> None:
+        """Only a connection of our own keeps a prepared statement."""
+        if direct := is_direct(db):
+            for name, statement in self._statements.items():
+                db.execute(b"PREPARE %b AS %b" % (name, statement))
+        self._prepared = direct
 
     def commit_at_once(self, job: Job) -> Sequence[object] | None:
         """Below psycopg's cursors, since those cannot stop waiting for an answer."""
-        if self.db is None or len(job.text) > _MOST_BYTES_AT_ONCE:
+        change = job.what
+        if isinstance(change, Change) and (row := change.only_row):
+            name, fields = b"tbc_append", (change.run_id, job.claim.token, *row)
+            values = [str(field).encode() for field in fields]
+        else:
+            name, values = b"tbc_write", [b"[%b]" % job.as_json()]
+        if self.db is None or sum(map(len, values)) > _MOST_BYTES_AT_ONCE:
             return None
         connection, self._sent = self.db.pgconn, (job, time.monotonic())
         try:
-            connection.send_query_params(self._raw_query, [b"[%b]" % job.text])
+            if self._prepared:
+                connection.send_query_prepared(name, values)
+            else:
+                connection.send_query_params(self._statements[name], values)
             if connection.flush():
                 raise psycopg.OperationalError
         except psycopg.Error:
@@ -125,7 +151,7 @@ class Writer(Link):
         return self._answer(2 * QUICK_SECONDS)
 
     def _answer(self, seconds: float | None) -> list[str] | None:
-        """None if it is late, or is an error: `commit` sees to both."""
+        """None if it is late, an error or no outcome: `commit` sees to those."""
         assert self.db and self._sent
         connection, (job, sent) = self.db.pgconn, self._sent
         try:
@@ -144,24 +170,24 @@ class Writer(Link):
             self.close()
             return None
         result, self._result, self._sent = self._result, None, None
-        if result is None or result.status != ExecStatus.TUPLES_OK:
-            return None
-        return _noted([job], bytes(result.get_value(0, 0) or b"").decode(), sent)
+        succeeded = result and result.status == ExecStatus.TUPLES_OK
+        outcome = result.get_value(0, 0) if result and succeeded else None
+        return _noted([job], bytes(outcome).decode(), sent) if outcome else None
 
     def close(self) -> None:
         if self._selector:
             self._selector.close()
-        self._selector = self._sent = None
+        self._selector = self._sent = self._prepared = None
         super().close()
 
 
-def _chunks(jobs: Sequence[Job]) -> Iterator[Sequence[Job]]:
+def _chunks(jobs: Sequence[tuple[Job, bytes]]) -> Iterator[Sequence[tuple[Job, bytes]]]:
     start = size = 0
-    for index, job in enumerate(jobs):
-        size += len(job.text)
+    for index, (_, text) in enumerate(jobs):
+        size += len(text)
         if size > _MOST_BYTES_A_STATEMENT and index > start:
             yield jobs[start:index]
-            start, size = index, len(job.text)
+            start, size = index, len(text)
     if jobs:
         yield jobs[start:]
 

@@ -24,9 +24,7 @@ _APPEND = (
 
 def append(change: Change, db: Connection) -> Outcome | None:
     """Most changes only add a row, in one statement. None if this one needs `apply`."""
-    row = change.row
-    more = change.new or change.rest or change.opened or change.withdrawn
-    if row is None or more or change.session or change.blobs.digests:
+    if (row := change.only_row) is None:
         return None
     number, last_event, events, texts = row
     values = number, last_event, checksum(events, texts), events, texts, change.run_id

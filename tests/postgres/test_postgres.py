@@ -140,6 +140,19 @@ async def test_a_write_whose_answer_was_lost_is_made_once(host, monkeypatch):
     assert await host.run.for_run(id="later").start(host.bank.fetch, id="7")
 
 
+@pytest.mark.parametrize("pooled", [False, True])
+async def test_a_lone_run_commits_without_a_thread(host, monkeypatch, pooled):
+    if pooled:
+        through_the_pooler(host)
+    writing = host.desk.module("runtime.postgres.writing")
+    for module in (writing, host.desk.module("runtime.durable.driver.threads")):
+        monkeypatch.setattr(module, "QUICK_SECONDS", 10)
+    await host.start(host.bank.Reader, id="7")
+    monkeypatch.delattr(writing.Writer, "commit")
+    assert "gold" in await host.bank.Reader(run := host.run.for_run()).run(id="é\x00")
+    assert (await host.testing.replay(await run.store.run(run.id))).status == "done"
+
+
 async def test_a_run_waits_for_a_locked_row_without_holding_the_loop(host):
     import psycopg
 

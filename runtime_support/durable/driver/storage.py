@@ -114,6 +114,12 @@ class Change(msgspec.Struct, kw_only=True):
     session: SessionRow | None = None
     session_blobs: Holding = NO_BLOBS
 
+    @property
+    def only_row(self) -> JournalRow | None:
+        """The row, if that is all. Most changes are such."""
+        more = self.new or self.rest or self.opened or self.withdrawn or self.session
+        return None if more or self.blobs.digests else self.row
+
 
 Outcome: TypeAlias = Literal[
     "written",
