@@ -38,8 +38,8 @@ class Job(NamedTuple):
         """A `tbc_job`."""
         what = self.what
         fields = _fields(what) if isinstance(what, Change) else {"action": what}
-        fields.update(id=self.claim.run_id, claim=self.claim.token)
-        return msgspec.json.encode(fields)
+        whose = {"id": self.claim.run_id, "claim": self.claim.token}
+        return msgspec.json.encode({**fields, **whose})
 
 
 def label_pairs(labels: Mapping[str, str]) -> list[str] | None:

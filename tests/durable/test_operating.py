@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 import threading
 from contextlib import asynccontextmanager
 
@@ -11,6 +12,7 @@ from tests.durable.back_ends import Gate
 
 FOR_EVER = float("inf")
 NEW_CONTEXT = ("context as line", 'context as "other"')
+ECHO = "skill Echo\n    takes line as Text\n    gives Text\n    do\n        give line\n"
 
 
 @asynccontextmanager
@@ -44,6 +46,24 @@ async def test_a_worker_drives_what_a_caller_with_no_handlers_started(sql):
         await host.decide(*(await reaches(thin.store, "r", "paused")).open_requests)
         assert (await reaches(thin.store, "r", "done")).result == "paid 7"
     assert worker.attempts["done"] == 1 and host.calls == ["LookUp 7", "Pay 7 500"]
+
+
+async def test_a_context_that_exits_puts_off_only_its_run(host, caplog):
+    async def context(run):
+        if run.id == "before":
+            sys.exit(2)
+        yield run.id
+        sys.exit(3)
+
+    rt = await host.runtime()
+    for run_id in ("before", "after"):
+        await rt.for_run(id=run_id).start(host.bank.fetch, id=run_id)
+    opener = host.desk.module("runtime.durable.contexts").context_opener(context)
+    async with working(host, context=opener):
+        await reaches(rt.store, "after", "done")
+    assert (await rt.store.summary("before")).status == "accepted"
+    assert "tried again in 1 s: the context raised SystemExit: 2" in caplog.text
+    assert "the context of run after failed to close" in caplog.text
 
 
 async def test_a_stopping_worker_finishes_its_call_and_leaves_the_rest(sql):
@@ -106,6 +126,27 @@ async def test_a_held_run_is_logged_once_and_goes_on_where_it_fits(sql, caplog):
             assert (await reaches(store, "r", "done")).result == "a approved"
     [logged] = [r.getMessage() for r in caplog.records if r.levelno >= logging.WARNING]
     assert logged.startswith("run r is held") and new.calls == []
+
+
+async def test_code_that_lacks_a_tool_leaves_its_call_to_code_that_has_it(host):
+    host.handler_options, gate = {"idempotent": True}, Gate()
+    host.before["a"] = gate
+    rt = await host.runtime()
+    await rt.for_run(id="r").start(host.bank.note_all, lines=["a"])
+    async with working(host) as worker:
+        await gate.reached.wait()
+        await worker.stop(0)
+    body = "    uses {0}\n    do\n        parallel {0}\n            each line in lines"
+    new = host.deploy(
+        (body.format("Note"), body.format("Echo")),
+        ("strategy Hurry", f"{ECHO}\nstrategy Hurry"),
+    )
+    new.options["handlers"] = []
+    async with working(new):
+        await reaches(rt.store, "r", "held")
+    host.before.clear()
+    async with working(host):
+        assert (await reaches(rt.store, "r", "done")).result == ["a"]
 
 
 async def test_a_backlog_of_one_kind_does_not_keep_a_new_run_waiting(sql):

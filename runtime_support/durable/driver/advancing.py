@@ -20,7 +20,8 @@ from ...running.terminal import one_line
 from ..records import Commit, RunSummary, Status, StoredRun
 from ..store import OpenContext
 from .attempts import Attendant
-from .runner import Claim, Runner
+from .claims import Claim
+from .runner import Runner
 from .stopping import GracefulStop
 from .storage import Change, Rest
 
@@ -73,6 +74,7 @@ class Advancer:
                 if not (claim.log and claim.log.rested):
                     await self.put_off(run_id, error)
                     return "interrupted"
+                _log.exception("the context of run %s failed to close", run_id)
         assert claim.log
         if (status := claim.log.run.status) != "interrupted":
             self._delays.pop(run_id, None)
@@ -103,6 +105,9 @@ class Advancer:
                     )
             except RunConflict as error:
                 _log.warning("%s", error.message)
+            except Exception:
+                if not (claim.log and claim.log.rested):  # or `comeback` has seen to it
+                    raise
 
     def comeback(
         self, run: StoredRun, error: BaseException, pending: Commit

@@ -4,63 +4,32 @@ import asyncio
 import weakref
 from collections.abc import Sequence
 from contextlib import suppress
-from types import TracebackType
 
 from msgspec.structs import replace
 
 from ...declared.declarations import Declaration
-from ...errors import CodeChanged, RunConflict, StoreError, UnknownRun
-from ...running.preflight import check_launch, plan_for
+from ...errors import CodeChanged, RunConflict, UnknownRun
+from ...running.preflight import check_launch
 from ...running.setup import Launch, Setup
-from .. import deploys, recovery
+from .. import recovery
 from ..code import build_id, declaration_named
-from ..launches import Move, StoredLaunch
-from ..records import FINAL, Chained, Commit, Status, StoredRun
-from ..replaying import Rehearsal, repeat, show_progress
+from ..launches import StoredLaunch
+from ..records import FINAL, Chained, Status, StoredRun
+from ..replaying import Rehearsal, repeat
 from ..store import Admission
 from ..stored_errors import StoredError
 from . import sessions
 from .attempts import Attendant, DecidedMeanwhile, ParkedAttempts, StoredAttempt
 from .blobs import Chains
+from .claims import Claim
 from .commits import Committer, conflict
 from .inbox import Inbox
 from .loading import LoadedRun, Loader
+from .preparing import hold, launch_today, move, prepare
 from .storage import Rest, Scope, SessionRow, Storage
 
 # An owner lets go just after its last commit, and a quick caller can come in between.
 _LETTING_GO_NAPS = (0.001, 0.004, 0.015, 0.06, 0.25)
-
-
-class Claim:
-    """`async with` this to give the claim up, once the run's last write is done."""
-
-    def __init__(self, storage: Storage, run_id: str, driven: set[str]) -> None:
-        self.run_id = run_id
-        self.log: Committer | None = None
-        self._storage = storage
-        self._driven = driven
-        driven.add(run_id)
-
-    def committer(self, setup: Setup, loaded: LoadedRun) -> Committer:
-        self.log = Committer(self._storage, loaded, setup.config.clock, self._driven)
-        return self.log
-
-    async def __aenter__(self) -> "Claim":
-        return self
-
-    async def __aexit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        try:
-            if self.log:
-                with suppress(StoreError):  # whoever made the write has been told
-                    await self.log.flush()
-        finally:
-            self._driven.discard(self.run_id)
-            self._storage.release(self.run_id)
 
 
 class Runner:
@@ -188,15 +157,16 @@ class Runner:
                 if parked.unpark(setup, attendant, await self.loader.row(claim.run_id)):
                     claim.log = parked.log
                     return await parked.drive()
+        builds = await self.builds()
         while True:
             loaded = await self.loader.run(claim.run_id)
             run, log = loaded.run, claim.committer(setup, loaded)
             if recovery.is_over(run, retry):
                 return await repeat(setup, declaration_named(run.entry), run)
             try:
-                launch = await self._prepare(setup, log, retry, accept_changes)
+                launch = await prepare(setup, log, builds, retry, accept_changes)
             except CodeChanged as error:
-                await _hold(log, loaded, error)
+                await hold(log, loaded, error)
                 raise
             session = await self._session_of(log)
             with suppress(DecidedMeanwhile):
@@ -217,68 +187,14 @@ class Runner:
                 raise recovery.outcome_unknown(run, calls)
             again = [*recovery.failed_effects(run, retry), *(calls if retry else ())]
             try:
-                await self._move(setup, log, _launch(setup, run), again, accept_changes)
+                launch, builds = launch_today(setup, run), await self.builds()
+                await move(setup, log, builds, launch, again, accept_changes)
             except CodeChanged as error:
-                await _hold(log, loaded, error)
+                await hold(log, loaded, error)
                 raise
             await self._session_of(log)
             waiting = run.status in ("accepted", "paused")
             await log.rest(Rest(run.status if waiting else "interrupted", 0))
-
-    async def _prepare(
-        self, setup: Setup, log: Committer, retry: bool, accept_changes: bool
-    ) -> Launch:
-        """The launch for the next attempt, whose first commit is now pending."""
-        run, launch = log.run, _launch(setup, log.run)
-        if not run.credits:  # whoever stored it may have had no models
-            plan = plan_for(setup.config, launch.entry, None, setup.options.provider)
-            limits = launch.limits.lowest(plan.limits)
-            with_model = launch.with_model | plan.with_model
-            launch = replace(launch, limits=limits, with_model=with_model)
-        calls = recovery.unsafe_calls(run.unknown_calls, setup.config)
-        if calls and not retry:
-            await show_progress(setup, run)
-            # Without its handler, nobody can tell whether a call is safe to repeat.
-            plan_for(
-                setup.config, launch.entry, launch.with_model, setup.options.provider
-            ).check(setup.config, launch)
-            error = recovery.outcome_unknown(run, calls)
-            if run.status != "unknown":
-                log.pending = Commit(error=StoredError.of(error))
-                log.pending.abandoned = run.abandoned
-                await log.rest(Rest("unknown"))
-            raise error
-        again = [*recovery.failed_effects(run, retry), *calls]
-        await self._move(setup, log, launch, again, accept_changes)
-        return launch
-
-    async def _move(
-        self,
-        setup: Setup,
-        log: Committer,
-        launch: Launch,
-        again: Sequence[str],
-        accept_changes: bool,
-    ) -> None:
-        """Void the effects to try `again`, and bring the run onto this code."""
-        run, builds = log.run, await self.builds()
-        pending, ending = recovery.retrying(run, again), (run.error, run.outage_since)
-        run.apply(pending)
-        run.error, run.outage_since = ending  # a worker asks how long that has lasted
-        await deploys.fit(
-            run,
-            builds,
-            accept_changes=accept_changes,
-            config=setup.config,
-            launch=launch,
-        )
-        move, pin = Move.to(launch), run.pin
-        if move != Move(pin.code, pin.with_model, pin.limits):
-            pending.move = move
-        later = move.code == pin.code and deploys.is_from_a_later_build(run, builds)
-        if run.build != build_id() and not later:
-            pending.build = build_id()
-        log.pending = pending
 
     async def _session_of(self, log: Committer) -> SessionRow | None:
         """The run's session, which a retry of a failed run opens again."""
@@ -367,15 +283,3 @@ def _new_run(
         pin=pin,
     )
     return LoadedRun(run)
-
-
-def _launch(setup: Setup, run: StoredRun) -> Launch:
-    entry = declaration_named(run.entry)
-    plan = plan_for(setup.config, entry, None, setup.options.provider)
-    return run.pin.launch(plan.with_model)
-
-
-async def _hold(log: Committer, loaded: LoadedRun, why: CodeChanged) -> None:
-    """Leave the run to other code, if it is one that goes on by itself."""
-    if loaded.wake is not None or log.run.status in ("paused", "held"):
-        await log.mark(Rest("held", None, None, str(why), build_id()))
