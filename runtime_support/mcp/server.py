@@ -83,7 +83,7 @@ def mcp_server(
                 raise SetupError(
                     f"for_call gave a {type(given).__name__}, not a Runtime"
                 )
-        except Exception:
+        except (Exception, SystemExit):
             _log.exception("for_call failed")
             return _refusal("Nothing ran. The server's log says why.")
         run = given.for_run()

@@ -6,6 +6,7 @@ allows five. Transfers wait for approval over both deploys. Samples are rationed
 """
 
 import asyncio
+import itertools
 import json
 import os
 import random
@@ -14,7 +15,7 @@ import signal
 import sys
 import time
 from collections import Counter, deque
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -143,32 +144,43 @@ class Trial:
     # The faults.
 
     async def go_through_faults(self):
-        share = len(self.events) // len(self.faults) + 1
-        for number, fault in enumerate(self.faults):
-            effects = len(self.effects("Note", "Pay"))
-            self.queue += self.events[number * share : (number + 1) * share]
-            while (
-                self.queue and len(self.effects("Note", "Pay")) < effects + share // 2
-            ):
-                await asyncio.sleep(0.01 + share / 5000)
+        """Half of a fault's share of the events comes before it, and half with it."""
+        half = len(self.events) // (2 * len(self.faults)) + 1
+        batches = (self.events[n * half : (n + 1) * half] for n in itertools.count())
+        for fault in self.faults:
+            self.queue += next(batches)
+            while self.queue:
+                await asyncio.sleep(0.02)
+            self.queue += next(batches)
             await fault()
             self.tally[fault.__name__] += 1
             await self.settle_unknown_calls()
 
+    @asynccontextmanager
+    async def paying(self):
+        """The number of a replica that has paid, and has yet to hear that it has."""
+        (hold := self.ledger.with_suffix(".hold")).touch()
+        earlier = len(self.effects("Pay"))
+        while not (new := self.effects("Pay")[earlier:]):
+            await asyncio.sleep(0.05)
+        yield [replica.process.pid for replica in self.replicas].index(new[0]["pid"])
+        hold.unlink()
+
     async def kill(self):
-        victim = self.chance.randrange(REPLICAS)
-        self.replicas[victim].process.kill()
+        async with self.paying() as victim:
+            self.replicas[victim].process.kill()
         self.replicas[victim] = await self.start()
 
     async def freeze(self):
         """Until it has lost its runs. It wakes believing that it has them."""
-        process = self.chance.choice(self.replicas).process
-        process.send_signal(signal.SIGSTOP)
+        async with self.paying() as victim:
+            (process := self.replicas[victim].process).send_signal(signal.SIGSTOP)
         await asyncio.sleep(2 * self.lost_after)
         process.send_signal(signal.SIGCONT)
 
     async def crash_database(self):
-        await asyncio.to_thread(self.database.stop)
+        async with self.paying():
+            await asyncio.to_thread(self.database.stop)
         await asyncio.to_thread(self.database.start)
 
     async def deploy(self):

@@ -9,6 +9,7 @@ from desk.runtime import Runtime, current_call
 from desk.runtime.postgres import PostgresStore
 
 LEDGER = os.open(os.environ["LEDGER"], os.O_WRONLY | os.O_APPEND)
+HOLD = os.environ["LEDGER"] + ".hold"
 
 
 def handler(tool, idempotent=False):
@@ -19,8 +20,12 @@ def handler(tool, idempotent=False):
             "run": call.run_id,
             "key": call.idempotency_key,
         }
-        os.write(LEDGER, json.dumps(effect | arguments).encode() + b"\n")
-        await asyncio.sleep(0.02)  # so that a fault finds calls under way
+        os.write(
+            LEDGER,
+            json.dumps(effect | arguments | {"pid": os.getpid()}).encode() + b"\n",
+        )
+        while tool is Pay and os.path.exists(HOLD):  # so that a fault finds it
+            await asyncio.sleep(0.02)
         return arguments.get("amount", 0 if tool is Wire else None)
 
     return tool.handler(act, idempotent=idempotent)

@@ -16,4 +16,5 @@ async def test_replicas_lose_and_repeat_nothing_and_pass_no_cap(tmp_path):
     async with asyncio.timeout(300):
         assert await trial.run() == {}
     assert trial.tally["accepted"] > EVENTS
+    assert trial.tally["supplied"], "no fault cut a payment short"
     assert trial.tally["rationed"] and trial.tally["ticks"]
