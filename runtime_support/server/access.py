@@ -2,12 +2,14 @@
 
 import os
 import tomllib
+from typing import NamedTuple
 
 import msgspec
 
 from ..cli.entries import find_entry
 from ..declared.triggers import Trigger
 from ..errors import SetupError
+from .console.notices import NoticeWebhook
 from .principals import DEFAULT_ACTIONS, Action, Principal, Tokens
 from .signatures import SchemeName
 from .webhooks import Webhook
@@ -33,12 +35,24 @@ class _Webhook(msgspec.Struct, forbid_unknown_fields=True):
     labels: dict[str, str] = {}
 
 
+class _Notify(msgspec.Struct, forbid_unknown_fields=True):
+    url: str
+    secret_env: str
+
+
 class _Access(msgspec.Struct, forbid_unknown_fields=True):
     principal: list[_Principal] = []
     webhook: list[_Webhook] = []
+    notify: _Notify | None = None
 
 
-def read_access(path: str) -> tuple[Tokens | None, list[Webhook]]:
+class Access(NamedTuple):
+    tokens: Tokens | None
+    webhooks: list[Webhook]
+    notify: NoticeWebhook | None
+
+
+def read_access(path: str) -> Access:
     try:
         with open(path, encoding="utf-8-sig") as file:
             access = msgspec.convert(tomllib.loads(file.read()), _Access)
@@ -54,7 +68,12 @@ def read_access(path: str) -> tuple[Tokens | None, list[Webhook]]:
         first = tokens.setdefault(_secret(entry.token_env), principal)
         if first is not principal:
             raise SetupError(f"{first.id!r} and {principal.id!r} have the same token")
-    return Tokens(tokens) if tokens else None, list(map(_webhook, access.webhook))
+    notify = access.notify
+    return Access(
+        Tokens(tokens) if tokens else None,
+        list(map(_webhook, access.webhook)),
+        NoticeWebhook(notify.url, _secret(notify.secret_env)) if notify else None,
+    )
 
 
 def trigger_named(name: str) -> Trigger:

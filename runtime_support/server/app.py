@@ -23,6 +23,8 @@ from ..hosting.runtime import Runtime
 from ..tb.agents import Agent
 from .background import Background, Job
 from .bindings import Binding
+from .console.notices import Notifier, Notify, console_address
+from .console.routes import add_console
 from .decisions import Decisions
 from .endpoints import PrincipalEndpoint, WebhookEndpoint
 from .intake import Intake, missing_labels
@@ -50,6 +52,7 @@ class Server(Starlette):
     `context` takes a `RunSummary` and gives that run's `context`, on every attempt.
     `triggers` are all of the package's by default. `prefix` moves the other routes.
     `agents` can be chatted with, and `stream` sends their words as they write them.
+    `notify` is told of each new request, with a link to it under `public_url`.
     """
 
     def __init__(
@@ -62,6 +65,9 @@ class Server(Starlette):
         triggers: Iterable[Trigger] | None = None,
         agents: Iterable[type[Agent[object]]] = (),
         stream: bool = False,
+        console: bool = True,
+        notify: Notify | None = None,
+        public_url: str | None = None,
         prefix: str = "",
         max_body_bytes: int = MAX_BODY_BYTES,
         max_upload_bytes: int = MAX_UPLOAD_BYTES,
@@ -101,10 +107,18 @@ class Server(Starlette):
             max_concurrency=max_concurrency,
             retry_outages_for=retry_outages_for,
         )
-        self._background = Background(new_worker, list(self._schedules()))
+        console = console and authenticate is not None  # or nobody could sign in
+        jobs = list(self._schedules())
+        if notify is not None:
+            address = console_address(public_url, prefix) if console else None
+            jobs.append(Notifier(store, self._intake.now, notify, address).run)
+        self._background = Background(new_worker, jobs)
 
         limits = BodyLimits(max_body_bytes, max_upload_bytes)
-        table = self._route(rt, Authenticator(authenticate), limits, metrics)
+        authenticator = Authenticator(authenticate)
+        table = self._route(rt, authenticator, limits, metrics)
+        if console:
+            add_console(table, authenticator, rt.setup, store)
         super().__init__(
             routes=table.routes,
             exception_handlers={HTTPException: table.unrouted},

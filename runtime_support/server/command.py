@@ -31,6 +31,10 @@ def configure(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="put before the server's own routes",
     )
+    add("--no-console", action="store_true", help="serve no pages at /console")
+    add(
+        "--public-url", metavar="URL", help="where people reach it, for a notice's link"
+    )
     add("--host", default=serving.HOST, help="default: %(default)s")
     for flag, default, about in (
         ("--port", serving.PORT, "0 takes any that is free"),
@@ -53,13 +57,16 @@ async def run(options: Namespace) -> int:
         )
     async with load_runtime(options, need_store=True) as rt:
         # After the app is loaded, since it may fill the environment.
-        tokens, webhooks = read_access(options.access)
+        access = read_access(options.access)
         log_to_stderr()
         agents: list[Any] = [find_entry(n, ["agent"]).load() for n in options.agent]
         server = app.Server(
             rt,
-            authenticate=tokens,
-            webhooks=webhooks,
+            authenticate=access.tokens,
+            webhooks=access.webhooks,
+            notify=access.notify,
+            console=not options.no_console,
+            public_url=options.public_url,
             context=context_source(options),
             triggers=options.trigger and map(trigger_named, options.trigger),
             agents=agents,

@@ -55,7 +55,7 @@ class NoticeWebhook:
     def __init__(self, url: str, secret: str) -> None:
         self._url = _checked_url("the notice webhook's url", url)
         self._scheme = Standard()
-        self._key = self._scheme.key(checked_secret("its secret", secret))
+        self._key = self._scheme.key(checked_secret("the notice secret", secret))
 
     async def __call__(self, notice: Notice) -> None:
         body = encode(_event(notice)).encode()
@@ -76,7 +76,9 @@ class NoticeWebhook:
 
     def _headers(self, notice_id: str, body: bytes) -> dict[str, str]:
         sent = int(time.time())  # the receiver compares it with the real time
-        digest = hmac.digest(self._key, f"{notice_id}.{sent}.".encode() + body, "sha256")
+        digest = hmac.digest(
+            self._key, f"{notice_id}.{sent}.".encode() + body, "sha256"
+        )
         return {
             "content-type": JSON,
             "webhook-id": notice_id,

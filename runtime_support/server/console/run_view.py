@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ...durable.code import declaration_named
-from ...durable.records import OPEN, StoredEffect, StoredRequest, StoredRun
+from ...durable.records import FINAL, StoredEffect, StoredRequest, StoredRun
 from ...durable.recovery import is_over
 from ...durable.stored_errors import StoredError
 from ...errors import CodeChanged
@@ -13,7 +13,9 @@ from ...running.waits import schema_of
 from .. import views
 from ..principals import Principal
 
-_WITHHELD = "Only an operator is shown this message, since it may quote the host's data."
+_WITHHELD = (
+    "Only an operator is shown this message, since it may quote the host's data."
+)
 # Of a run that is being driven, every call under way has no outcome yet.
 _AT_REST = ("unknown", "cancelled", "held")
 
@@ -39,7 +41,11 @@ def run_view(run: StoredRun, reader: Principal) -> dict[str, Any]:
         "failures": {at: told(error) for at, error in run.failures.items()},
         "retried": {at: list(map(told, tries)) for at, tries in run.retried.items()},
         "records": {
-            at: {"kind": effect.kind, "ended": effect.ended, "error": told(effect.error)}
+            at: {
+                "kind": effect.kind,
+                "ended": effect.ended,
+                "error": told(effect.error),
+            }
             for at, effect in run.records.items()
             if effect.error or not effect.ended
         },
@@ -47,7 +53,7 @@ def run_view(run: StoredRun, reader: Principal) -> dict[str, Any]:
         "requests": list(map(_without_values, run.requests)),
         "unknown_calls": [_unknown_call(at, call) for at, call in unknown.items()],
         "can_retry": operates and is_broken and not is_over(run, retry=True),
-        "can_cancel": operates and run.status in OPEN,
+        "can_cancel": operates and run.status not in FINAL,
     }
 
 
@@ -72,4 +78,7 @@ def _schemas(qualified: str) -> dict[str, Any]:
         declared = declaration_named(qualified)
     except CodeChanged:  # a run of other code: its values are shown by their shape
         return {}
-    return {"takes": schema_of(declared.parameters), "gives": schema_of(declared.result)}
+    return {
+        "takes": schema_of(declared.parameters),
+        "gives": schema_of(declared.result),
+    }

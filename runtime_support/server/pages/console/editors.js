@@ -86,7 +86,7 @@ function typed(type, value) {
       if (value !== undefined && control.value === atFirst) return value;
       if (control.value.trim()) return read(control.value);
       if (type.isOptional) return null;
-      if (type.kind === "string") return control.value;
+      if (type.kind === "string") return "";
       throw new Error("Fill this in.");
     },
   };

@@ -1,6 +1,6 @@
 // Small parts that the console's pages share.
 
-import { button, count, element, fill, moment, withAttributes } from "../elements.js";
+import { button, element, fill, moment, withAttributes } from "../elements.js";
 import { now, queryOf } from "./server.js";
 
 // These reorder or hide the text around them, so they could show one account and pay another.
@@ -97,10 +97,12 @@ export function redraw(parent, items, draw) {
   }
 }
 
+export const amountOf = (number, unit) => `${number} ${unit}${number === 1 ? "" : "s"}`;
+
 function roughly(seconds) {
   const units = [[86400, "day"], [3600, "hour"], [60, "minute"]];
   const [size, unit] = units.find(([size]) => seconds >= (size === 86400 ? 2 : 1) * size) ?? [];
-  return size && count(Math.floor(seconds / size), unit);
+  return size && amountOf(Math.floor(seconds / size), unit);
 }
 
 function tick(time) {

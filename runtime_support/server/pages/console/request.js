@@ -12,6 +12,8 @@ const VERBS = { approved: "approved", edited: "corrected and approved", rejected
 const LONGEST_TITLE = 201;
 const TEXT = new Type({ type: "string" });
 
+const pathName = (path) => titled(path.replaceAll(".", " "));
+
 // A request's title is its own words if it has any, and `kind` then says what it is.
 export function wordsFor({ kind, tool, summary, context }) {
   const isTitle = (words) => typeof words === "string" && words.trim() && words.length <= LONGEST_TITLE;
@@ -46,7 +48,7 @@ export class RequestView {
     fill(this.approvals, approvalsOf(data));
     const news = this.news();
     fill(this.outcome, [news]);
-    if (before && news && (hadFocus || this.hasSent)) news.focus();
+    if (before && news && (hadFocus || document.activeElement === document.body)) news.focus();
     else if (before) announce((news ?? this.approvals).innerText);
     else if (this.isMove) this.title.focus();
     if (before) this.onChange();
@@ -88,7 +90,7 @@ export class RequestView {
   correctable(path, whole) {
     let [value, type] = [this.data.request.context, whole];
     for (const step of path.split(".")) [value, type] = [value?.[step], type.narrowed(value).part(step)];
-    const name = titled(path), holder = element("div", "correctable");
+    const name = pathName(path), holder = element("div", "correctable");
     const toggle = button("", () => {
       if (this.edits.delete(path)) {
         holder.lastChild.remove();
@@ -128,10 +130,10 @@ export class RequestView {
   read(decision, reading) {
     if (decision === "answer") {
       const value = this.answer.read(reading, "");
-      if (value?.trim?.() === "" && !this.data.request.schema) reading.object(this.answer, "Write an answer.");
+      if (value === "" && !this.data.request.schema) reading.object(this.answer, "Write an answer.");
       return { decision, value };
     }
-    const comment = this.comment.read(reading, "comment").trim() || null;
+    const comment = this.comment.read(reading, "comment") || null;
     if (decision === "reject") {
       if (!comment) reading.object(this.comment, "Say why you reject it.");
       return { decision, comment };
@@ -172,7 +174,7 @@ export class RequestView {
       return banner("expired", "This request has expired", "Nobody decided it before its deadline.", onward);
     }
     const { decision, by, at, text: words, value } = settlement, verb = VERBS[decision];
-    const isMine = by === this.me.id, wasBeaten = !isMine && this.couldDecide;
+    const isMine = by === this.me.id, wasBeaten = this.couldDecide && !isMine && !has_approved;
     const title = element("span", "", wasBeaten && "Someone got there first: ", isMine ? "You" : text(by ?? "Someone"), ` ${verb} this`);
     const news = banner(wasBeaten ? "held" : decision, title, instant(at), words && text(`“${words}”`, "words"),
       wasBeaten && this.hasSent && "Your decision was not recorded.");
@@ -186,7 +188,7 @@ export class RequestView {
 function corrections(edits, schema) {
   return about(Object.entries(edits).map(([path, value]) => {
     const type = path.split(".").reduce((outer, step) => outer.part(step), new Type(schema));
-    return [`${titled(path)} is now`, shown(value, type, titled(path))];
+    return [`${pathName(path)} is now`, shown(value, type, pathName(path))];
   }));
 }
 

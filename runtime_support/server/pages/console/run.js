@@ -81,9 +81,9 @@ export class RunPage {
     };
     return form("card unknown-call", send,
       element("h2", "", `Did “${titled(tool)}” go through?`),
-      element("p", "soft", text(capital(why ?? "it was cut short, and may have acted."), "words")),
+      why && why !== this.run.error?.message && element("p", "soft", text(capital(why), "words")),
       shown(given, new Type(takes), "Its arguments"),
-      element("p", "", "Look in the system that it calls. If it acted, record its result here.",
+      element("p", "", "It may have acted. Look in the system that it calls. If it did, record its result here.",
         this.run.can_retry && " If it did not, retry it."),
       editor.view, problem, element("div", "actions", submit("Record the result")));
   }

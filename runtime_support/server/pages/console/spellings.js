@@ -38,7 +38,7 @@ const digits = (value) => String(value.rawJSON ?? value);
 
 // By a type's kind: the control, its attributes, and how a value is written and read.
 export const SPELLINGS = {
-  string: { tag: "textarea", attributes: { rows: 1 } },
+  string: { tag: "textarea", attributes: { rows: 1 }, read: (typed) => typed.trim() },
   decimal: { attributes: { inputmode: "decimal", class: "number" }, read: digitsOf },
   integer: { attributes: { inputmode: "numeric", class: "number" }, write: digits, read: wholeNumber },
   number: {

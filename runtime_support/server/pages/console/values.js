@@ -1,7 +1,7 @@
 // Shows a value to a person, by its type: money, dates, tables and files.
 
 import { count, element, facts, fill, withAttributes } from "../elements.js";
-import { scrolling, text, titled } from "./parts.js";
+import { amountOf, scrolling, text, titled } from "./parts.js";
 import { Attachment } from "./server.js";
 
 const FIRST_ROWS = 100;
@@ -20,7 +20,7 @@ export function grouped(number) {
 
 function timeSpan(iso) {
   const [, sign, ...amounts] = /^(-?)P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?)?$/.exec(iso) ?? [];
-  const words = ["day", "hour", "minute"].map((unit, at) => +amounts[at] && `${amounts[at]} ${unit}${amounts[at] === "1" ? "" : "s"}`);
+  const words = ["day", "hour", "minute"].map((unit, at) => +amounts[at] && amountOf(+amounts[at], unit));
   const said = [...words, amounts[3] && `${amounts[3]} s`].filter(Boolean).join(" ");
   return said ? (sign && "−") + said : iso;
 }
