@@ -70,6 +70,11 @@ class Field(Struct, frozen=True, kw_only=True):
     description: str | None = None
     default: Expression | None = None
 
+    @property
+    def is_constrained(self) -> bool:
+        rules = self.format, self.length, self.min, self.max, self.places, self.pattern
+        return any(rule is not None for rule in rules)
+
 
 class Record(Declared, frozen=True, kw_only=True):
     kind: ClassVar[Literal["type"]] = "type"

@@ -135,6 +135,11 @@ def test_the_error_tells_the_path_and_each_fix():
     assert all(map(str.__contains__, error.hint.split("\n"), fixes)), error.hint
 
 
+def test_a_computed_step_may_be_moved_to_where_it_can_be_trusted():
+    _, told = errors(program('do\n    Send("a" if secret == "" else "b")'))
+    assert "move that step into a function" in told
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [

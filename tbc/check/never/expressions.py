@@ -16,10 +16,12 @@ from tbc.check.never.paths import (
     Key,
     Load,
     Move,
+    Narrow,
     Read,
     Store,
     keys_of,
     members_of,
+    nested_types,
 )
 from tbc.check.walk import operands
 from tbc.diagnostics import Span
@@ -29,6 +31,12 @@ _COMPUTES: Final = (
     *(e.Literal, e.Interpolation, e.Unary, e.Binary, e.BuiltIn, e.Widen, e.IsMember),
     *(e.RunLabel, e.Initiator, e.Now),
 )
+
+
+def _is_fixed(operand: e.Expression) -> bool:
+    """With such a divisor, say, the other operand has no part in a failure."""
+    inner = operand.value if isinstance(operand, e.Widen) else operand
+    return isinstance(inner, e.Literal | e.ConstantValue)
 
 
 class Expressions:
@@ -77,8 +85,7 @@ class Expressions:
     def constrain(self, value: Node, field: p.Field, span: Span) -> None:
         """A broken constraint's message may quote the value, or a container's size."""
         self._name_keys(value, field.type, span)
-        rules = (field.format, field.length, field.min, field.max)
-        if any(rule is not None for rule in (*rules, field.places, field.pattern)):
+        if field.is_constrained:
             of = field.type
             while isinstance(of, t.OptionalOf):
                 of, value = of.item, self.part(value, TAKE_ITEM)
@@ -89,13 +96,21 @@ class Expressions:
 
     def _name_keys(self, value: Node, of: t.Type, span: Span) -> None:
         """A Decimal that is too long to store is reported under its Map's key."""
-        for part in members_of(self.graph.program, of) or [of]:
-            if isinstance(part, t.Container):
-                if isinstance(part, t.MapOf) and t.innermost(part) is t.DECIMAL:
-                    text = "if a Decimal in it is too long, the failure names its key"
-                    self.fails_with(self.part(value, Read.OUTLINE), Step(span, text))
-                if isinstance(part.item, t.Container):
-                    self._name_keys(self.part(value, TAKE_ITEM), part.item, span)
+        program = self.graph.program
+        types = nested_types(program, of)
+        if t.DECIMAL not in types or not any(isinstance(x, t.MapOf) for x in types):
+            return
+        # One node for each type, so a union that holds itself comes back to its own.
+        nodes = {each: self.node() for each in types}
+        value.feed(nodes[of])
+        for each, node in nodes.items():
+            for member in members_of(program, each):
+                node.feed(nodes[member], Narrow(member))
+            if isinstance(each, t.Container):
+                node.feed(nodes[each.item], TAKE_ITEM)
+            if isinstance(each, t.MapOf) and t.DECIMAL in nested_types(program, each):
+                text = "if a Decimal in it is too long, the failure names its key"
+                self.fails_with(self.part(node, Read.OUTLINE), Step(span, text))
 
     def arguments(self, given: Iterable[e.Argument]) -> dict[str, tuple[Node, Span]]:
         return {each.name: (self.value(each.value), each.span) for each in given}
@@ -197,7 +212,8 @@ class Expressions:
             right = self.part(right, Read.OUTLINE)
         result = self.computed([left, right])
         divides = node.operator in ("/", "//", "%")
-        if (divides and not isinstance(node.right, e.Literal)) or node.type is t.DATE:
+        by = node.right if divides or node.left.type is t.DATE else node.left
+        if (divides or node.type is t.DATE) and not _is_fixed(by):
             self._may_quote(result, node.operator, node.span)
         return result
 
@@ -216,14 +232,20 @@ class Expressions:
                 return self._either([self.part(first, TAKE_ITEM), *others])
             case "int" | "float" | "decimal" | "date" | "timestamp":
                 result, given = self.computed(values), node.arguments[0].type
-                if given is t.TEXT or node.name in ("int", "decimal"):
+                is_exact = node.name in ("int", "decimal")
+                if given is t.TEXT or (is_exact and given is not t.INT):
                     self._may_quote(result, node.name, node.span)
                 return result
-            case "seconds" | "minutes" | "hours" | "days" | "round":
+            case "round" | "split":
+                result = self.computed(values)
+                if not _is_fixed(node.arguments[1]):
+                    self._may_quote(result, node.name, node.span)
+                return result
+            case "seconds" | "minutes" | "hours" | "days":
                 return self.computed(values)
             case "abs" | "min" | "max" | "sum" | "sort" | "unique" | "any" | "all":
                 return self.computed(values)
-            case "text" | "join" | "split" | "lower" | "upper" | "trim":
+            case "text" | "join" | "lower" | "upper" | "trim":
                 return self.computed(values)
             case "starts_with" | "ends_with":
                 return self.computed(values)
@@ -231,7 +253,7 @@ class Expressions:
                 assert_never(node.name)
 
     def _may_quote(self, value: Node, operation: str, span: Span) -> None:
-        text = f"if `{operation}` fails, the failure quotes it"
+        text = f"if `{operation}` fails, the failure may quote it"
         self.fails_with(value, Step(span, text))
 
     def _either(self, values: Iterable[Node]) -> Node:

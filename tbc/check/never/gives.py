@@ -2,6 +2,7 @@
 
 A condition does if two of its outcomes can each reach a `give`, and not the same ones.
 So `if … fail` decides none: like a `check`, it only says whether there is a result.
+But where a fallback catches it, a `fail` leads to the fallback's `give`.
 """
 
 from __future__ import annotations
@@ -18,9 +19,10 @@ from tbc.check.walk import blocks_of, evaluated_by, statements_in
 class DecidingConditions:
     """A set of `give`s is a mask of bits here."""
 
-    def __init__(self, body: s.Block) -> None:
+    def __init__(self, body: s.Block, *, has_fallback: bool) -> None:
         self._found: set[int] = set()
         self._bits = (1 << place for place in count())
+        self._after_fail = next(self._bits) if has_fallback else 0
         self._reached(body, 0)
 
     def __contains__(self, condition: Expression) -> bool:
@@ -32,8 +34,10 @@ class DecidingConditions:
             match node:
                 case s.Give():
                     gives = next(self._bits)
-                case s.Stop() | s.Fail():
+                case s.Stop():
                     gives = 0
+                case s.Fail():
+                    gives = self._after_fail
                 case s.If():
                     later = self._reached(node.otherwise, gives)
                     for branch in reversed(node.branches):

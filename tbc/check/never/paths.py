@@ -87,18 +87,32 @@ def members_of(program: p.Program, union: t.Type) -> list[t.Type]:
     return [m.type for m in declared.members] if isinstance(declared, p.Union) else []
 
 
+def nested_types(program: p.Program, of: t.Type) -> list[t.Type]:
+    """A type, and what its containers and unions hold. Records are not opened."""
+    found = [of]
+    for each in found:
+        held = (
+            [each.item] if isinstance(each, t.Container) else members_of(program, each)
+        )
+        found += [inner for inner in held if inner not in found]
+    return found
+
+
 def paths_to(program: p.Program, within: t.Type, names: Sequence[str]) -> list[Path]:
     """Where `a.b` is in a type: in each member of a union, and inside containers."""
     if not names:
         return [()]
     if within is t.FILE:
-        return [(Key(names[0]),)]
+        return [(Key(names[0]),)] if names[0] in t.FILE_FIELDS else []
     if isinstance(within, t.Container):
         return [(ITEM, *path) for path in paths_to(program, within.item, names)]
+    if members := members_of(program, within):
+        if any(within in nested_types(program, each) for each in members):
+            return [()]  # The field may be at any depth, so all of the value counts.
+        return [path for each in members for path in paths_to(program, each, names)]
     return [
         (key, *path)
-        for record in members_of(program, within) or [within]
-        for key, field in keys_of(program, record).items()
+        for key, field in keys_of(program, within).items()
         if key.name == names[0]
         for path in paths_to(program, field.type, names[1:])
     ]

@@ -56,7 +56,9 @@ class Statements(Expressions):
     def _deciding(self) -> DecidingConditions:
         own = self.own
         assert not isinstance(own, p.Tool | p.Agent)
-        return DecidingConditions(own.body if own.gives else ())
+        recoveries = own.on_failure if isinstance(own, p.Skill) else ()
+        is_caught = any(x.family == "business" and x.fallback for x in recoveries)
+        return DecidingConditions(own.body if own.gives else (), has_fallback=is_caught)
 
     def enter(self, target: t.Ref, arguments: Mapping[str, tuple[Node, Span]]) -> Call:
         call = super().enter(target, arguments)

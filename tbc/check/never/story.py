@@ -78,6 +78,11 @@ def _fixes(graph: Graph, never: p.Never, hops: Sequence[Hop]) -> Iterator[str]:
             f"If {names} can be trusted not to pass it on, say so under the `never`: "
             f"`except through {passed[0]}`."
         )
+    elif any(edge and edge.move is Read.WHOLE for _, _, edge in hops):
+        yield (
+            "If a step on the way makes it safe, move that step into a function, "
+            "and trust it with `except through`."
+        )
 
 
 def _hide(source: p.Source, path: Sequence[Key | Held]) -> Iterator[str]:
