@@ -10,6 +10,7 @@ from tbc.check import program as p
 from tbc.diagnostics import Span
 
 _TEXT_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|#.*')
+_LINE_BREAK = re.compile(r"(?<=[(\[])\n|,?\n(?=[)\]])|(\n)")
 
 
 class Sources:
@@ -24,7 +25,7 @@ class Sources:
         lines = self._lines[span.path][span.line - 1 : span.end_line]
         lines[-1] = lines[-1][: span.end_column - 1]
         lines[0] = lines[0][span.column - 1 :]
-        return " ".join(filter(None, map(_code, lines)))
+        return _LINE_BREAK.sub(_joined, "\n".join(filter(None, map(_code, lines))))
 
     def line(self, span: Span) -> str:
         return _code(self._lines[span.path][span.line - 1])
@@ -55,6 +56,11 @@ class Sources:
         constant = self.program[value.ref]
         assert isinstance(constant, p.Constant)
         return constant.value
+
+
+def _joined(line_break: re.Match[str]) -> str:
+    """A space, except just inside a bracket."""
+    return " " if line_break[1] else ""
 
 
 def _code(line: str) -> str:

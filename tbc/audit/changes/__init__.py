@@ -3,7 +3,8 @@
 It is sound by construction. Two versions of a declaration are laid side by side, and
 each difference widens unless a rule here knows it to be harmless. `declarations`
 compares clauses, `code` statements and terms, and `data` types and constraints.
-`consequences` knows where a failure or a result can go, on which those rules rest.
+Those rules rest on `consequences`, which knows where a failure can go, and `wording`,
+which knows the texts that decide nothing.
 """
 
 from tbc.audit.changes.declarations import compare

@@ -7,11 +7,12 @@ come between them only if all that it can do is hold the run up or end it.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, pairwise
 from typing import Final, TypeVar
 
 from tbc.audit.changes.consequences import Exposure
 from tbc.audit.changes.findings import Findings
+from tbc.audit.changes.folding import folded, surely_reads
 from tbc.audit.changes.logic import Logic, calls_a_function, can_fail
 from tbc.audit.guarding import excluded_by
 from tbc.check import expressions as e
@@ -62,22 +63,28 @@ class Code:
         findings: Findings,
         exposure: Exposure,
         *,
-        is_result_read: bool = True,
+        result_decides: bool = True,
         ends_the_run: bool = False,
     ) -> None:
         self.findings = findings
         self.exposure = exposure
-        self._is_result_read = is_result_read
+        self._result_decides = result_decides
+        self._wording = findings.consequences.wording
         self._ends_the_run = ends_the_run
         self._names: dict[e.Local, int] = {}
         self._numbers = count()
+        # What the locals stand for that only one version names.
+        self._folded: dict[e.Local, e.FunctionCall] = {}
+        self._unpaired: dict[e.Local, e.Expression] = {}
 
     def agree(
         self, form: Callable[[Logic, T], object], was: T, now: T, *, need: bool = True
     ) -> bool:
         """With `need`, what the new version mentions is compared in its turn."""
-        old = Logic(self.findings.old, self._names, self.exposure)
-        new = Logic(self.findings.new, self._names, self.exposure)
+        old, new = (
+            Logic(side, self._names, self._folded, self.exposure, self._wording)
+            for side in (self.findings.old, self.findings.new)
+        )
         are_equal = digest(form(old, was)) == digest(form(new, now))
         if need:
             self.findings.needs |= new.mentioned
@@ -109,7 +116,7 @@ class Code:
         if is_last:
             calls = (n for n, each in enumerate(new, 1) if self._reaches_a_tool(each))
             new = new[: max(calls, default=0)]
-        left = len(new)
+        left, following = len(new), {id(a): b for a, b in pairwise(old)}
         for was, now in align(old, new, self._is_same, _is_alike, self._only_holds):
             if is_last and not left:
                 break
@@ -117,7 +124,9 @@ class Code:
             self._pair_locals(was, now)
             if was and now:
                 self._statement(was, now, is_last and not left)
-            elif was and not self._is_idle(was):
+                continue
+            self._note_unpaired(was or now)
+            if was and not self._is_idle(was, following.get(id(was))):
                 self.findings.lost(True, _topic(was), was.span)
             elif now and not (self._only_holds(now) and _topic(now) == "code"):
                 self.findings.gained(not self._only_holds(now), _topic(now), now.span)
@@ -173,8 +182,17 @@ class Code:
                 return False
         return True
 
-    def _is_idle(self, node: s.Statement) -> bool:
+    def _note_unpaired(self, node: s.Statement | None) -> None:
+        if isinstance(node, s.Bind):
+            self._unpaired[node.local] = node.value
+        elif isinstance(node, s.Call) and (call := folded(node, self._folded)):
+            assert node.into
+            self._folded[node.into] = self._unpaired[node.into] = call
+
+    def _is_idle(self, node: s.Statement, following: s.Statement | None) -> bool:
         """Whether the run goes on after it just as it would without it."""
+        if isinstance(node, s.Call) and node.into in self._folded and following:
+            return surely_reads(following, node.into)
         return isinstance(node, s.Show | s.Bind) and not can_fail(evaluated_by(node))
 
     def _reaches_a_tool(self, node: s.Statement) -> bool:
@@ -192,27 +210,32 @@ class Code:
         for role in {**old, **new}:
             self.pair(old.get(role), new.get(role))
 
-    def _head(self, logic: Logic, node: s.Statement) -> object:
-        return logic.head(node, self._is_result_read)
+    def _heads_agree(self, was: s.Statement, now: s.Statement, *, need: bool) -> bool:
+        decides = self._result_decides
+        if isinstance(now, s.Bind):
+            decides = self._wording.decides(now.local)
+        return self.agree(
+            lambda logic, x: logic.head(x, not decides), was, now, need=need
+        )
 
     def _is_same(self, was: s.Statement, now: s.Statement) -> bool:
         if not _is_alike(was, now):
             return False
         self._pair_locals(was, now)
-        is_same = self.agree(self._head, was, now, need=False)
+        is_same = self._heads_agree(was, now, need=False)
         if isinstance(was, s.Human) and isinstance(now, s.Human):
             return is_same and self.is_as_strict(was.gate, now.gate)
         return is_same
 
     def _statement(self, was: s.Statement, now: s.Statement, is_last: bool) -> None:
         findings = self.findings
-        if not self.agree(self._head, was, now):
+        if not self._heads_agree(was, now, need=True):
             findings.replaced(True, _topic(was, now), *self._first_change(was, now))
         if isinstance(was, s.Human) and isinstance(now, s.Human):
             self.gate(was.gate, now.gate, was.span, now.span)
         elif isinstance(was, s.Call) and isinstance(now, s.Call):
-            agent = findings.old.program[was.target]
-            if isinstance(agent, p.Agent) and len(agent.uses) == 1:
+            agents = findings.old.program[was.target], findings.new.program[now.target]
+            if all(isinstance(x, p.Agent) and len(x.uses) == 1 for x in agents):
                 self.arguments(was.lent, now.lent)
         elif isinstance(was, s.Parallel) and isinstance(now, s.Parallel):
             for name in ("max_items", "max_concurrency"):
@@ -236,7 +259,11 @@ class Code:
         return was.span, now.span
 
     def _place(self, was: e.Expression, now: e.Expression) -> tuple[Span, Span]:
-        """The innermost parts that differ, which may be in a `define`."""
+        """The innermost parts that differ, which may be in a `define` or a `bind`."""
+        was, now = (
+            self._unpaired.get(x.local, x) if isinstance(x, e.LocalValue) else x
+            for x in (was, now)
+        )
         match was, now:
             case e.ConstantValue(ref=before), e.ConstantValue(ref=after) if (
                 before == after

@@ -1,4 +1,4 @@
-"""Where a declaration's failure or result can go, and so what a change to it can do."""
+"""Where a declaration's failure can go, and so what a change to it can do."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tbc.audit.changes.wording import Wording
 from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
-from tbc.check.types import FAILURE, RecordType, Ref
-from tbc.check.walk import calls_in, evaluated_by, expressions_of, statements_of, within
+from tbc.check.types import RecordType, Ref
+from tbc.check.walk import calls_in, expressions_of, statements_of, within
 
 
 class Exposure(NamedTuple):
@@ -29,9 +30,8 @@ class Consequences:
         self._business = self._under(lambda r: r.family == "business")
         self._authority = self._under(lambda r: r.family == "authority", of_models=True)
         self._passed_on = self._under(_passes_the_message)
-        self._reads_messages = False
+        self.wording = Wording(program)
         self._called: set[Ref] = set()  # by anything but a trigger
-        self._read: set[Ref] = set()  # whose result some code uses
         self._logged: set[Ref] = set()  # that `calls` or `completed` reads
         self._made_under_fallback: set[Ref] = set()
         for own in program.declarations.values():
@@ -50,7 +50,7 @@ class Consequences:
             callee in self._business,
             callee in self._authority,
             is_passed_on,
-            is_passed_on and self._reads_messages,
+            is_passed_on and self.wording.messages_decide,
         )
 
     def inside(self, own: p.Declaration) -> Exposure:
@@ -64,15 +64,11 @@ class Consequences:
             outer.business or any(each.family == "business" for each in caught),
             outer.authority or any(each.family == "authority" for each in caught),
             is_passed_on,
-            is_passed_on and self._reads_messages,
+            is_passed_on and self.wording.messages_decide,
         )
 
     def is_made_under_fallback(self, record: Ref) -> bool:
         return record in self._made_under_fallback
-
-    def is_result_read(self, ref: Ref) -> bool:
-        """Otherwise only a model or the host sees it."""
-        return ref in self._read
 
     def ends_the_run(self, own: p.Declaration) -> bool:
         """Whether no tool can be called once its body has ended, in any way.
@@ -109,31 +105,14 @@ class Consequences:
         return found
 
     def _note(self, own: p.Declaration) -> None:
-        callees = self._program.graph.calls.get(own.ref, ())
-        self._called.update(callees)
-        if isinstance(own, p.Agent) and own.gives and not _needs_a_model(own):
-            self._read.update(callees)
-        self._read.update(r.fallback.target for r in _fallbacks(own) if r.fallback)
-        messages = set[int]()
-        for statement in statements_of(own):
-            if isinstance(statement, s.Call | s.Parallel):
-                if statement.into and statement.into.is_read:
-                    self._read.add(statement.target)
-            elif isinstance(statement, s.Show | s.Fail):
-                messages.update(map(id, within(evaluated_by(statement))))
+        self._called.update(self._program.graph.calls.get(own.ref, ()))
         is_guarded = self.inside(own).business
         for each in within(expressions_of(own)):
-            if isinstance(each, e.FunctionCall):
-                self._read.add(each.target)
-            elif isinstance(each, e.PastCalls):
-                self._read.add(each.entry.ref)
+            if isinstance(each, e.PastCalls):
                 self._logged.add(each.entry.ref)
             elif isinstance(each, e.NewRecord | e.Copy) and is_guarded:
                 assert isinstance(each.type, RecordType)
                 self._made_under_fallback.add(each.type.ref)
-            elif isinstance(each, e.FieldAccess) and each.value.type == FAILURE:
-                is_logic = each.field == "message" and id(each) not in messages
-                self._reads_messages |= is_logic
 
 
 def _needs_a_model(own: p.Declaration) -> bool:

@@ -172,13 +172,13 @@ class _Comparison:
         code = Code(
             findings,
             self._consequences.inside(now),
-            is_result_read=is_function or self._consequences.is_result_read(now.ref),
+            result_decides=self._consequences.wording.decides(now.ref),
             ends_the_run=ends_the_run,
         )
         if not (isinstance(was, p.Skill) and isinstance(now, p.Skill)):
             code.block(was.body, now.body, ends_the_run)
             return
-        old, new = (each.opening if now.on_failure else 0 for each in (was, now))
+        old, new = (each.opening if _opening_matters(now) else 0 for each in (was, now))
         code.block(was.body[:old], now.body[:new])
         code.block(was.body[old:], now.body[new:], ends_the_run)
         before = {each.family: each for each in was.on_failure}
@@ -300,6 +300,15 @@ class _Comparison:
         return f"{', which reaches ' * (bool(notes) and not is_tool)}{', '.join(notes)}"
 
 
+def _opening_matters(skill: p.Skill) -> bool:
+    """Whether a `bind` could widen by moving into or out of what is guarded."""
+    return any(
+        each.fallback or skill.opening
+        for each in skill.on_failure
+        if each.family in ("business", "authority")
+    )
+
+
 def _scopes(memory: tuple[p.MemoryAccess, ...]) -> dict[str, Span]:
     return {f"{each.memory} {each.access}": each.span for each in memory}
 
@@ -348,5 +357,10 @@ def _trigger(findings: Findings, was: p.Trigger, now: p.Trigger) -> None:
         elif isinstance(a, e.Argument):
             message = f"no longer fixes the argument {name}"
             findings.add(True, "trigger", message, (b or a).span)
-        elif isinstance(b, e.Argument):  # The request could have chosen that value.
-            findings.gained(False, "trigger", b.span)
+        elif isinstance(b, e.Argument):  # A request could have chosen that value.
+            findings.gained(not isinstance(was.on, p.Route), "trigger", b.span)
+        elif (a.path if a else (name,)) != (b.path if b else (name,)):
+            if b:
+                findings.gained(True, "trigger", b.span)
+            elif a:
+                findings.lost(True, "trigger", a.span)

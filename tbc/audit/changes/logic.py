@@ -8,23 +8,26 @@ from typing import Final, assert_never
 from msgspec.structs import replace
 
 from tbc.audit.changes.consequences import Exposure
+from tbc.audit.changes.wording import Wording
 from tbc.audit.sources import Sources
 from tbc.check import expressions as e
 from tbc.check import statements as s
 from tbc.check.meaning import Form, digest
-from tbc.check.types import TEXT
-from tbc.check.walk import within
+from tbc.check.types import DECIMAL, DURATION, INT, TEXT
+from tbc.check.walk import operands, within
 
 # What is known not to fail. Anything else may.
 _SAFE_NODES: Final = (
     *(e.Literal, e.ConstantValue, e.EnumMember, e.Absent, e.LocalValue, e.FieldAccess),
     *(e.Interpolation, e.Conditional, e.Index, e.IsMember, e.Include, e.ListLiteral),
     *(e.RunLabel, e.Initiator, e.Now, e.PastCalls),
+    *(e.Comprehension, e.MapLiteral, e.MapComprehension),
 )
 _SAFE_OPERATIONS: Final = {
     *("and", "or", "not", "==", "!=", "<", "<=", ">", ">=", "in", "not in", "++"),
     *("text", "size", "join", "lower", "upper", "trim", "starts_with", "ends_with"),
-    *("some", "or_else", "any", "all"),
+    *("some", "or_else", "any", "all", "concat", "sort", "keys", "values"),
+    *("min", "max", "abs"),
 }
 
 
@@ -33,11 +36,14 @@ def can_fail(values: Iterable[e.Expression]) -> bool:
 
 
 def _is_safe(node: e.Expression) -> bool:
-    if isinstance(node, e.Binary | e.Unary):
-        return node.operator in _SAFE_OPERATIONS
-    if isinstance(node, e.BuiltIn):
-        return node.name in _SAFE_OPERATIONS
-    return isinstance(node, _SAFE_NODES)
+    if not isinstance(node, e.Binary | e.Unary | e.BuiltIn):
+        return isinstance(node, _SAFE_NODES)
+    name = node.name if isinstance(node, e.BuiltIn) else node.operator
+    if name in ("+", "-", "sum"):
+        # The time between two moments always fits, and exact sums have room to spare.
+        is_interval = node.type is DURATION and operands(node)[0].type is not DURATION
+        return is_interval or node.type in (INT, DECIMAL)
+    return name in _SAFE_OPERATIONS
 
 
 def calls_a_function(values: Iterable[e.Expression]) -> bool:
@@ -45,18 +51,26 @@ def calls_a_function(values: Iterable[e.Expression]) -> bool:
 
 
 class Logic(Form):
-    """`names` gives a local the same name as its counterpart in the other program."""
+    """`names` gives a local the same name as its counterpart in the other program.
+
+    `folded` has the calls that stand for the locals that have no counterpart.
+    """
 
     def __init__(
         self,
         sources: Sources,
         names: Mapping[e.Local, int],
+        folded: Mapping[e.Local, e.FunctionCall],
         exposure: Exposure,
+        wording: Wording,
     ) -> None:
         super().__init__()
         self._sources = sources
         self._names = names
+        self._folded = folded
         self._exposure = exposure
+        self._wording = wording
+        self._only_shown: set[int] = set()  # operands still to be spelled out
 
     def local(self, local: e.Local | None) -> object:
         if local and local in self._names:
@@ -64,6 +78,13 @@ class Logic(Form):
         return super().local(local)
 
     def value(self, node: e.Expression | None) -> object:
+        if node and id(node) in self._only_shown:
+            self._only_shown.remove(id(node))
+            return self.unworded(node)
+        if isinstance(node, e.LocalValue):
+            node = self._folded.get(node.local, node)
+        if isinstance(node, e.FunctionCall):
+            self._only_shown.update(map(id, self._wording.shown_arguments(node)))
         return super().value(node and self._sources.resolved(node))
 
     def message(self, text: e.Expression) -> object:
@@ -86,18 +107,27 @@ class Logic(Form):
         return self._unordered(hole for hole in holes if can_fail([hole]))
 
     def _unordered(self, values: Iterable[e.Expression]) -> list[str]:
-        return sorted({digest(self.value(each)) for each in values})
+        forms = set()
+        for each in values:
+            self._only_shown.update(map(id, self._wording.included(each)))
+            forms.add(digest(self.value(each)))
+        return sorted(forms)
 
-    def head(self, node: s.Statement, is_result_read: bool) -> object:
-        """A statement without its blocks, or the gate and bounds that may tighten."""
+    def head(self, node: s.Statement, is_only_shown: bool) -> object:
+        """A statement without its blocks, or the gate and bounds that may tighten.
+
+        `is_only_shown` is about the value that it binds or gives.
+        """
         match node:
             case s.Call():
+                self._only_shown.update(map(id, self._wording.shown_arguments(node)))
                 # What it lends is for `Code` to judge, which knows the agent.
                 return self.statement(replace(node, into=None, lent=()))
             case s.Parallel():
                 return self.statement(replace(node, max_items=0, max_concurrency=0))
-            case s.Give() if node.value and not is_result_read:
-                return ["give", self.unworded(node.value)]
+            case s.Give() | s.Bind() if node.value and is_only_shown:
+                self._only_shown.add(id(node.value))
+                return self.statement(node)
             case s.Give() | s.Bind() | s.Stop() | s.Fail() | s.Check():
                 return self.statement(node)
             case s.Show():

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from tbc.audit.changes.code import Code, align
 from tbc.audit.changes.logic import Logic, can_fail
 from tbc.check import expressions as e
 from tbc.check import program as p
-from tbc.check.never.paths import is_hidden, paths_to
-from tbc.check.walk import expressions_in
+from tbc.check.never.paths import is_hidden, keys_of, paths_to
+from tbc.check.walk import expressions_in, within
+
+_VARIES: Final = (e.LocalValue, e.FunctionCall, e.Now, e.PastCalls)
 
 
 class TermsOf:
@@ -43,11 +47,18 @@ class TermsOf:
         (of,) = (each.type for each in self._callee.parameters if each.name == name)
         if any(map(is_hidden, paths_to(self._findings.new.program, of, fields))):
             return False
-        value = pin.value
-        while isinstance(value, e.Widen | e.Include):
-            value = value.value
-        fixed = e.Literal | e.ConstantValue | e.EnumMember | e.Absent | e.RunLabel
-        return isinstance(value, fixed | e.Initiator)
+        if self._sets_hidden(pin.value):
+            return False
+        return not any(isinstance(x, _VARIES) for x in within([pin.value]))
+
+    def _sets_hidden(self, value: e.Expression) -> bool:
+        program = self._findings.new.program
+        return any(
+            key.hidden and key.name in {field.name for field in each.fields}
+            for each in within([value])
+            if isinstance(each, e.NewRecord | e.Copy)
+            for key in keys_of(program, each.type)
+        )
 
     def _only_holds(self, gate: p.GateTerm) -> bool:
         exposure = self._code.exposure
@@ -65,7 +76,9 @@ class TermsOf:
         agree, found = self._code.agree, []
         if not agree(Logic.value, was.when, now.when):
             is_safe = was.when is not None and not can_fail([was.when])
-            found.append(("approve", now.when is None and is_safe))
+            found.append(
+                ("approve", now.when is None and is_safe and self._only_holds(now))
+            )
         if not agree(Logic.notice, was.context, now.context):
             found.append(("context", False))
         if set(was.editable) != set(now.editable):

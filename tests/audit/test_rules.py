@@ -1,0 +1,40 @@
+"""Each rule of `--against`, by an edit that passes and a near one that widens."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tbc.audit import compare
+from tests.audit.programs import checked
+
+CASES = Path(__file__).with_name("rules.txt").read_text("utf-8").split("\n== ")[1:]
+SHARED = """\
+module m
+tool Pay
+    takes cents as Int
+tool Mail
+    takes text as Text
+tool Find
+"""
+
+
+def version(code, kept, dropped):
+    text = re.sub(rf"^(\{dropped}.*\n|\{kept})", "", code + "\n", flags=re.MULTILINE)
+    return checked(SHARED + text)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.partition("\n")[0])
+def test_rule(case):
+    title, _, code = case.partition("\n")
+    changes = compare(version(code, "-", "+"), version(code, "+", "-"))
+    widened = [each.message for each in changes if each.effect == "widened"]
+    assert bool(widened) == title.startswith("widens"), widened
+
+
+def test_a_term_over_several_lines_is_quoted_on_one():
+    sources = checked(
+        f'{SHARED}    check any([\n        true,\n        false,\n    ]) else "No."\n'
+    )
+    *_, find = sources.program.declarations.values()
+    assert sources.quote(find.terms.checks[0].condition.span) == "any([true, false])"
