@@ -13,6 +13,7 @@ from tbc.check.clauses import Clauses, keyword
 from tbc.check.conversions import MAX_DECIMAL_DIGITS, is_unknown
 from tbc.check.program import Field
 from tbc.check.report import Report
+from tbc.check.support_library import support_module
 from tbc.check.types import DECIMAL, INT, NUMBERS, TEXT, ListOf, MapOf, OptionalOf, Type
 from tbc.diagnostics import Remark
 from tbc.diagnostics.check_codes import CheckCode as Code
@@ -86,7 +87,7 @@ def broken_by(value: e.Expression, field: Field) -> str | None:
             size = len(text)
             if field.format and not (text.isascii() and text.isdigit()):
                 return 'format "digits"'
-            if field.pattern is not None and not re.fullmatch(field.pattern, text):
+            if field.pattern is not None and not _matches(field.pattern, text):
                 return "pattern"
         case e.Literal(value=int() | float() | Decimal() as number):
             if field.min is not None and number < field.min:
@@ -100,6 +101,15 @@ def broken_by(value: e.Expression, field: Field) -> str | None:
         if size < low or (high is not None and size > high):
             return length_clause(low, high)
     return None
+
+
+def _matches(pattern: str, text: str) -> bool:
+    """As a run decides it, which gives up where `re` could take years."""
+    patterns = support_module("values.patterns")
+    try:
+        return bool(patterns.Pattern(pattern).matches(text))
+    except patterns.Mismatch:
+        return False
 
 
 def length_clause(low: int, high: int | None) -> str:

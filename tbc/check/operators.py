@@ -144,7 +144,8 @@ def _result(operator: str, left: Type, right: Type) -> Type | None:
 def _membership(values: Values, node: nodes.Binary) -> e.Expression:
     convert = values.conversions.convert
     left = values.infer(node.left)
-    right = values.infer(node.right, ListOf(left.type))
+    is_empty_map = isinstance(node.right, nodes.MapLiteral) and not node.right.pairs
+    right = values.infer(node.right, (MapOf if is_empty_map else ListOf)(left.type))
     item: e.Expression | None = None
     if right.type is TEXT or isinstance(right.type, MapOf):
         item = convert(left, TEXT)
