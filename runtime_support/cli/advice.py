@@ -23,7 +23,8 @@ def set_up_advice(rt: Runtime, entry: Declaration, options: Namespace) -> Iterat
     plan = plan_for(config, entry)
     if not options.app and plan.reach.tools:
         yield "No --app was given, so no tool has a handler or a grant."
-    if any(agent not in plan.providers for agent in plan.reach.agents):
+    lacks_model = any(agent not in plan.providers for agent in plan.reach.agents)
+    if lacks_model and (plan.problems or plan.wanted):
         yield "On the command line, --model VENDOR:NAME gives the agents a provider."
     if plan.wanted:
         yield "On the command line, inputs are keys of --input."

@@ -20,8 +20,7 @@ _NO_PATH = re.compile(
     r"|(^|[\s;?&])(host|hostaddr|dbname|password|pwd|server|service)\s*=",
     re.IGNORECASE | re.DOTALL,
 )
-# Greedy, since people leave an `@` or a `/` in a password unescaped.
-_IN_LOGIN = re.compile(r"(://[^:/\s]*):.*@", re.DOTALL)
+_IN_LOGIN = re.compile(r"(://[^:/]*):[^/]*@")  # as libpq finds it
 _IN_SETTINGS = re.compile(r"(?<=[?&])(ssl)?password=[^&]*&?", re.IGNORECASE)
 
 

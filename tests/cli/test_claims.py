@@ -5,6 +5,8 @@ import io
 import json
 import shlex
 import sys
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -22,6 +24,7 @@ from tests.server.claiming import (
     store_at,
 )
 from tests.server.support import until
+from tests.temporal import server as temporal
 
 main = desk.module("runtime.cli").main
 APP = ("--app", "claims_app:rt")
@@ -100,6 +103,36 @@ def test_printed_commands_leave_the_password_out(command):
     assert "hunter2" not in paused.err + paused.out
     assert "PGPASSWORD" in paused.err
     assert shlex.split(*paused.offered("approve"))[-1] == dsn
+
+
+def test_a_database_that_is_down_is_named_without_its_password(command):
+    store = f"postgresql://ana:hunter2@127.0.0.1:{temporal.free_port()}/runs"
+    said = command("runs", "--store", store, status=1).err
+    assert "127.0.0.1" in said and "hunter2" not in said
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed", "value"),
+    [
+        (str, '"a"', '"a"'),
+        (str, "12", "12"),
+        (str | None, "null", None),
+        (str | int, "12", 12),
+        (str | int, "1.5", "1.5"),
+        (Decimal, "12.50", Decimal("12.50")),
+        (Decimal, '"12.50"', Decimal("12.50")),
+        (bool, "Yes", True),
+        (date, "2027-01-04", date(2027, 1, 4)),
+        (date, '"2027-01-04"', date(2027, 1, 4)),
+        (list[str], '["a"]', ("a",)),
+    ],
+)
+def test_what_a_person_types_is_read_by_its_type(kind, typed, value):
+    values = desk.module("runtime.values")
+    codec = values.codec_for(kind)
+    request = SimpleNamespace(schema=values.json_schema(codec))
+    data = desk.module("runtime.cli.typed_values").typed_answer(request, typed)
+    assert repr(codec.decode(data)) == repr(value)
 
 
 def test_closed_standard_input_is_named(command):

@@ -69,9 +69,11 @@ class Site:
         return [json.loads(line) for line in lines]
 
     def start(self, *options):
+        return self.command("serve", "--context=app:context", "--port=0", *options)
+
+    def command(self, name, *options):
         return asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", desk.name, "serve", "--app", "app:rt"),
-            *("--store", "runs.db", "--context", "app:context", "--port", "0"),
+            *(sys.executable, "-m", desk.name, name, "--app=app:rt", "--store=runs.db"),
             *options,
             cwd=self.folder,
             env=self.environment,

@@ -55,6 +55,21 @@ async def test_sigterm_finishes_the_call_and_a_restart_finishes_the_run(tmp_path
     assert [call[0] for call in site.ledger()] == ["Charge", "Ship"]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGTERM")
+async def test_a_worker_drives_what_start_has_stored(tmp_path):
+    site = Site(tmp_path)
+    worker = await site.command("worker", "--context=app:context")
+    try:
+        start = await site.command("start", "--entry=Fulfil", '--input={"order": "7"}')
+        assert await start.communicate() == (None, b"")
+        await until(lambda: len(site.ledger()) == 2)
+    finally:
+        worker.terminate()
+        await worker.communicate()
+    assert worker.returncode == 0
+    assert {call[-1] for call in site.ledger()} == {str(worker.pid)}
+
+
 async def test_two_processes_share_limits_event_ids_ticks_and_requests(tmp_path):
     site, triggers = Site(tmp_path), ("Rationed", "Refunds", "Pulse")
     async with site.serving(*triggers) as one, site.serving(*triggers) as other:
