@@ -36,14 +36,14 @@ def add_launch_options(parser: ArgumentParser) -> None:
     parser.add_argument("--id", help="the run's id; given again, it is the same run")
 
 
-class Chosen(NamedTuple):
+class ChosenEntry(NamedTuple):
     definition: Definition
     declaration: Declaration
     arguments: Arguments
     inputs: dict[str, object]
 
     @classmethod
-    def by(cls, options: Namespace, rt: Runtime) -> "Chosen":
+    def by(cls, options: Namespace, rt: Runtime) -> "ChosenEntry":
         data = read_json("--input", options.input)
         found = obvious_entry() if options.entry is None else find_entry(options.entry)
         entry = found.declaration()

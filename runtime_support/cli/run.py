@@ -6,7 +6,7 @@ from functools import partial
 from ..declared.reach import reach_of
 from .app import add_runtime_options, load_app, with_store
 from .driving import Driver, add_driving_options
-from .launching import Chosen, add_launch_options
+from .launching import ChosenEntry, add_launch_options
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     rt = load_app(options)
-    chosen = Chosen.by(options, rt)
+    chosen = ChosenEntry.by(options, rt)
     asks = reach_of(chosen.declaration).asks_a_person and not rt.setup.config.human
     # Only a store can know that an id has been used.
     is_named = options.id is not None or options.session is not None

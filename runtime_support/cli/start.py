@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from .app import add_runtime_options, load_app, with_store
-from .launching import Chosen, add_launch_options
+from .launching import ChosenEntry, add_launch_options
 from .output import DONE, print_result
 from .stored import store_of
 
@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(options: Namespace) -> int:
     app = load_app(options)
-    chosen = Chosen.by(options, app)
+    chosen = ChosenEntry.by(options, app)
     async with with_store(app, options, needed=True) as rt:
         this = chosen.run_on(rt, options)
         launch = this.launch(chosen.declaration, chosen.arguments)

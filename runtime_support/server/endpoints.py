@@ -8,7 +8,7 @@ from starlette.responses import Response
 from ..errors import InvalidValue, RunConflict
 from .bindings import Binding
 from .forms import FORM, form_data
-from .intake import Event, Intake, missing_labels
+from .intake import IncomingEvent, Intake, missing_labels
 from .principals import Authenticator, Principal
 from .sessions import SESSION_HEADER, stored_session
 from .views import Accepted
@@ -37,7 +37,9 @@ class _Endpoint:
             return os.urandom(16).hex()
         return sender.private_id(self._binding.name, event_id)
 
-    async def _accept(self, event: Event, session: str | None = None) -> Response:
+    async def _accept(
+        self, event: IncomingEvent, session: str | None = None
+    ) -> Response:
         try:
             admission = await self._intake.admit(self._binding, event)
         except RunConflict as conflict:
@@ -84,7 +86,9 @@ class PrincipalEndpoint(_Endpoint):
         # A chat's first message may leave it to us to name the session.
         name = headers.get(SESSION_HEADER, None if binding.trigger else run_id)
         session = None if name is None else stored_session(sender, name)
-        return await self._accept(Event(run_id, sender, arguments, session), name)
+        return await self._accept(
+            IncomingEvent(run_id, sender, arguments, session), name
+        )
 
     async def _data(self, request: Request) -> dict[str, object]:
         if (kind := media_type(request.headers)) != JSON:
@@ -116,6 +120,6 @@ class WebhookEndpoint(_Endpoint):
             return handshake
         run_id = self._run_id(sender, webhook.identify(headers, body, data))
         accepted = await self._accept(
-            Event(run_id, sender, self._binding.arguments(data))
+            IncomingEvent(run_id, sender, self._binding.arguments(data))
         )
         return scheme.acknowledgement(headers) or accepted

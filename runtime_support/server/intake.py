@@ -15,7 +15,7 @@ from .bindings import Binding
 from .principals import Principal
 
 
-class Event(NamedTuple):
+class IncomingEvent(NamedTuple):
     run_id: str
     sender: Principal
     arguments: Arguments
@@ -42,7 +42,7 @@ class Intake:
         anyone = Principal(
             "anyone", labels=dict.fromkeys(reach_of(entry).reads_label, "")
         )
-        run = self._run(binding, Event("any", anyone, {}))
+        run = self._run(binding, IncomingEvent("any", anyone, {}))
         try:
             with suppress(InvalidValue):
                 run.launch(entry, {})
@@ -54,7 +54,7 @@ class Intake:
             return error.problems
         return ()
 
-    async def admit(self, binding: Binding, event: Event) -> Admission:
+    async def admit(self, binding: Binding, event: IncomingEvent) -> Admission:
         run, trigger = self._run(binding, event), binding.trigger
         return await self._store.start(
             run.setup,
@@ -63,7 +63,7 @@ class Intake:
             max_runs_per_day=trigger.max_runs_per_day if trigger else None,
         )
 
-    def _run(self, binding: Binding, event: Event) -> Run:
+    def _run(self, binding: Binding, event: IncomingEvent) -> Run:
         # As a limit of the run, the timeout is stored with it, and so is the time used.
         trigger = binding.trigger
         return self._rt.for_run(

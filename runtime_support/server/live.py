@@ -17,7 +17,7 @@ _MOST_PIECES, _MOST_RUNS = 10_000, 1024
 class Follower:
     def __init__(self, pieces: deque[events.Piece]) -> None:
         self.pieces = pieces
-        self.has_stored_news = True
+        self.has_new_events = True
         self.woken = asyncio.Event()
 
 
@@ -52,7 +52,7 @@ class LiveEvents:
             if isinstance(event, events.Return) and event.position == ENTRY_POSITION:
                 self._so_far.pop(event.run_id, None)
             for follower in followers:
-                follower.has_stored_news = True
+                follower.has_new_events = True
                 follower.woken.set()
         # An inner agent writes for the program, which decides what the caller gets.
         elif event.position.rpartition(".")[0] == ENTRY_POSITION:

@@ -13,7 +13,7 @@ from cronsim import CronSim
 from ..declared.triggers import Schedule
 from ..errors import RunConflict, StoreError
 from .bindings import Binding
-from .intake import Event, Intake
+from .intake import IncomingEvent, Intake
 from .principals import Principal
 
 # A restart across a tick should not lose it. An older tick is stale, and is dropped.
@@ -58,7 +58,9 @@ async def _fire_latest(
     name = binding.name
     run_id = f"{name}@{datetime.fromtimestamp(tick, UTC):%Y%m%dT%H%M%SZ}"
     try:
-        event = Event(run_id, Principal(f"schedule:{name}"), binding.arguments({}))
+        event = IncomingEvent(
+            run_id, Principal(f"schedule:{name}"), binding.arguments({})
+        )
         if await intake.admit(binding, event) == "over_limit":
             _log.warning("%s is skipped: max_runs_per_day is spent", run_id)
     except RunConflict:

@@ -56,7 +56,7 @@ class EventStreams:
                 reader = _Reader(self._store, run_id, after, follower)
                 opened = spoke = time.monotonic()
                 while True:
-                    text, now = await reader.news(), time.monotonic()
+                    text, now = await reader.next_text(), time.monotonic()
                     if text or now - spoke >= _SECONDS_OF_SILENCE:
                         spoke = now
                         yield text or ":\n\n"
@@ -80,7 +80,7 @@ class _Reader:
         self._nap = _SHORTEST_NAP
         self._next_read = 0.0
 
-    async def news(self) -> str:
+    async def next_text(self) -> str:
         stored = await self._stored() if time.monotonic() >= self._next_read else ""
         pieces = self._follower.pieces
         live = "".join(f"event: {p.kind}\ndata: {encode(p)}\n\n" for p in pieces)
@@ -110,8 +110,8 @@ class _Reader:
         """Until the next read is due, or there are pieces to send."""
         follower = self._follower
         follower.woken.clear()
-        if follower.has_stored_news:  # it is in the store with the run's next commit
-            follower.has_stored_news, self._nap = False, _SHORTEST_NAP
+        if follower.has_new_events:  # it is in the store with the run's next commit
+            follower.has_new_events, self._nap = False, _SHORTEST_NAP
             self._next_read = min(self._next_read, time.monotonic() + _SHORTEST_NAP)
         if not follower.pieces and (seconds := self._next_read - time.monotonic()) > 0:
             with suppress(TimeoutError):
