@@ -52,7 +52,7 @@ def _plain_shape(fields: Fields, with_records: bool) -> type | None:
 
 class ArgumentReader:
     def __init__(self, parameters: Fields, pinned: Collection[str] = ()) -> None:
-        self._parameters = parameters
+        self.parameters = parameters
         # A pinned field is inside a record, which only the slow way puts together.
         chosen = [slot for slot in parameters.slots if slot.name not in pinned]
         inner_pins = any("." in path for path in pinned)
@@ -76,7 +76,7 @@ class ArgumentReader:
                 for name, make in self._records:
                     arguments[name] = make(asdict(arguments[name]))
                 return (
-                    self._parameters.replace(arguments, pinned) if pinned else arguments
+                    self.parameters.replace(arguments, pinned) if pinned else arguments
                 )
         data = written_data(text) if text else {}
-        return decode_reply(self._parameters, data, pinned)
+        return decode_reply(self.parameters, data, pinned)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..provider import KeptMessage
 
 NO_RESULT = "No result: the run ended during this call, which may have acted."
+NO_EFFECT = "No result: the run ended during this call, which changed nothing."
 NOT_STARTED = "Not run: the run ended before this call started."
 
 

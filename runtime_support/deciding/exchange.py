@@ -95,6 +95,8 @@ class CheckedReply(msgspec.Struct, omit_defaults=True):
     window: int | None = None
     # The service and model that were asked, if the provider passed the request on.
     passed_to: tuple[str, str | None] | None = None
+    # Of the store, if it was stored. A reply of format 1 was read by other rules.
+    format: int = 1
 
     @property
     def is_summary(self) -> bool:

@@ -11,7 +11,7 @@ from ..values import NOTHING, TEXT, Fields, Slot, decode_reply, model_schema
 from .arguments import ArgumentReader, written_data
 from .showing import ResultWriter
 
-GIVE, GIVE_UP = "give", "give_up"
+ENDINGS = GIVE, GIVE_UP = "give", "give_up"
 LONGEST_WIRE_NAME = 64  # OpenAI's limit
 _REASON = Fields([Slot("reason", str)])
 
@@ -57,7 +57,7 @@ class Menu:
         # Without `gives` no result is offered, but a null one does no harm.
         gives = agent.result is not NOTHING
         answer = Fields([Slot("result", agent.result_type, required=gives)])
-        self._answer = ArgumentReader(answer)
+        self.answer = ArgumentReader(answer)
         self.everything = (
             *(
                 _spec(name, each.target.description, each.target.parameters, each.pins)
@@ -68,7 +68,7 @@ class Menu:
         )
 
     def read_give(self, text: str) -> object:
-        return self._answer.read(text).get("result")
+        return self.answer.read(text).get("result")
 
     def read_prose(self, text: str) -> object:
         """The answer in a reply that made no call."""

@@ -22,7 +22,7 @@ from ..values import Mismatch
 from . import asked as asked_of
 from .comparing import difference, quote
 from .encoding import encode
-from .records import StoredEffect, StoredRun, around
+from .records import ENDED, StoredEffect, StoredRun, around, within
 from .stored_errors import StoredError
 
 _CALLED = {
@@ -37,6 +37,15 @@ _CALLED = {
 def _describe(effect: StoredEffect) -> str:
     data = "" if effect.asked is None else f" with {quote(effect.asked)}"
     return f"{_CALLED[effect.kind]} {effect.name}{data}"
+
+
+def call_of(frame: Frame) -> StoredEffect:
+    tool = frame.declaration
+    arguments = tool.arguments_json(frame.arguments)
+    read_only = getattr(tool, "read_only", False)
+    return StoredEffect(
+        "tool", tool.qualified, arguments, frame.lane.key, read_only=read_only
+    )
 
 
 def _is_ordered(effect: StoredEffect) -> bool:
@@ -63,6 +72,7 @@ class Playback(LiveEffects):
         self.run_id = run.id
         self.facts = [*run.pin.facts, *run.facts]
         self.unplayed = dict(run.records)
+        self._had_ended = run.status in ENDED
         self._unplayed_in: dict[str, int] = {}
         if run.records:
             ordered = filter(_is_ordered, run.records.values())
@@ -75,12 +85,7 @@ class Playback(LiveEffects):
         self.divergence: Diverged | None = None
 
     async def tool(self, frame: Frame) -> object:
-        tool = frame.declaration
-        arguments = tool.arguments_json(frame.arguments)
-        read_only = getattr(tool, "read_only", False)
-        asked = StoredEffect(
-            "tool", tool.qualified, arguments, frame.lane.key, read_only=read_only
-        )
+        tool, asked = frame.declaration, call_of(frame)
         record = self._recall(frame, frame.position, asked)
         if record is None or not record.ended:
             return await self.new_tool(frame, asked, again=record is not None)
@@ -131,6 +136,15 @@ class Playback(LiveEffects):
             return msgspec.convert(record.result, Moment)
         return self.new_moment(frame, position, asked)
 
+    def went_past(self, frame: Frame) -> bool:
+        lane, later = frame.lane, list(self.unplayed)
+        if any(within(position, frame.position) for position in later):
+            return False
+        if lane.key:  # what other branches did says nothing of this one
+            group = around(lane.key)
+            later = [p for p in later if within(p, lane.key) or not within(p, group)]
+        return bool(later) or lane.halted or self._had_ended
+
     def failures(self, group: str) -> Mapping[int, TbError]:
         return {i: error.revive() for i, error in self._failures.get(group, {}).items()}
 
@@ -153,9 +167,11 @@ class Playback(LiveEffects):
         """The effect's record, if it has one. One that ended in an error raises it."""
         record = self.unplayed.pop(position, None)
         if record is None:
+            if asked.kind == "moment":
+                return None
             if frame.lane.halted:
                 raise Halted
-            if self._unplayed_in.get(asked.lane) and asked.kind != "moment":
+            if self._unplayed_in.get(asked.lane):
                 message = f"the code makes {_describe(asked)}, which the run did not"
                 raise self.diverged(position, message)
             return None

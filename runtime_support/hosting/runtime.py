@@ -13,7 +13,7 @@ from ..deciding.history import checked_history
 from ..deciding.showing import shown_by_name
 from ..declared.declarations import Arguments, Declaration
 from ..declared.limits import NO_LIMITS, Limits, Usage
-from ..errors import CallerNotAllowed, ProviderError, SetupError
+from ..errors import CallerNotAllowed, ProviderError, RunCancelled, SetupError
 from ..events import AnyEvent
 from ..provider import KeptMessage, Provider
 from ..requests import HumanRequest, Response
@@ -264,6 +264,13 @@ class Runtime(Caller):
         await self.aclose()
 
 
+def _can_go_on(error: BaseException) -> bool:
+    """Whether calling again would take further the stored run that raised this."""
+    if isinstance(error, ProviderError):
+        return bool(error.positions)
+    return not (ends_for_good(error) or isinstance(error, RunCancelled))
+
+
 class Run(Runtime):
     """The runtime for one run, which can be asked about it afterwards."""
 
@@ -274,7 +281,8 @@ class Run(Runtime):
         self.id = _new_run_id() if run_id is None else checks.identifier("run", run_id)
         self._state: Progress | None = None
         self._used = False
-        self._unfinished: tuple[Declaration, Arguments] | None = None
+        # The calls whose stored runs can still go on, by the id of each.
+        self._unfinished: dict[str, tuple[Declaration, Arguments]] = {}
 
     def _watch(self, state: Progress) -> None:
         self._state, self.id = state, state.run_id
@@ -282,23 +290,50 @@ class Run(Runtime):
     def _id_for(self, entry: Declaration, arguments: Arguments) -> str:
         """Without a name, each call is a run of its own. To share an id would share
         idempotency keys, and a payment service would drop the second payment."""
-        repeats = self._unfinished == (entry, arguments)
-        self._id_is_new = not (self._named or repeats)
-        if self._used and self._id_is_new:
+        same = (
+            id for id, call in self._unfinished.items() if call == (entry, arguments)
+        )
+        repeated = next(same, None)
+        self._id_is_new = not (self._named or repeated)
+        if repeated:
+            del self._unfinished[repeated]
+            self.id = repeated
+        elif self._used and self._id_is_new:
             self.id = _new_run_id()
-        self._used, self._unfinished = True, None
+        self._used = True
         return self.id
 
     async def call(self, entry: Declaration, arguments: Arguments) -> object:
-        outcome = super().call(entry, arguments)
+        outcome, run_id = super().call(entry, arguments), self.id
         try:
             return await outcome
         except BaseException as error:
             # To try this again must go on with the stored run, or it would pay twice.
-            can_go_on = isinstance(error, ProviderError) or not ends_for_good(error)
-            if self.store is not None and can_go_on:
-                self._unfinished = entry, entry.checked(arguments)
+            if self.store is not None and _can_go_on(error):
+                self._unfinished[run_id] = entry, entry.checked(arguments)
             raise
+
+    async def resume(
+        self,
+        entry: Callable[..., Awaitable[R]] | type[Agent[R]],
+        run_id: str,
+        *,
+        retry: bool = False,
+        accept_changes: bool = False,
+    ) -> R:
+        call = self._unfinished.pop(run_id, None)
+        try:
+            return await super().resume(
+                entry, run_id, retry=retry, accept_changes=accept_changes
+            )
+        except BaseException as error:
+            if call and _can_go_on(error):
+                self._unfinished[run_id] = call
+            raise
+
+    async def cancel(self, run_id: str) -> None:
+        await super().cancel(run_id)
+        self._unfinished.pop(run_id, None)
 
     @property
     def usage(self) -> Usage:

@@ -16,8 +16,8 @@ from ..errors import (
     BusinessError,
     DecisionRefused,
     RunBudgetSpent,
+    RunCancelled,
     RunFailed,
-    TbError,
     Unavailable,
 )
 from ..provider import Json
@@ -26,6 +26,7 @@ from ..values import Mismatch, annotations_of, to_json
 from .failures import ends_for_good
 from .frames import Frame, Passage, Start
 from .judging import barred
+from .lanes import Halted
 from .ledger import Ledger, LoggedCall, Moment
 from .waits import (
     approval_of,
@@ -77,6 +78,9 @@ class Admission(Passage):
             self.logged = self.ledger.join(
                 frame.moment(), target.qualified, frame.position, arguments, waiting
             )
+            if self.logged.put_off:  # others may have taken its place under a cap
+                self.moment = None
+                self.check(first_gate)
         self.through = self.next_gate is None
 
     def _pass_checks(self, arguments: Arguments) -> None:
@@ -101,26 +105,36 @@ class Admission(Passage):
             if not self.through:
                 await self._pass_gates()
             result = await act(self.frame)
-        except TbError as error:
-            if self._did_nothing(error):
-                self.withdraw()
+        except Exception as error:
+            self.failed(error)
             raise
         if self.ledger and self.logged and self.logged.completed is None:
             data = self.frame.declaration.result.encode(result)
             self.ledger.complete(self.logged, self.frame.run.effects.clock.now(), data)
         return result
 
-    def _did_nothing(self, error: TbError) -> bool:
+    def failed(self, error: Exception, begun: bool = True) -> None:
+        """Leave `calls`, if this error shows that the call certainly did nothing."""
+        frame, ledger, call = self.frame, self.ledger, self.logged
+        if not (ledger and call):
+            return
         if not self.through:
-            return ends_for_good(error)
-        refused = BusinessError | Unavailable | RunBudgetSpent
-        is_tool = isinstance(self.frame.declaration, ToolDeclaration)
-        return is_tool and isinstance(error, refused) and ends_for_good(error)
-
-    def withdraw(self) -> None:
-        """Leave `calls`: this one certainly did nothing."""
-        if self.ledger and self.logged:
-            self.ledger.drop(self.logged)
+            if ends_for_good(error):
+                ledger.drop(call)
+        elif not begun or isinstance(frame.declaration, ToolDeclaration):
+            match error:
+                case Halted():
+                    ledger.drop(call, put_off=True)
+                case RunCancelled():
+                    if (
+                        ledger.is_new(call)
+                        and frame.position not in frame.run.unsettled
+                    ):
+                        ledger.drop(call)
+                case BusinessError():
+                    ledger.settle(call)
+                case Unavailable() | RunBudgetSpent() if ends_for_good(error):
+                    ledger.drop(call)
 
     async def _pass_gates(self) -> None:
         frame, gates = self.frame, self.terms.gates

@@ -69,7 +69,7 @@ class Budget:
         self.alarm: asyncio.Timeout | None = None
         # While a back end catches up with its journal, no run time passes.
         self.replaying = False
-        self._undoing = 0
+        self._silenced = 0
         self._earlier_ms = used.run_ms
         self._running_since: float | None = None
 
@@ -114,19 +114,19 @@ class Budget:
 
     def _set_alarm(self) -> None:
         if self.alarm and not self.alarm.expired():
-            silent = self._running_since is None or self.replaying or self._undoing
+            silent = self._running_since is None or self.replaying or self._silenced
             now = asyncio.get_running_loop().time()
             self.alarm.reschedule(None if silent else now + self.seconds_left())
 
     @contextmanager
     def unalarmed(self) -> Iterator[None]:
         """`max_run_ms` cuts nothing short meanwhile."""
-        self._undoing += 1
+        self._silenced += 1
         self._set_alarm()
         try:
             yield
         finally:
-            self._undoing -= 1
+            self._silenced -= 1
             self._set_alarm()
 
     def end_replay(self) -> None:

@@ -66,3 +66,9 @@ def said_by(error: BaseException) -> str:
     except Exception:
         text = ""
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def wait_asked_by(error: BaseException) -> float | None:
+    """Its `retry_after`, if that is a number of seconds."""
+    wait = getattr(error, "retry_after", None)
+    return wait if isinstance(wait, int | float) and wait >= 0 else None

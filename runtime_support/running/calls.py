@@ -19,6 +19,7 @@ from .admission import Admission
 from .agents import run_agent
 from .budget import CALL_UNITS, TOOL_CALL
 from .frames import NOTHING_LENT, Caller, Frame, Start
+from .lanes import Halted
 from .tracer import Tracer, outcome_of
 
 
@@ -52,8 +53,8 @@ def start(frame: Frame) -> Awaitable[object]:
         return _begin(frame, _perform)
     try:
         return _begin(frame, lambda _: admission.perform(_perform))
-    except RunBudgetSpent:
-        admission.withdraw()
+    except (RunBudgetSpent, Halted) as error:
+        admission.failed(error, begun=False)
         raise
 
 
@@ -81,7 +82,7 @@ def _perform(frame: Frame) -> Awaitable[object]:
     match target := frame.declaration:
         case ToolDeclaration():
             if limit := frame.lane.reserve(TOOL_CALL):
-                raise frame.out_of(limit)
+                raise frame.run.effects.refusal(frame, frame.out_of(limit))
             if work.current_meter():
                 work.begin()
             return frame.run.effects.tool(frame)

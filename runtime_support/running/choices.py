@@ -1,10 +1,10 @@
 """The capabilities that one reply chose: each is checked, made and answered."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from .. import events
-from ..deciding.closing import NO_RESULT, NOT_STARTED
+from ..deciding.closing import NO_EFFECT, NO_RESULT, NOT_STARTED
 from ..deciding.menu import GIVE, GIVE_UP, LONGEST_WIRE_NAME, Capability
 from ..deciding.showing import shown_by_name
 from ..declared.declarations import Arguments, Declaration, ToolDeclaration
@@ -12,18 +12,21 @@ from ..errors import (
     AuthorityError,
     BusinessError,
     CapabilityNotAllowed,
+    InvalidValue,
     ProviderError,
     RunFailed,
     Stopped,
 )
-from ..provider import ToolCall
-from ..values import Mismatch, json_text, work
+from ..provider import Json, ToolCall
+from ..values import Fields, Mismatch, json_text, work
 from .admission import at_path
 from .budget import CALL_UNITS, TOOL_CALL
-from .failures import foremost
+from .failures import ends_for_good, foremost
 from .frames import Frame, Start
+from .lanes import Halted
 from .turns import Turns
 
+NO_ANSWER = object()  # what a reply comes to unless it ends its agent
 _MOST_AT_ONCE = 64
 
 
@@ -90,7 +93,9 @@ class Choices:
                 messages[first:], key=lambda m: order[str(m.get("id"))]
             )
         if errors := [end for end in ends if end is not None]:
-            raise foremost(errors)
+            # No `on failure` or `undo` may follow a cancel, or a fault of the host's.
+            faults = [e for e in errors if not isinstance(e, RunFailed | Halted)]
+            raise foremost(faults or errors)
 
     async def make(self, call: ToolCall) -> None:
         self.count += 1
@@ -100,7 +105,7 @@ class Choices:
             if capability is None:
                 raise self._not_offered()
             callee = self._callee(capability, call["arguments"])
-            text, files = capability.result.write(await self.start(callee))
+            result = await self.start(callee)
         except Refused as refused:
             self.refuse(call, refused)
         except BusinessError as error:
@@ -110,10 +115,13 @@ class Choices:
             if isinstance(error, Stopped) and passage and passage.turned_down:
                 talk.answer(call, f"Not run: {error.message}", error=True)
             else:
-                waited = passage and not passage.through
-                talk.answer(call, NOT_STARTED if waited else NO_RESULT, error=True)
+                talk.answer(call, _cut_short(callee, error), error=True)
                 raise
         else:
+            try:
+                text, files = capability.result.write(result)
+            except InvalidValue as error:  # told that it failed, it would call again
+                text, files = f"Done. The result cannot be shown: {error.message}", ()
             talk.answer(
                 call, text + _edits(callee) if callee.passage else text, files=files
             )
@@ -137,10 +145,11 @@ class Choices:
             raise Refused(error.message, fails_as=type(error)) from None
         if capability.computes:
             work.begin()
+        pinned = frame.pinned(target) if capability.pins else None
         try:
-            pinned = frame.pinned(target) if capability.pins else None
             arguments = capability.arguments.read(written, pinned)
         except Mismatch as mismatch:
+            _refuse_unfit_pins(target.parameters, pinned or {})
             raise ill_typed(mismatch) from None
         if frame.run.tracer:
             self._trace_choice(target, arguments)
@@ -154,6 +163,11 @@ class Choices:
             self.trace_refusal(target.name, Refused(f"the run has spent its {limit}"))
         else:
             self.trace_decision(target.name, target.named(arguments))
+
+    def pass_over(self, call: ToolCall, reason: str) -> None:
+        """Refuse a call without reading it."""
+        self.count += 1
+        self.refuse(call, Refused(reason))
 
     def refuse(self, call: ToolCall, refused: Refused) -> None:
         self.refusals.append(refused)
@@ -175,11 +189,37 @@ class Choices:
         self.frame.trace(kind, position, self.turns.agent.source, **fields)
 
 
+def _refuse_unfit_pins(parameters: Fields, pinned: Mapping[str, object]) -> None:
+    """The model cannot mend one, and a mismatch would show it the value."""
+    for path, value in pinned.items():
+        try:
+            parameters.at(path).codec.check(value)
+        except Mismatch:
+            message = f"the value that is pinned to `{path}` breaks its constraints"
+            raise InvalidValue(message) from None
+
+
+def _cut_short(callee: Frame | None, error: BaseException) -> str:
+    """What the conversation keeps of a call in which the turn ended."""
+    if callee is None or (callee.passage and not callee.passage.through):
+        return NOT_STARTED
+    target = callee.declaration
+    if isinstance(target, ToolDeclaration) and (
+        target.read_only or ends_for_good(error)
+    ):
+        return NO_EFFECT
+    return NO_RESULT
+
+
 def _edits(callee: Frame | None) -> str:
     """What a model is told of an approver's corrections. Hidden fields stay hidden."""
     if not (callee and callee.passage and callee.passage.edited):
         return ""
     shown = shown_by_name(callee.arguments, callee.declaration.parameters).data
-    edits = {path: at_path(shown, path) for path in callee.passage.edited}
-    edits = {path: value for path, value in edits.items() if value is not None}
+    edits: dict[str, Json] = {}
+    for path in callee.passage.edited:
+        outer, _, name = path.rpartition(".")
+        holder = at_path(shown, outer) if outer else shown
+        if isinstance(holder, dict) and name in holder:
+            edits[path] = holder[name]
     return f"\nAn approver edited the call before it ran: {json_text(edits)}"

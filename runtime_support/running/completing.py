@@ -15,6 +15,7 @@ from ..deciding.prose import is_written_call, without_thinking
 from ..errors import ContextTooLong, ProviderError, SetupError, TbError
 from ..provider import Provider, Reply
 from ..values import to_json
+from .callables import wait_asked_by
 from .frames import Frame
 from .lanes import cancellation_behind
 
@@ -88,6 +89,7 @@ def _checked(
 ) -> CheckedReply:
     reply = msgspec.convert(given, CheckedReply)
     reply.shortening = reply.window = None
+    reply.format = 2
     if reply.opaque is not None:
         reply.opaque = to_json(reply.opaque)
     if "by" in given:
@@ -135,9 +137,8 @@ def _failure(frame: Frame, error: BaseException) -> TbError:
     elif isinstance(error, ContextTooLong):
         failure = ContextTooLong(message, source=agent.source)
     else:
-        wait = getattr(error, "retry_after", None)
-        retry_after = wait if isinstance(wait, int | float) and wait >= 0 else None
-        failure = ProviderError(message, retry_after=retry_after, source=agent.source)
+        wait = wait_asked_by(error)
+        failure = ProviderError(message, retry_after=wait, source=agent.source)
         failure.unavailable = is_outage(error)
     failure.__cause__ = None if secrets.taint(error) else error
     return failure

@@ -6,18 +6,16 @@ guards it and hands it to `calls.start`; an answer is read here.
 
 from ..deciding.closing import NOT_STARTED
 from ..deciding.exchange import CheckedReply
-from ..deciding.menu import GIVE, GIVE_UP, read_reason
+from ..deciding.menu import ENDINGS, GIVE, GIVE_UP, read_reason
 from ..errors import BudgetExceeded, BusinessError, ProviderError, RunFailed
 from ..provider import ToolCall
 from ..values import NOTHING, Mismatch, work
-from .choices import Choices, Refused, ill_typed
+from .choices import NO_ANSWER, Choices, Refused, ill_typed
 from .frames import Start
 from .turns import Turns
 
 _MOST_WASTED_REPLIES = 3
 _MOST_FAILED_CHECKS = 3
-_ENDINGS = (GIVE, GIVE_UP)
-_NO_ANSWER = object()
 _UNUSABLE = {"cut_off": "was cut off", "refused": "was a refusal"}
 
 
@@ -41,32 +39,42 @@ class DecisionLoop:
                 reply = await turns.next_reply()
                 if reply.finish in _UNUSABLE:
                     raise self._unusable(reply)
-                calls, answer = talk.hear(reply), _NO_ANSWER
+                calls, answer = talk.hear(reply), NO_ANSWER
                 choices.begin()
-                if not calls:
+                if reply.format == 1:
+                    answer = await self._in_format_1(reply, calls)
+                elif not calls:
                     answer = self._prose(reply)
                 elif len(calls) > 1:
                     answer = await self._several(reply.calls, calls)
-                elif calls[0]["name"] in _ENDINGS:
+                elif calls[0]["name"] in ENDINGS:
                     answer = self._finish(calls[0])
                 else:
                     await choices.make(calls[0])
-                if answer is not _NO_ANSWER:
+                if answer is not NO_ANSWER:
                     if turns.streams:
                         turns.finish_stream(str(answer))
-                    # Another invocation of this agent may have begun meanwhile.
-                    conversations[self.agent] = talk.messages
                     return answer
                 wasted = wasted + 1 if len(choices.refusals) == choices.count else 0
                 if wasted == _MOST_WASTED_REPLIES and turns.steps_left:
                     raise self._wasted()
         finally:
+            # Another invocation of this agent may have begun meanwhile.
+            conversations[self.agent] = talk.messages
             work.begin()
         raise self._out_of_steps()
 
+    async def _in_format_1(self, reply: CheckedReply, calls: list[ToolCall]) -> object:
+        from . import format_1
+
+        if calls:
+            return await format_1.follow(self.choices, reply.calls, calls, self._finish)
+        if reason := format_1.refusal_of_prose(self.turns.menu, reply.text):
+            return self._refuse_prose(Refused(reason))
+        return self._prose(reply)
+
     def _prose(self, reply: CheckedReply) -> object:
-        choices, menu = self.choices, self.turns.menu
-        choices.count = 1
+        menu, self.choices.count = self.turns.menu, 1
         if reply.finish == "broken":
             refused = Refused("the call was malformed, or written as text")
         elif not reply.text.strip() and menu.result is not NOTHING:
@@ -77,24 +85,29 @@ class DecisionLoop:
                 if not (objection := self._objection_to(answer)):
                     return answer
                 self.talk.tell(objection)
-                return _NO_ANSWER
+                return NO_ANSWER
             except Mismatch as mismatch:
                 reason = f"the answer is not JSON for {menu.result.name}"
                 refused = Refused(reason, mismatch.invalid().message)
+        return self._refuse_prose(refused)
+
+    def _refuse_prose(self, refused: Refused) -> object:
+        choices = self.choices
+        choices.count = 1
         choices.refusals.append(refused)
         choices.trace_refusal(GIVE, refused)
         self.talk.tell(f"Refused: {refused}. Make a real call to one of your tools.")
-        return _NO_ANSWER
+        return NO_ANSWER
 
     async def _several(self, sent: list[ToolCall], calls: list[ToolCall]) -> object:
         """`calls` are those `sent`, with ids made unique."""
-        choices, answer = self.choices, _NO_ANSWER
+        choices, answer = self.choices, NO_ANSWER
         # A stutter on the wire must not become a second payment.
         originals: dict[tuple[str, str, str], ToolCall] = {}
         for as_sent, call in zip(sent, calls, strict=True):
             originals.setdefault((as_sent["id"], call["name"], call["arguments"]), call)
         distinct = list(originals.values())
-        ends = (n for n, call in enumerate(distinct) if call["name"] in _ENDINGS)
+        ends = (n for n, call in enumerate(distinct) if call["name"] in ENDINGS)
         end = next(ends, len(distinct))
         answered_before = len(self.talk.messages)
         try:
@@ -104,14 +117,16 @@ class DecisionLoop:
                 )
             choices.all_succeeded &= all(c["name"] == GIVE for c in distinct[end:])
             for call in distinct[end:]:
-                if call["name"] in _ENDINGS and answer is _NO_ANSWER:
+                if call["name"] in ENDINGS and answer is NO_ANSWER:
                     answer = self._finish(call)
                 else:
-                    self._refuse(call, "it comes after an answer")
+                    choices.pass_over(call, "it comes after an answer")
             if len(distinct) < len(calls):
                 made = {call["id"] for call in distinct}
                 for call in (call for call in calls if call["id"] not in made):
-                    self._refuse(call, "this very call, with this id, was just made")
+                    choices.pass_over(
+                        call, "this very call, with this id, was just made"
+                    )
         except BaseException:
             answered = {m.get("id") for m in self.talk.messages[answered_before:]}
             for call in (call for call in calls if call["id"] not in answered):
@@ -119,15 +134,11 @@ class DecisionLoop:
             raise
         return answer
 
-    def _refuse(self, call: ToolCall, reason: str) -> None:
-        self.choices.count += 1
-        self.choices.refuse(call, Refused(reason))
-
     def _finish(self, call: ToolCall) -> object:
         choices = self.choices
         if call["name"] == GIVE and not choices.all_succeeded:
-            self._refuse(call, "another call in this reply failed or did not run")
-            return _NO_ANSWER
+            choices.pass_over(call, "another call in this reply failed or did not run")
+            return NO_ANSWER
         choices.count += 1
         try:
             if call["name"] == GIVE_UP:
@@ -135,14 +146,14 @@ class DecisionLoop:
             answer = self.turns.menu.read_give(call["arguments"])
         except Mismatch as mismatch:
             choices.refuse(call, ill_typed(mismatch))
-            return _NO_ANSWER
+            return NO_ANSWER
         try:
             objection = self._objection_to(answer)
         except RunFailed:
             self.talk.answer(call, "Refused.", error=True)
             raise
         self.talk.answer(call, objection or "Accepted.", error=bool(objection))
-        return _NO_ANSWER if objection else answer
+        return NO_ANSWER if objection else answer
 
     def _given_up(self, call: ToolCall, reason: str) -> BusinessError:
         self.choices.trace_decision(GIVE_UP, {"reason": reason})

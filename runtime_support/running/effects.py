@@ -6,7 +6,7 @@ records or replays it.
 
 The guards and budgets stand above the seam: an effect's units are reserved before its
 method is called. A replay gets them free through `Budget.credits`. So a back end that
-finds no record for an effect must raise `Halted` if `frame.lane.halted`.
+finds no record for an effect, a `moment` apart, raises `Halted` if `frame.lane.halted`.
 """
 
 from abc import ABC, abstractmethod
@@ -48,6 +48,10 @@ class Effects(ABC, Generic[F]):
     def tool(self, frame: F) -> Awaitable[object]:
         """The checked result of the tool call that `frame` stands for."""
 
+    def refusal(self, frame: F, spent: TbError) -> TbError:
+        """What a tool call ends in when a budget forbids it."""
+        return spent
+
     async def before_another_attempt(self, frame: F, seconds: float) -> None:
         """Wait, within one tool call, to run its handler again."""
         await self.clock.sleep(seconds)
@@ -81,6 +85,10 @@ class Effects(ABC, Generic[F]):
 
     def owe(self, position: str, owed: Owed | None) -> None:
         """An undo is owed, or no longer is. A replay says so again."""
+
+    def went_past(self, frame: F) -> bool:
+        """Whether a stored run did no more within this call, and went on after it."""
+        return False
 
     def failures(self, group: str) -> Mapping[int, TbError]:
         """The branches of a `parallel` that had failed or stopped before a resume."""

@@ -21,7 +21,7 @@ from ..errors import (
     Unavailable,
 )
 from ..values import Mismatch, work
-from .callables import is_interruption, said_by
+from .callables import is_interruption, said_by, wait_asked_by
 from .current import NoContext, serving
 from .frames import Frame
 from .lanes import cancellation_behind
@@ -143,7 +143,7 @@ def _translated(frame: Frame, error: BaseException) -> TbError:
             failure = OutcomeUnknown(secrets.scrub(said))
         case Unavailable():
             said = f"{tool!r} is unavailable: {error.message}"
-            failure = Unavailable(secrets.scrub(said), retry_after=error.retry_after)
+            failure = Unavailable(secrets.scrub(said), retry_after=wait_asked_by(error))
         case SecretNotAllowed():
             failure = SecretNotAllowed(secrets.scrub(error.message))
         case NoContext():
@@ -176,6 +176,6 @@ def _concluded(frame: Frame, last: TbError, may_have_acted: bool) -> TbError:
 def _back_off(failure: TbError, attempt: int) -> float:
     from random import uniform
 
-    asked = failure.retry_after if isinstance(failure, Unavailable) else None
+    asked = wait_asked_by(failure)
     own = _FIRST_BACK_OFF * 4.0 ** min(attempt - 1, 8) * uniform(0.75, 1)
     return min(own if asked is None else asked, _LONGEST_BACK_OFF)

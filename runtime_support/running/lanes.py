@@ -79,6 +79,11 @@ class Lane:
         spent[unit] += 1
         return None
 
+    def count_as_paid(self, unit: int) -> None:
+        """Credit this lane with one more unit, which an earlier attempt paid for."""
+        self.spent[unit] += 1
+        self.budget.changed[self.key] = self.spent
+
     def would_refuse(self, unit: int) -> str | None:
         replayed = self.spent[unit] < self.credit[unit]
         return None if replayed else self.budget.exhausted(unit)

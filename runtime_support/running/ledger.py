@@ -28,20 +28,22 @@ class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
     position: str = ""
     at: float = 0.0
     arguments: dict[str, Any] = {}
-    waiting: bool = False  # for a gate, so it has not started
+    # It has not started, and yet may: `joined` at a gate, or `dropped` by a halt.
+    waiting: bool = False
     result: Any = None
 
 
 class LoggedCall:
     """One `joined` fact, with the indexes of those that followed from it."""
 
-    __slots__ = ("completed", "decoded", "dropped", "fact", "joined", "undone")
+    completed: int | None = None
+    dropped = undone = inf
+    put_off = False  # dropped by a halt: if it goes on, it must be checked again
+    in_doubt = False  # it repeats a try that may have acted
 
     def __init__(self, fact: Fact, index: int) -> None:
         self.fact = fact
         self.joined = index
-        self.completed: int | None = None
-        self.dropped = self.undone = inf
         self.decoded: dict[type, Any] = {}  # by the record that a reader wants
 
 
@@ -55,6 +57,7 @@ class Ledger:
         self.facts = facts
         self._run_id = run_id
         self._add = add
+        self._stored = len(facts)
         self._by_index: dict[int, LoggedCall] = {}
         self._latest_at: dict[str, LoggedCall] = {}  # this run's, by position
         self._joined: dict[str, list[LoggedCall]] = {}
@@ -63,23 +66,27 @@ class Ledger:
             self._apply(index, fact)
 
     def _apply(self, index: int, fact: Fact) -> None:
-        if fact.of is not None:
-            earlier = self._by_index[fact.of]
-            if fact.kind == "completed":
-                earlier.completed = index
-                completed = self._completed.setdefault(earlier.fact.name, [])
-                completed.append((index, earlier))
-            elif fact.kind == "undone":
-                earlier.undone = index
-            else:
-                earlier.dropped = min(earlier.dropped, index)
-        if fact.kind == "joined":
-            call = self._by_index[index] = LoggedCall(fact, index)
-            if fact.run == self._run_id:
-                self._latest_at[fact.position] = call
-            elif fact.waiting:
-                return  # its run has ended, so it will never start
-            self._joined.setdefault(fact.name, []).append(call)
+        earlier = None if fact.of is None else self._by_index[fact.of]
+        if earlier is None or fact.kind == "joined":
+            self._note_joined(LoggedCall(fact, index), earlier)
+        elif fact.kind == "completed":
+            earlier.completed = index
+            self._completed.setdefault(earlier.fact.name, []).append((index, earlier))
+        elif fact.kind == "undone":
+            earlier.undone = index
+        else:
+            earlier.dropped, earlier.put_off = index, fact.waiting
+
+    def _note_joined(self, call: LoggedCall, replaced: LoggedCall | None) -> None:
+        fact, self._by_index[call.joined] = call.fact, call
+        if replaced and replaced.dropped is inf:
+            replaced.dropped = call.joined
+            call.in_doubt = replaced.in_doubt or not replaced.fact.waiting
+        if fact.run == self._run_id:
+            self._latest_at[fact.position] = call
+        elif fact.waiting and not call.in_doubt:
+            return  # its run has ended, so it will never start
+        self._joined.setdefault(fact.name, []).append(call)
 
     def _write(self, fact: Fact) -> None:
         self._add(fact)
@@ -105,7 +112,17 @@ class Ledger:
         )
         return self._latest_at[position]
 
-    def drop(self, call: LoggedCall) -> None:
+    def is_new(self, call: LoggedCall) -> bool:
+        """Whether it joined in this attempt, so that no earlier one began it."""
+        return call.joined >= self._stored
+
+    def drop(self, call: LoggedCall, put_off: bool = False) -> None:
+        """This try did nothing, which says nothing of an earlier one."""
+        if call.dropped is inf and not call.in_doubt:
+            self._write(Fact("dropped", call.joined, waiting=put_off))
+
+    def settle(self, call: LoggedCall) -> None:
+        """Its handler has said that no try at it acted."""
         if call.dropped is inf:
             self._write(Fact("dropped", call.joined))
 

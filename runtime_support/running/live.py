@@ -13,6 +13,7 @@ from .effects import Effects
 from .frames import Frame
 from .handling import handle
 from .judging import Vet
+from .lanes import Halted
 from .ledger import Moment
 from .terminal import plain
 
@@ -44,4 +45,7 @@ class LiveEffects(Effects[Frame]):
             raise SetupError(f"the `show` callable raised {error!r}") from error
 
     def moment(self, frame: Frame, position: str) -> Moment:
+        # A body may go on reading: it has yet to owe the undo of its last call.
+        if frame.lane.halted and frame.passage and not frame.passage.through:
+            raise Halted
         return Moment(self.clock.now(), len(self.facts))

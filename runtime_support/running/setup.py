@@ -1,4 +1,4 @@
-"""What the host has reply, in checked form: of all its runs, and of one."""
+"""What the host has given, in checked form: of all its runs, and of one."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence

@@ -9,12 +9,8 @@ from types import TracebackType
 from typing import Concatenate, ParamSpec, Self
 
 from ..declared.declarations import declaration_of
-from ..errors import (
-    OutcomeUnknown,
-    RunFailed,
-    TbError,
-    UndoFailed,
-)
+from ..errors import OutcomeUnknown, RunFailed, TbError, UndoFailed
+from ..values import work
 from .calls import start
 from .effects import Owed
 from .failures import ends_for_good
@@ -91,11 +87,14 @@ def _ordinals(position: str) -> list[int]:
 
 
 async def _run(undo: Undo, position: str) -> None:
+    work.begin()  # the failure may have been that all of it was spent
     run, arguments = undo.body.run, undo.tool.within_bounds(undo.arguments)
+    lane = Lane(run.budget, position, unlimited=True)
+    started = start(undo.body.child_in(lane, undo.tool, arguments))
+    # Only now, since the tool's own checks may look for that call in `completed`.
     if run.ledger:
         run.ledger.undo(undo.undoes)
-    lane = Lane(run.budget, position, unlimited=True)
-    await start(undo.body.child_in(lane, undo.tool, arguments))
+    await started
     run.effects.owe(position, None)
 
 

@@ -271,4 +271,5 @@ async def test_a_result_reaches_the_model_in_its_json_form(field):
     await m.A(rt.Runtime(handlers=[get], provider=model)).run()
     *_, fits, too_large = model.requests[1].messages
     assert json.loads(fits["text"]) == data | {"count": 10**30}
-    assert too_large["text"] == "Failed: this Int is too large to print"
+    assert too_large["text"].startswith("Done. The result cannot be shown: this Int")
+    assert not too_large["error"]

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ...deciding.exchange import CheckedReply, TurnRequest
 from ...errors import (
     AuthorityError,
+    BudgetOutcomeUnknown,
     DecisionRefused,
     HandlerError,
     HandlerOutcomeUnknown,
@@ -25,6 +26,7 @@ from ...errors import (
 from ...events import Event, Piece
 from ...requests import HumanRequest, Settlement
 from ...running.asking import ask_inline
+from ...running.budget import TOOL_CALL
 from ...running.completing import complete
 from ...running.effects import Owed
 from ...running.failures import ends_for_good
@@ -37,7 +39,7 @@ from ...running.live import LiveEffects
 from ...running.setup import Setup
 from .. import asked as asked_of
 from ..comparing import difference
-from ..playback import Playback
+from ..playback import Playback, call_of
 from ..records import StoredEffect, StoredRequest, around, within
 from ..recovery import cancellation
 from ..stored_errors import StoredError
@@ -101,6 +103,19 @@ class Journal(Playback):
             await self._commit_for_sinks(frame)
             return result
 
+    def refusal(self, frame: Frame, spent: TbError) -> TbError:
+        """A retry that cannot be made settles nothing."""
+        if not self._was_unknown(frame) or (call := call_of(frame)).read_only:
+            return spent
+        unknown = BudgetOutcomeUnknown(
+            f"{spent.message}, so a call of {frame.declaration.name} that may have "
+            "acted was not tried again"
+        )
+        unknown.positions = (frame.position,)
+        self._leave_unknown(frame.position, call, unknown)
+        frame.lane.count_as_paid(TOOL_CALL)  # or a supplied result could not replay
+        return unknown
+
     def _was_unknown(self, frame: Frame) -> bool:
         earlier = self._log.run.retried.get(frame.position)
         return bool(earlier and earlier[-1].is_a(OutcomeUnknown))
@@ -139,7 +154,9 @@ class Journal(Playback):
     async def _commit_for_sinks(self, frame: Frame) -> None:
         """A sink is the host's code, so it hears of a result only once it is stored."""
         if self._has_sinks:
-            await self._log.commit(branch=bool(frame.lane.key))
+            # Cut short here, a body would never come to owe this call's undo.
+            with frame.run.budget.unalarmed():
+                await self._log.commit(branch=bool(frame.lane.key))
 
     async def before_another_attempt(self, frame: Frame, seconds: float) -> None:
         await self.clock.sleep(seconds)
