@@ -51,6 +51,24 @@ async def test_it_can_be_turned_off(tmp_path):
         assert (await company.client.get("/console/", "ana")).status == 404
 
 
+async def test_a_hosts_own_tokens_sign_in_and_it_may_read_the_body(tmp_path):
+    async def authenticate(request):
+        await request.body()
+        if request.headers.get("authorization") == f"Bearer {token('ana')}":
+            return server.Principal("ana", ["finance"])
+
+    company = Company(str(tmp_path / "runs.db"))
+    async with company.serving(authenticate=authenticate):
+        asked, send = await company.claim(), company.client.send
+        for route, body in [
+            ("sign-in", {"token": token("ana")}),
+            (f"decide?id={asked.id}", {"decision": "approve"}),
+        ]:
+            reply = await send("POST", f"/console/api/{route}", None, COOKIE, json=body)
+            assert reply.status == 200
+        await company.reached(asked.run_id, "done")
+
+
 async def test_the_cookie_is_for_the_consoles_own_pages(company):
     body, headers = {"token": token("ana")}, {"Sec-Fetch-Site": "same-origin"}
     headers["Origin"] = "https://desk.example.com"
@@ -66,6 +84,8 @@ async def test_the_cookie_is_for_the_consoles_own_pages(company):
         {"Origin": "http://127.0.0.1:1"},
     ):
         assert (await company.get("inbox", None, COOKIE | elsewhere)).status == 403
+        # A proxy may turn a cookie of its own into a bearer token.
+        assert (await company.get("inbox", "ana", elsewhere)).status == 403
         reply = await company.client.send("POST", path, None, elsewhere, json=body)
         assert reply.status == 403
 

@@ -9,6 +9,7 @@ from tests.console.support import (
     SOURCE,
     Company,
     button,
+    desk,
     is_usable,
     payables,
     runtime,
@@ -25,7 +26,10 @@ async def has_status(page, status):
     await expect(page.locator(".run-summary .tag")).to_have_text(status)
 
 
-async def test_runs_are_filtered_and_one_is_followed_live(company, visitors):
+async def test_runs_are_filtered_and_one_is_followed_live(
+    company, visitors, monkeypatch
+):
+    monkeypatch.setattr(desk.module("runtime.server.console.runs"), "_EVENTS_A_READ", 1)
     done = await company.pay_now("done")
     waiting = await company.claim()
     theirs = await company.claim(run={"labels": GLOBEX})

@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Message
 
 from ...values import Fields, Slot
 from ..principals import Action, Authenticator, Principal
@@ -69,16 +70,24 @@ class SignIn:
 
 
 def _refuse_other_origins(request: Request) -> None:
+    """With a bearer token too, which a proxy may have made from a cookie."""
     try:
-        refuse_other_sites(request)
+        refuse_other_sites(_bearing(request, None))
     except Refused:
         raise Refused(403, "only the console's own pages may ask for this") from None
 
 
-def _bearing(request: Request, token: str) -> Request:
+def _bearing(request: Request, token: str | None) -> Request:
     headers = MutableHeaders(raw=list(request.headers.raw))
-    headers["authorization"] = f"Bearer {token}".encode().decode("latin-1")
-    return Request({**request.scope, "headers": headers.raw})
+    del headers["authorization"]
+    if token is not None:
+        headers["authorization"] = f"Bearer {token}".encode().decode("latin-1")
+
+    async def receive() -> Message:
+        """`authenticate` may read the body, which the route then reads again."""
+        return {"type": "http.request", "body": await request.body()}
+
+    return Request({**request.scope, "headers": headers.raw}, receive)
 
 
 def _with_cookie(request: Request, value: str, seconds: int) -> Response:

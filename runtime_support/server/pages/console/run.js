@@ -40,8 +40,8 @@ export class RunPage {
 
   take({ events, version, run, more }) {
     this.events = this.events.concat(events);
+    this.version = more ? undefined : version;
     if (more) return this.poll.refresh();
-    this.version = version;
     const before = this.run, drawn = run && JSON.stringify([run, this.events.length]);
     if (!run || drawn === this.drawn) return;
     Object.assign(this, { run, drawn });

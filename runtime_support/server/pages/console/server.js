@@ -44,7 +44,7 @@ export async function ask(route, parameters = {}, body) {
     const signal = AbortSignal.timeout(LONGEST_WAIT_MS);
     response = await fetch(`api/${route}${queryOf(parameters)}`, { ...sent, signal, redirect: "manual" });
     // A redirect is the host sending a stranger to its own sign-in.
-    data = response.type === "opaqueredirect" ? {} : parseJson(await response.text());
+    data = response.type === "opaqueredirect" ? { error: "You are not signed in." } : parseJson(await response.text());
   } catch {
     const error = response ? `The server answered ${response.status}.` : "The server cannot be reached.";
     throw new Refusal(response?.status === 401 ? 401 : 503, { error });

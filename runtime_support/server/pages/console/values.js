@@ -71,16 +71,23 @@ function record(value, type, editors, path) {
   }));
 }
 
+// By the items themselves, since a summary or a step's context may have no schema.
+function columnsOf(items, type) {
+  if (type.kind === "union" || !items.every(isRecord)) return [];
+  const keys = Object.keys(items[0]), heading = JSON.stringify(keys);
+  return keys.length <= MOST_COLUMNS && items.every((item) => JSON.stringify(Object.keys(item)) === heading) ? keys : [];
+}
+
 function listed(items, type, name) {
   if (!items.length) return element("span", "soft", "No items");
-  const isTabular = type.kind === "record" && type.names.length <= MOST_COLUMNS && items.every(isRecord);
+  const columns = columnsOf(items, type), isTabular = columns.length > 0;
   const body = element(isTabular ? "tbody" : "ol", isTabular ? "" : isWide(items) ? "items" : "items plain");
   const cell = (tag, key, content) => element(tag, type.part(key).isNumber ? "figures" : "", content);
   const draw = (item) => (isTabular
-    ? element("tr", "", ...type.names.map((key) => cell("td", key, shown(item[key], type.part(key), titled(key)))))
+    ? element("tr", "", ...columns.map((key) => cell("td", key, shown(item[key], type.part(key), titled(key)))))
     : element("li", "", shown(item, type, name)));
   fill(body, items.slice(0, FIRST_ROWS).map(draw));
-  const head = isTabular && element("thead", "", element("tr", "", ...type.names.map((key) => cell("th", key, titled(key)))));
+  const head = isTabular && element("thead", "", element("tr", "", ...columns.map((key) => cell("th", key, labelOf(key, type)))));
   const whole = isTabular ? scrolling(name, element("table", "", head, body)) : withAttributes(body, { tabindex: -1 });
   if (items.length <= FIRST_ROWS) return whole;
   const more = Object.assign(element("button", "more", `Show all ${count(items.length, "item")}`), { type: "button" });
