@@ -239,3 +239,31 @@ async def test_a_long_inbox_has_pages_and_a_link_answers_a_question(company, vis
     await page.get_by_role("textbox").fill("Leeds")
     await button(page, "Send answer").click()
     assert (await company.reached(asked.run_id, "done")).result == "Leeds"
+
+
+async def test_a_file_that_is_left_alone_is_kept_exactly(company, visitors):
+    wrong = runtime.File(name="other.csv", media_type="text/csv", data=b"a,b")
+    asked = await company.request(payables.pay_invoice, **invoice(scans=[wrong, IMAGE]))
+    page = await visitors.signed_in("ana", company.url, {"request": asked.id})
+    await button(page, "Correct scans").click()
+    await button(page, "Remove item 1 of Corrected scans").click()
+    await button(page, "Approve with corrections").click()
+    await sees(page, "You corrected")
+    settled = (await company.rt.store.request(asked.id)).settlement
+    assert settled.value == {"scans": asked.context["scans"][1:]}
+
+
+async def test_a_review_outlasts_a_lost_connection(company, visitors):
+    asked = await company.request(payables.review_order, lines=invoice()["lines"])
+    page = await visitors.signed_in("cy", company.url, {"request": asked.id})
+    await expect(page.locator("tbody tr")).to_have_count(2)
+    await page.get_by_label("Comment or reason").fill("As quoted")
+    await page.context.set_offline(True)
+    await button(page, "Approve").click()
+    await sees(page, "The server cannot be reached.")
+    await expect(page.locator("#trouble")).to_contain_text("Trying again")
+    await page.context.set_offline(False)
+    await expect(page.locator("#trouble")).to_be_hidden()
+    await button(page, "Approve").click()
+    run = await company.reached(asked.run_id, "done")
+    assert run.requests[0].settlement.text == "As quoted"

@@ -6,7 +6,6 @@
 import { button, element, fill, withAttributes } from "../elements.js";
 import { capital, titled } from "./parts.js";
 import { Type } from "./schemas.js";
-import { Attachment } from "./server.js";
 import { SPELLINGS } from "./spellings.js";
 
 let made = 0;
@@ -14,6 +13,14 @@ let made = 0;
 // One pass over a form: which field is at each path, and whether any is at fault.
 export class Reading {
   fields = new Map();
+  pending = []; // files, which fill in their part of the value as they are read
+
+  // If not, the first field at fault gets the focus.
+  async isSound() {
+    await Promise.all(this.pending);
+    this.firstAtFault?.control.focus();
+    return !this.firstAtFault;
+  }
 
   object(field, words) {
     field.say(words);
@@ -191,33 +198,30 @@ function map(type, value = {}, name) {
   };
 }
 
-// Its JSON form holds its content, which the page has only once it has been read.
+async function fileAsJson(blob, name, media_type) {
+  const reader = new FileReader();
+  reader.readAsDataURL(blob);
+  await new Promise((onload, onerror) => Object.assign(reader, { onload, onerror }));
+  return { name, media_type, data: reader.result.slice(reader.result.lastIndexOf(",") + 1) };
+}
+
+// Its JSON form holds its content, so even one that is kept must be fetched.
 function file(type, value) {
   const control = withAttributes(element("input"), { type: "file" });
-  let content;
-  const take = (blob, name, media_type) => {
-    content = undefined;
-    const reader = new FileReader();
-    reader.onload = () => (content = { name, media_type, data: reader.result.slice(reader.result.lastIndexOf(",") + 1) });
-    reader.readAsDataURL(blob);
-  };
-  const keep = async () => {
+  const content = async ([chosen]) => {
+    if (chosen) return fileAsJson(chosen, chosen.name, chosen.type || "application/octet-stream");
     const response = await fetch(value.url);
-    if (response.ok && !control.files.length) take(await response.blob(), value.name, value.media_type);
+    if (!response.ok) throw new Error(response.statusText);
+    return fileAsJson(await response.blob(), value.name, value.media_type);
   };
-  control.onchange = () => {
-    const [chosen] = control.files;
-    content = undefined;
-    if (chosen) take(chosen, chosen.name, chosen.type || "application/octet-stream");
-    else if (value) keep();
-  };
-  control.onchange();
   return {
     control,
-    hint: value instanceof Attachment && `Leave it to keep ${value.name}.`,
-    read() {
-      if (content) return content;
-      throw new Error(value || control.files.length ? "The file has not been read yet. Try again." : "Choose a file.");
+    hint: value && `Leave it to keep ${value.name}.`,
+    read(reading, path) {
+      if (!value && !control.files.length) throw new Error("Choose a file.");
+      const filled = {}, failed = () => reading.object(reading.fields.get(path), "The file could not be read.");
+      reading.pending.push(content(control.files).then((json) => Object.assign(filled, json), failed));
+      return filled;
     },
   };
 }

@@ -145,7 +145,7 @@ export class RequestView {
   async submit({ value: decision }) {
     const reading = new Reading(), body = this.read(decision, reading);
     this.problem.textContent = "";
-    if (reading.firstAtFault) return reading.firstAtFault.control.focus();
+    if (!(await reading.isSound())) return;
     this.hasSent = true;
     try {
       await ask("decide", { id: this.id }, body);

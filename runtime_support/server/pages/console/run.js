@@ -76,7 +76,7 @@ export class RunPage {
     const editor = editorOf(new Type(gives), undefined, "Its result"), problem = problemLine();
     const send = async () => {
       const reading = new Reading(), value = editor.read(reading, "");
-      if (!reading.firstAtFault) await this.operate({ action: "supply", position, value }, problem, reading);
+      if (await reading.isSound()) await this.operate({ action: "supply", position, value }, problem, reading);
       reading.firstAtFault?.control.focus();
     };
     return form("card unknown-call", send,
