@@ -1,7 +1,5 @@
 """The routes that list requests and respond to them, within a principal's labels."""
 
-from typing import Any
-
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -12,17 +10,14 @@ from ..errors import DecisionRefused
 from ..requests import Answer, Approve, HumanRequest, Reject
 from ..running.judging import barred
 from ..running.setup import Setup
-from ..values import AnyJson, Fields, Mismatch, Slot
+from ..values import AnyJson, Fields, Slot
 from . import views
 from .operations import LIMIT, Operation, page_size
 from .principals import Action, Principal
 from .wire import (
     Refused,
-    bad_field,
-    json_object,
-    refuse_unknown,
+    read_body,
     reply,
-    require_json,
     whole_number,
 )
 
@@ -92,17 +87,17 @@ class Decisions:
         return reply(found[offset:])
 
     async def approve(self, request: Request, principal: Principal) -> Response:
-        body = await _body(request, _APPROVAL)
+        body = await read_body(request, _APPROVAL)
         approval = Approve(by=principal.id, roles=sorted(principal.roles), **body)
         return await self._respond(request, principal, approval)
 
     async def reject(self, request: Request, principal: Principal) -> Response:
-        body = await _body(request, _REJECTION)
+        body = await read_body(request, _REJECTION)
         rejection = Reject(by=principal.id, roles=sorted(principal.roles), **body)
         return await self._respond(request, principal, rejection)
 
     async def answer(self, request: Request, principal: Principal) -> Response:
-        if len(body := await _body(request, _ANSWER)) != 1:
+        if len(body := await read_body(request, _ANSWER)) != 1:
             raise Refused(422, "text: expected either it or `value`", field="text")
         answer = Answer(by=principal.id, roles=sorted(principal.roles), **body)
         return await self._respond(request, principal, answer)
@@ -148,15 +143,3 @@ def _field_at_fault(asked: HumanRequest, response: requests.Response) -> str | N
     if isinstance(response, Answer):
         return "text" if asked.schema is None else "value"
     return "edits" if isinstance(response, Approve) and response.edits else None
-
-
-async def _body(request: Request, fields: Fields) -> dict[str, Any]:
-    """As parsed, so a Decimal keeps its digits. `by` and `roles` are refused."""
-    require_json(request)
-    data = json_object(await request.body())
-    refuse_unknown(data, fields.by_name)
-    try:
-        fields.decode(data)
-    except Mismatch as mismatch:
-        raise bad_field(mismatch) from None
-    return data

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from starlette.datastructures import Headers
 from starlette.requests import Request
@@ -9,7 +10,7 @@ from starlette.responses import Response
 from starlette.types import Message
 
 from ..durable.encoding import encode
-from ..values import Mismatch, parse
+from ..values import Fields, Mismatch, parse
 
 JSON = "application/json"
 PRIVATE = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
@@ -114,6 +115,18 @@ def json_object(body: bytes) -> dict[str, object]:
         raise Refused(400, f"the body is {mismatch.problem}") from None
     if not isinstance(data, dict):
         raise Refused(422, "the body must be a JSON object")
+    return data
+
+
+async def read_body(request: Request, fields: Fields) -> dict[str, Any]:
+    """As parsed, so a Decimal keeps its digits. Any other field is refused."""
+    require_json(request)
+    data = json_object(await request.body())
+    refuse_unknown(data, fields.by_name)
+    try:
+        fields.decode(data)
+    except Mismatch as mismatch:
+        raise bad_field(mismatch) from None
     return data
 
 
