@@ -19,7 +19,7 @@ lint: .venv/.developing
 
 # Each prints its table of docs/performance.md.
 bench: .venv/.developing
-	for name in peers/run wide functions compiler never editor server postgres console evaluation; do \
+	for name in peers/run wide policy functions compiler never editor server postgres console evaluation; do \
 		echo; "$(BIN)/python" benchmarks/$$name.py || exit; \
 	done
 
