@@ -137,6 +137,13 @@ class Slot:
         optional = isinstance(self.codec, OptionalCodec)
         self.required = required and not (self.has_default or optional)
 
+    def blamed(self, mismatch: Mismatch) -> Mismatch:
+        """A failure's message may reach a model, so it never quotes a hidden field."""
+        if self.hidden:
+            problem = f"expected a valid {self.codec.name}, and the value is hidden"
+            mismatch = Mismatch(problem)
+        return mismatch.under(f".{self.name}")
+
     @property
     def record(self) -> RecordCodec:
         """For a path that goes on into this slot."""
@@ -194,7 +201,7 @@ class Fields(Codec):
                 else:
                     raise _missing(slot)
         except Mismatch as mismatch:
-            raise mismatch.under(f".{slot.name}") from None
+            raise slot.blamed(mismatch) from None
         if given:
             raise _unknown(next(k for k in keywords if k not in values), self.by_name)
         return values
@@ -220,7 +227,7 @@ class Fields(Codec):
             try:
                 values[slot.python] = slot.codec.read(item, depth + 1, reading)
             except Mismatch as mismatch:
-                raise mismatch.under(f".{name}") from None
+                raise slot.blamed(mismatch) from None
         if len(values) != len(self.slots):
             for slot in self.slots:
                 if slot.python not in values:

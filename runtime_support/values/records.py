@@ -34,7 +34,7 @@ def _check_field(record: Record, slot: Slot) -> None:
     except Mismatch as mismatch:
         kind = type(record)
         declared_at = sources.declared_at(kind.__module__, kind.__name__)
-        raise mismatch.invalid(f"{kind.__name__}.{slot.name}", declared_at) from None
+        raise slot.blamed(mismatch).invalid(kind.__name__, declared_at) from None
     object.__setattr__(record, slot.python, value)
 
 

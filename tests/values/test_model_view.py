@@ -127,3 +127,10 @@ def test_a_pattern_is_in_a_schema_only_if_its_reader_knows_the_syntax(
     ):
         assert schema.get("pattern") == wanted
         assert wanted or pattern in schema["description"]
+
+
+def test_no_failure_quotes_a_hidden_field():
+    said = "number: expected a valid Text, and the value is hidden"
+    assert problem(codec_for(Card).decode, {"id": "c", "number": 4111}) == said
+    with pytest.raises(ValueError, match=f"^Card.{said}$"):
+        Card(id="c", number=4111)
