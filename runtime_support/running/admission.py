@@ -25,6 +25,7 @@ from ..requests import HumanRequest, Settlement
 from ..values import Mismatch, annotations_of, to_json
 from .failures import ends_for_good
 from .frames import Frame, Passage, Start
+from .handling import result_json
 from .judging import barred
 from .lanes import Halted
 from .ledger import Ledger, LoggedCall, Moment
@@ -109,8 +110,8 @@ class Admission(Passage):
             self.failed(error)
             raise
         if self.ledger and self.logged and self.logged.completed is None:
-            data = self.frame.declaration.result.encode(result)
-            self.ledger.complete(self.logged, self.frame.run.effects.clock.now(), data)
+            now = self.frame.run.effects.clock.now()
+            self.ledger.complete(self.logged, now, result_json(self.frame, result))
         return result
 
     def failed(self, error: Exception, begun: bool = True) -> None:

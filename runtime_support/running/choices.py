@@ -58,7 +58,6 @@ class Choices:
         self.turns = turns
         self.frame = turns.frame
         self.start = start
-        self.begin()
 
     def begin(self) -> None:
         self.count = 0  # of the choices read

@@ -7,6 +7,7 @@ A call that may have acted is never treated as one that did not. Only a result o
 import asyncio
 import sys
 
+from ..declared.declarations import ToolDeclaration
 from ..errors import (
     BusinessError,
     HandlerError,
@@ -20,6 +21,7 @@ from ..errors import (
     TbError,
     Unavailable,
 )
+from ..provider import Json
 from ..values import Mismatch, work
 from .callables import is_interruption, said_by, wait_asked_by
 from .current import NoContext, serving
@@ -128,6 +130,21 @@ def checked_result(frame: Frame, result: object) -> object:
     except Exception as error:  # a value's own methods are the handler's code
         problem = f"cannot be read: {said_by(error)}"
     raise HandlerError(frame.run.scrubber().scrub(f"the result of {tool!r} {problem}"))
+
+
+def result_json(frame: Frame, result: object) -> Json:
+    """To keep of a call that has ended. As a `business` failure, one that cannot be
+    kept would say that a tool had not acted."""
+    tool = frame.declaration
+    try:
+        return tool.result.encode(result)
+    except InvalidValue as error:
+        if not isinstance(tool, ToolDeclaration):
+            raise
+        kind = HandlerError if tool.read_only else HandlerOutcomeUnknown
+        failure = kind(f"the result of {tool!r} has no JSON form: {error.message}")
+        failure.positions = (frame.position,)
+        raise failure from None
 
 
 def _translated(frame: Frame, error: BaseException) -> TbError:

@@ -50,7 +50,8 @@ class Turns:
         frame, agent, talk = self.frame, self.agent, self.talk
         run, attempt = frame.run, 0
         while True:
-            frame.spend(PROVIDER_CALL)
+            if limit := frame.lane.reserve(PROVIDER_CALL):
+                raise frame.out_of(limit)
             if self.steps_left == 1 and not self.progress.last_step:
                 self._begin_last_step()
             self.position = position = frame.next_position()

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from tests.runtime.support import program
 from tests.runtime.till import SqliteStore, Till, m, runtime, testing
 
 Call, Limits = testing.Call, runtime.Limits
@@ -189,3 +190,18 @@ async def test_each_of_two_unnamed_calls_at_once_goes_on_with_its_own_run(stored
         ends = await asyncio.gather(*calls, return_exceptions=True)
         assert all(isinstance(end, runtime.OutcomeUnknown) for end in ends)
     assert stored.done == ["Step first"] * 2
+
+
+async def test_a_result_that_cannot_be_logged_does_not_say_that_nothing_was_paid():
+    m, runtime, _ = program("""
+        module m
+        tool Pay
+            gives Int
+            check size(calls(Pay)) == 0 else "Only once."
+        strategy Once
+            uses Pay
+            do
+                Pay()
+        """)
+    with pytest.raises(runtime.OutcomeUnknown, match="no JSON form"):
+        await m.once(runtime.Runtime(handlers=[m.Pay.handler(lambda: 10**5000)]))

@@ -13,9 +13,6 @@ from ...errors import (
     AuthorityError,
     BudgetOutcomeUnknown,
     DecisionRefused,
-    HandlerError,
-    HandlerOutcomeUnknown,
-    InvalidValue,
     OutcomeUnknown,
     Paused,
     RunFailed,
@@ -31,7 +28,7 @@ from ...running.completing import complete
 from ...running.effects import Owed
 from ...running.failures import ends_for_good
 from ...running.frames import Frame
-from ...running.handling import handle
+from ...running.handling import handle, result_json
 from ...running.judging import Vet, expiry
 from ...running.lanes import Halted
 from ...running.ledger import Fact, Moment
@@ -127,7 +124,7 @@ class Journal(Playback):
         self.unknown_calls.pop(position, None)
         try:
             result = await handle(frame, may_have_acted)
-            self._end(position, asked, _result_json(frame, asked, result))
+            self._end(position, asked, result_json(frame, result))
             return result
         except OutcomeUnknown as error:
             self._leave_unknown(position, asked, error)
@@ -367,14 +364,3 @@ class Journal(Playback):
         await self._log.commit(branch=bool(frame.lane.key))
         if self._log.cancelled:
             raise cancellation(self.run_id)
-
-
-def _result_json(frame: Frame, call: StoredEffect, result: object) -> object:
-    try:
-        return frame.declaration.result.encode(result)
-    except InvalidValue as error:
-        kind = HandlerError if call.read_only else HandlerOutcomeUnknown
-        message = f"the result of {frame.declaration!r} has no JSON form"
-        failure = kind(f"{message}: {error.message}")
-        failure.positions = (frame.position,)
-        raise failure from None
