@@ -144,10 +144,12 @@ class Store(Protocol):
         decider: Decider | None = None,
         after: str | None = None,
         limit: int | None = None,
+        files: bool = True,
     ) -> list[HumanRequest]:
         """Those that are open and not overdue, oldest first.
 
-        For the next page, pass the last request's id as `after`.
+        For the next page, pass the last request's id as `after`. Without `files`, each
+        File's `data` is empty, and is not read.
         """
 
     async def session(self, session_id: str) -> Session: ...

@@ -82,6 +82,10 @@ def files_in(texts: Iterable[str]) -> set[str]:
     return {d for text in texts if _MARK in text for d in _MARKED.findall(text)}
 
 
+def with_empty_files(text: str) -> str:
+    return _MARKED.sub("", text)
+
+
 async def unpack(storage: Storage, scope: Scope, texts: Sequence[str]) -> Sequence[str]:
     """The texts with their files back in."""
     if not (digests := files_in(texts)):

@@ -11,7 +11,7 @@ from ...requests import HumanRequest, Settlement
 from ...running.judging import Vet, judge, needs_vetting
 from ..encoding import decode, encode
 from ..records import Decider, StoredRequest
-from .blobs import Packer, unpack
+from .blobs import Packer, unpack, with_empty_files
 from .storage import Holding, RequestRow, Scope, Storage, is_id
 
 _ALL, _ANYONE = ("all",), ("anyone",)
@@ -72,10 +72,13 @@ class Inbox:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
-    async def read(self, rows: Sequence[RequestRow]) -> list[StoredRequest]:
+    async def read(
+        self, rows: Sequence[RequestRow], files: bool = True
+    ) -> list[StoredRequest]:
         found = []
         for row in rows:
             texts = [row.request, row.settlement or "null"]
+            texts = texts if files else list(map(with_empty_files, texts))
             request, settlement = await unpack(self._storage, Scope(row.run_id), texts)
             try:
                 settled = decode(settlement, Settlement) if row.settlement else None
@@ -102,6 +105,7 @@ class Inbox:
         decider: Decider | None,
         after: str | None,
         limit: int | None,
+        files: bool = True,
     ) -> list[HumanRequest]:
         if after is not None:
             await self._row(after)
@@ -112,7 +116,7 @@ class Inbox:
             rows = await self._storage.inbox(tags, now, after, size, run_id)
             found += (
                 stored.request
-                for stored in await self.read(rows)
+                for stored in await self.read(rows, files)
                 if labels.items() <= stored.request.labels.items()
                 and (decider is None or decider.may_decide(stored.request))
             )

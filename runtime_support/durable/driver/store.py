@@ -223,11 +223,12 @@ class DrivenStore(Store):
         decider: Decider | None = None,
         after: str | None = None,
         limit: int | None = None,
+        files: bool = True,
     ) -> list[HumanRequest]:
         if run_id is not None:
             await self.runner.loader.row(run_id)
         return await self.runner.inbox.page(
-            now, _labels(labels), run_id, decider, after, _limit(limit)
+            now, _labels(labels), run_id, decider, after, _limit(limit), files
         )
 
     async def session(self, session_id: str) -> Session:
