@@ -71,6 +71,8 @@ class _Link:
                     schema.upgrade(db, path)
                 if not _WINDOWS:
                     db.execute("PRAGMA wal_autocheckpoint = 0")
+                    # A file that had no WAL, such as a backup, gets its index now.
+                    db.execute("PRAGMA schema_version").fetchall()
                     in_use = self._index.take(SHARED, _IN_USE_BYTE)
                     if not (in_use and self._database.take(SHARED, *_SHARED_BYTES)):
                         raise self._busy()

@@ -1,5 +1,6 @@
 """Stores that earlier releases wrote. Their fixtures are never to be made again."""
 
+import base64
 import shutil
 import sqlite3
 from contextlib import closing
@@ -7,9 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.durable.back_ends import BANK, Postgres, Sqlite
+from tests.durable.shop import Shop
 from tests.packages import compile_tb
+from tests.postgres import server
 
 FORMAT_1 = Path(__file__).with_name("format_1")
+FORMAT_2 = Path(__file__).with_name("format_2")
 
 
 @pytest.fixture(scope="module")
@@ -71,3 +76,47 @@ async def test_only_a_write_upgrades_a_store_that_older_code_may_be_using(
         assert [(run.id, run.status) for run in await store.runs()] == [
             ("unknown",) * 2
         ]
+
+
+@pytest.mark.parametrize("fixture", [FORMAT_1, FORMAT_2], ids=["1", "2"])
+async def test_a_backup_that_is_not_in_wal_mode_opens(desk, tmp_path, fixture):
+    copy = tmp_path / "copy.db"
+    sql(shutil.copy(fixture / "runs.db", tmp_path), f"VACUUM INTO '{copy}'")
+    async with desk.module("runtime.sqlite").SqliteStore(copy) as store:
+        assert (await store.run("done")).status == "done"
+        await store.cancel(desk.runtime.Runtime().setup, "paused")
+        assert [run.id for run in await store.runs(status="cancelled")] == ["paused"]
+
+
+@pytest.mark.parametrize("kind", [Sqlite, Postgres])
+async def test_a_store_of_format_2_opens_and_its_runs_go_on(request, kind):
+    desk = compile_tb(BANK, FORMAT_2 / "shop.tb", features=kind.features)
+    host = Shop(back_end := kind(request, desk))
+    if kind is Sqlite:
+        shutil.copy(FORMAT_2 / "runs.db", back_end.path)
+    else:
+        server.shared().sql((FORMAT_2 / "runs.sql").read_text("utf-8"), back_end.dsn)
+    async with back_end.stack:
+        rt, shop = await host.runtime(), host.shop
+        for listed in await rt.store.runs():
+            assert (
+                await host.testing.replay(await rt.store.run(listed.id))
+            ).changes == []
+        assert (await rt.store.usage(by="tenant"))["acme"].tokens == 50
+
+        [asked] = await rt.requests(labels={"tenant": "acme"})
+        await rt.decide(asked.id, host.api.Approve(by="bob", roles=["finance"]))
+        assert await rt.resume(shop.Assistant, "paused") == '"sent 60"'
+        who = {"labels": {"tenant": "acme"}, "initiator": "ivy"}
+        assert "Over the cap." in await host.chat("refund 11", **who)
+        [scan] = host.requests[-1][2]["files"]
+        assert base64.b64decode(scan["data"]) == bytes(range(96))
+
+        await rt.supply("unknown", *(await rt.store.run("unknown")).unknown_calls, "B")
+        [asked] = (await host.paused(rt.resume(shop.book, "unknown"))).requests
+        await rt.decide(asked.id, host.api.Reject(by="ann"))
+        with pytest.raises(host.api.Stopped):
+            await rt.resume(shop.book, "unknown")
+        assert await rt.resume(shop.send_all, "accepted") == ("sent 30",)
+    assert host.calls == ["Send 7 60", "Reverse B", "Reverse entry a", "Send c 30"]
+    assert (await host.testing.replay(FORMAT_2 / "done.json")).status == "done"
