@@ -12,9 +12,9 @@ from ...running.setup import Setup
 from ...values import AnyJson, Fields, Slot
 from ..decisions import Decisions
 from ..principals import Principal
-from ..wire import Refused, reply
+from ..wire import Refused, read_body, reply
 from .files import Attachments
-from .messages import parameter, read_body, refused_value
+from .messages import parameter, refused_value
 
 PAGE = 25
 _MOST_IN_A_ROW, _LONGEST_IN_A_ROW = 12, 200

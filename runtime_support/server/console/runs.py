@@ -14,9 +14,9 @@ from ...values import AnyJson, Fields, Slot
 from .. import views
 from ..principals import Principal
 from ..runs import readable_run, visible_run
-from ..wire import Refused, reply, whole_number
+from ..wire import Refused, read_body, reply, whole_number
 from .files import Attachments
-from .messages import parameter, read_body, refused_value
+from .messages import parameter, refused_value
 from .run_view import run_view
 
 PAGE = 50

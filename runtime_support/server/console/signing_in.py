@@ -15,8 +15,7 @@ from starlette.types import Message
 
 from ...values import Fields, Slot
 from ..principals import Action, Authenticator, Principal
-from ..wire import Refused, refuse_other_sites, reply
-from .messages import read_body
+from ..wire import Refused, read_body, refuse_other_sites, reply
 
 _COOKIE = "tb_console"
 _SECONDS_SIGNED_IN = 12 * 3600
