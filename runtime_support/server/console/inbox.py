@@ -128,6 +128,7 @@ class Inbox:
             run_id=run_id,
             after=after,
             limit=limit,
+            files=False,
         )
 
 
