@@ -62,7 +62,7 @@ ROWS = [
     Row("fanout", "peak_mib", "1,000 runs at once, peak MiB", 2),
     Row("cold", "wall_ms", "Cold start, ms", 3),
     Row("cold_http", "wall_ms", "Cold start with a real client, ms", 4),
-    Row("durable", "ms_per_run", "Durable run on SQLite, ms", 4),
+    Row("durable", "ms_per_run", "Durable run on SQLite, ms", 6),
     Row("size", "mb", "Installed size, MB", 3),
 ]
 Metrics = dict[str, Any]

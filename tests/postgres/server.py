@@ -25,10 +25,13 @@ def _free_port():
 
 def _folder():
     """With the arguments to start a program there: neither will run as root."""
-    folder = Path(tempfile.mkdtemp(prefix="tbc-postgres-"))
+    is_root = os.name == "posix" and os.geteuid() == 0
+    folder = Path(
+        tempfile.mkdtemp(prefix="tbc-postgres-", dir="/tmp" if is_root else None)
+    )
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     quiet = {"stdout": subprocess.DEVNULL, "cwd": folder}
-    if os.name == "posix" and os.geteuid() == 0:
+    if is_root:
         shutil.chown(folder, "nobody")
         return folder, quiet | {"user": "nobody", "extra_groups": []}
     return folder, quiet
