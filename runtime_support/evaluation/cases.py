@@ -118,8 +118,6 @@ class CaseReader:
         return found
 
     def _case(self, line: int, data: Any) -> Case:
-        if isinstance(data, list):
-            raise Mismatch("expected one case a line, as an object, and not a list")
         given = shaped(data, _Case)
         self._check_identity(given)
         if given.turns is None:
@@ -238,6 +236,8 @@ def _lines_of(path: str) -> Iterator[tuple[int, _Line]]:
     except UnicodeDecodeError as error:
         problem = f"byte {error.start} is not {error.encoding}: save the file as UTF-8"
         raise SetupError(f"{path}: {problem}") from None
+    if text.lstrip().startswith("["):
+        raise SetupError(f"{path}: expected one case a line, with no list around them")
     # Not `splitlines`: JSON text may hold U+2028 as it is.
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return ((n, _Line(line)) for n, line in enumerate(lines, 1) if line.strip())

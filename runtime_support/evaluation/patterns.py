@@ -12,6 +12,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 from ..cli.files import without_file_data
 from ..cli.shapes import Shape
@@ -202,7 +203,9 @@ def _holding(codec: Codec, part: object, present: bool) -> Pattern:
             lambda actual: isinstance(actual, list)
             and any(fits(item, one) for one in actual) == present,
         )
-    text = TEXT.check(part).casefold()
-    return _test(
-        wanted, lambda actual: (text in TEXT.check(actual).casefold()) == present
-    )
+    text = _folded(part)
+    return _test(wanted, lambda actual: (text in _folded(actual)) == present)
+
+
+def _folded(text: object) -> str:
+    return normalize("NFKC", TEXT.check(text)).casefold()

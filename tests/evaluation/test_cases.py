@@ -160,3 +160,18 @@ async def test_a_case_sets_the_clock(shop):
     case = {"input": {"id": "7"}, "expect": {"result": True}}
     assert (await shop.trial("Age", case)).passed is False
     assert (await shop.trial("Age", case | {"now": "2020-01-09T00:00:00Z"})).passed
+
+
+async def test_contains_sees_through_case_and_unicode_forms(shop):
+    expect = {"result": {"contains": "CAFE\u0301 7"}}
+    assert (
+        await shop.trial("Echo", {"expect": expect}, shop.model(["Café\xa07"]))
+    ).passed
+
+
+async def test_a_list_around_the_cases_is_one_error(shop):
+    (file := shop.folder / "cases.json").write_text(
+        json.dumps([{"input": HI}], indent=1)
+    )
+    with pytest.raises(shop.runtime.SetupError, match="no list around them"):
+        await shop.evaluate("Echo", file, shop.echo())
