@@ -55,6 +55,7 @@ class ArgumentReader:
         self.parameters = parameters
         # A pinned field is inside a record, which only the slow way puts together.
         chosen = [slot for slot in parameters.slots if slot.name not in pinned]
+        self._pinned = [slot for slot in parameters.slots if slot.name in pinned]
         inner_pins = any("." in path for path in pinned)
         shape = None if inner_pins else _plain_shape(Fields(chosen), with_records=True)
         self._read_plainly: Callable[[str], Any] | None = (
@@ -75,8 +76,9 @@ class ArgumentReader:
             else:
                 for name, make in self._records:
                     arguments[name] = make(asdict(arguments[name]))
-                return (
-                    self.parameters.replace(arguments, pinned) if pinned else arguments
-                )
+                if pinned:
+                    for slot in self._pinned:
+                        arguments[slot.python] = slot.codec.check(pinned[slot.name])
+                return arguments
         data = written_data(text) if text else {}
         return decode_reply(self.parameters, data, pinned)

@@ -14,6 +14,8 @@ import msgspec
 
 DistinctFrom: TypeAlias = Literal["initiator", "previous", "initiator_and_previous"]
 Term: TypeAlias = Callable[..., Any]
+# It takes `rt`, all of the agent's arguments, and all of the call's.
+BoundTerm: TypeAlias = Callable[[Any, Mapping[str, object], Mapping[str, object]], Any]
 
 
 class Gate(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,8 +53,8 @@ class Terms(msgspec.Struct, frozen=True, kw_only=True):
 class Conditions(NamedTuple):
     """All the terms that hold when one declaration calls another, in their order."""
 
-    pins: Mapping[str, Term]
-    checks: Sequence[Term]
+    pins: Mapping[str, BoundTerm]
+    checks: Sequence[BoundTerm]
     gates: Sequence[Gate]
     reads_completed: bool
 
@@ -64,26 +66,20 @@ def conditions(*written: Terms | None) -> Conditions:
     if not (found := [terms for terms in written if terms]):
         return NO_CONDITIONS
     return Conditions(
-        {path: pin for terms in found for path, pin in terms.pins.items()},
-        [terms.check for terms in found if terms.check],
+        {path: bound(pin) for terms in found for path, pin in terms.pins.items()},
+        [bound(terms.check) for terms in found if terms.check],
         [gate for terms in found for gate in terms.gates],
         any(terms.reads_completed for terms in found),
     )
 
 
 @cache
-def _reads(term: Term) -> tuple[Sequence[str], Sequence[str]]:
+def bound(term: Term) -> BoundTerm:
+    """Straight-line code: picking a term's arguments in a loop costs more than it."""
     code = term.__code__
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    return names[1 : code.co_argcount], names[code.co_argcount :]
-
-
-def evaluate(
-    term: Term, rt: object, agents: Mapping[str, object], own: Mapping[str, object]
-) -> Any:
-    """`agents` and `own` are the arguments of the agent and of the call."""
-    of_agent, of_call = _reads(term)
-    if not (of_agent or of_call):
-        return term(rt)
-    keywords = {name: own[name] for name in of_call}
-    return term(rt, *map(agents.__getitem__, of_agent), **keywords)
+    of_agent = (f"agents[{name!r}]" for name in names[1 : code.co_argcount])
+    of_call = (f"{name}=own[{name!r}]" for name in names[code.co_argcount :])
+    passed = ", ".join(("rt", *of_agent, *of_call))
+    adapter: BoundTerm = eval(f"lambda rt, agents, own: term({passed})", {"term": term})
+    return adapter

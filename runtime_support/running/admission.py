@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from .. import events
 from ..declared.declarations import Arguments, ToolDeclaration
-from ..declared.terms import Conditions, Gate, Term, evaluate
+from ..declared.terms import Conditions, Gate, Term, bound
 from ..errors import (
     BusinessError,
     DecisionRefused,
@@ -85,14 +85,15 @@ class Admission(Passage):
         self.through = self.next_gate is None
 
     def _pass_checks(self, arguments: Arguments) -> None:
+        frame = self.frame
         for check in self.terms.checks:
-            self._value(check, arguments)
+            check(frame, (frame.parent or frame).arguments, arguments)
 
     def _value(self, term: str | Term | None, arguments: Arguments) -> object:
         if not callable(term):
             return term
         frame = self.frame
-        return evaluate(term, frame, (frame.parent or frame).arguments, arguments)
+        return bound(term)(frame, (frame.parent or frame).arguments, arguments)
 
     def _gate_from(self, first: int) -> int | None:
         for index, gate in enumerate(self.terms.gates[first:], first):

@@ -11,7 +11,7 @@ from ..declared.declarations import (
     Declaration,
     passes_inputs_on,
 )
-from ..values import Mismatch
+from ..values import Mismatch, work
 from .decisions import DecisionLoop
 from .frames import Frame, Start
 from .turns import Turns
@@ -46,6 +46,8 @@ async def _select(frame: Frame, agent: AgentDeclaration, start: Start) -> object
         arguments=target.named(arguments),
     )
     result = await start(frame.child(target, arguments))
+    if not work.current_meter():
+        work.begin()
     if not agent.has_signature:
         return None
     try:

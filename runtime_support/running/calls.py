@@ -84,7 +84,11 @@ def _perform(frame: Frame) -> Awaitable[object]:
             if limit := frame.lane.reserve(TOOL_CALL):
                 raise frame.run.effects.refusal(frame, frame.out_of(limit))
             if work.current_meter():
-                work.begin()
+                # An agent begins a meter of its own whenever it next computes.
+                if frame.parent and frame.parent.declaration is frame.agent:
+                    work.pause()
+                else:
+                    work.begin()
             return frame.run.effects.tool(frame)
         case AgentDeclaration():
             return run_agent(frame, target, start)

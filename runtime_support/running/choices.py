@@ -52,17 +52,16 @@ def ill_typed(mismatch: Mismatch) -> Refused:
 
 
 class Choices:
-    """Lasts for an agent's invocation, and `begin`s anew with each reply."""
+    """Lasts for an agent's invocation. The loop sets these three for each reply."""
+
+    count: int  # of the choices read
+    refusals: list[Refused]
+    all_succeeded: bool
 
     def __init__(self, turns: Turns, start: Start) -> None:
         self.turns = turns
         self.frame = turns.frame
         self.start = start
-
-    def begin(self) -> None:
-        self.count = 0  # of the choices read
-        self.refusals: list[Refused] = []
-        self.all_succeeded = True
 
     def together(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
         """The calls in order, with neighbours that only read in one list."""

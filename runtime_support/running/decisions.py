@@ -40,7 +40,7 @@ class DecisionLoop:
                 if reply.finish in _UNUSABLE:
                     raise self._unusable(reply)
                 calls, answer = talk.hear(reply), NO_ANSWER
-                choices.begin()
+                choices.count, choices.refusals, choices.all_succeeded = 0, [], True
                 if reply.format == 1:
                     answer = await self._in_format_1(reply, calls)
                 elif not calls:

@@ -18,7 +18,7 @@ from ..declared.declarations import (
     ToolDeclaration,
 )
 from ..declared.limits import Usage
-from ..declared.terms import Term, evaluate
+from ..declared.terms import Term, bound
 from ..errors import (
     AuthorityError,
     BudgetExceeded,
@@ -192,13 +192,13 @@ class Frame(msgspec.Struct, Caller, eq=False):
 
     def pinned(self, target: Declaration) -> Mapping[str, object]:
         """The arguments that this frame's agent does not choose, by path."""
-        pins = self.declaration.uses[target].pins
-        return {
-            path: evaluate(pin, self, self.arguments, {}) for path, pin in pins.items()
-        }
+        values = {}
+        for path, pin in self.declaration.uses[target].pins.items():
+            values[path] = pin(self, self.arguments, NOTHING_LENT)
+        return values
 
     def check_answer(self, check: Term, answer: object) -> None:
-        evaluate(check, self, self.arguments, {"result": answer})
+        bound(check)(self, self.arguments, {"result": answer})
 
     def guard(self, target: Declaration) -> None:
         """Raise unless this frame's declaration may run `target`."""

@@ -13,7 +13,8 @@ Entry = TypeVar("Entry")
 
 
 def label(rt: Caller, name: str) -> str:
-    return running(rt).run.launch.labels[name]
+    assert isinstance(rt, Frame)
+    return rt.run.launch.labels[name]
 
 
 def initiator(rt: Caller) -> str:

@@ -207,3 +207,26 @@ async def test_loops_and_recursion_are_bounded():
 def test_a_limit_is_a_positive_number(value):
     with pytest.raises(runtime.SetupError, match="max_steps must be"):
         Limits(max_steps=value)
+
+
+async def test_pure_work_is_still_bounded_after_an_agent_that_needed_no_model():
+    m, api, _ = program("""
+        module m
+        tool Get
+            gives Int
+        agent Getter
+            gives Int
+            responsibility "Get it."
+            callable_by strategy Main
+            uses Get
+        strategy Main
+            takes xs as List of Int
+            gives Int
+            uses Getter
+            do
+                Getter()
+                give size([x for x in xs if size([y for y in xs]) < 0])
+        """)
+    rt = api.Runtime(handlers=[m.Get.handler(lambda: 1)])
+    with pytest.raises(api.BudgetExceeded, match="units of work"):
+        await m.main(rt, xs=[0] * 4000)
