@@ -115,7 +115,7 @@ class Company:
         [request] = (await self.start(entry, **arguments)).open_requests
         return request
 
-    def claim(self, amount="42.00", employee="Priya", **options):
+    def claim(self, amount="42.00", employee="employee-12", **options):
         return self.request(
             payables.reimburse, employee=employee, amount=Decimal(amount), **options
         )

@@ -69,7 +69,7 @@ async def test_a_webhook_is_signed_and_sent_until_it_is_taken(company, caplog):
 async def test_a_notice_outlives_its_server(company):
     async with company.runtime() as rt:
         await rt.for_run(id="r1").start(
-            payables.reimburse, employee="Priya", amount=Decimal(5)
+            payables.reimburse, employee="employee-12", amount=Decimal(5)
         )
     cut_short, told = [], []
 

@@ -114,7 +114,7 @@ async def test_a_held_run_says_why(tmp_path, visitors):
     async with Company(path).runtime() as rt:
         with pytest.raises(runtime.Paused) as paused:
             await payables.reimburse(
-                rt.for_run(labels=ACME), employee="Priya", amount=Decimal(5)
+                rt.for_run(labels=ACME), employee="employee-12", amount=Decimal(5)
             )
     [asked] = paused.value.requests
     changed = SOURCE.replace('role as "finance"', 'role as "treasury"')
