@@ -62,6 +62,11 @@ def test_its_demo_runs_offline(built, name, shown):
     assert [text for text in shown if text not in output] == []
 
 
+def test_the_payables_desk_passes_its_evaluation(built):
+    command = "-m desk eval cases.jsonl --app demo:scripted --min-pass-rate 1"
+    assert "100%" in printed(built / "payables_desk", *command.split())
+
+
 def test_one_flag_switches_to_a_model_over_http(built):
     with Server(Chat()) as server:
         server.play(Says(text="From the server."))
