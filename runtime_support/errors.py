@@ -5,7 +5,7 @@ TbError
 ├── RunConflict ── CodeChanged ── Diverged
 ├── DecisionRefused, StoreError, Paused
 ├── Stopped ── RunCancelled
-├── OutcomeUnknown ── each of the last four here, which is also of its own family
+├── OutcomeUnknown ── each of the last five here, which is also of its own family
 └── RunFailed
     ├── BusinessError ── InvalidValue (also a ValueError)
     ├── AuthorityError ── CallerNotAllowed, CapabilityNotAllowed, SecretNotAllowed,
@@ -219,3 +219,7 @@ class SetupOutcomeUnknown(HandlerOutcomeUnknown, SetupError):
 
 class BudgetOutcomeUnknown(OutcomeUnknown, RunBudgetSpent):
     """`max_run_ms` cut short a call that may have acted."""
+
+
+class CheckOutcomeUnknown(OutcomeUnknown, BusinessError):
+    """A check forbids the retry of a call that may have acted."""

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import msgspec
 
 from ..deciding.exchange import CheckedReply, TurnRequest
-from ..errors import Diverged, Paused, RunBudgetSpent, TbError
+from ..errors import Diverged, OutcomeUnknown, Paused, RunBudgetSpent, TbError
 from ..requests import HumanRequest, Settlement
 from ..running.clock import Clock
 from ..running.frames import Frame
@@ -72,6 +72,7 @@ class Playback(LiveEffects):
         self.run_id = run.id
         self.facts = [*run.pin.facts, *run.facts]
         self.unplayed = dict(run.records)
+        self._retried = run.retried
         self._had_ended = run.status in ENDED
         self._unplayed_in: dict[str, int] = {}
         if run.records:
@@ -83,6 +84,12 @@ class Playback(LiveEffects):
             self._failures.setdefault(around(branch), {})[index] = error
         # The first one. A group may report a sibling's outcome in its place.
         self.divergence: Diverged | None = None
+
+    def was_unknown(self, frame: Frame) -> bool:
+        earlier = self._retried.get(frame.position)
+        if not (earlier and earlier[-1].is_a(OutcomeUnknown)):
+            return False
+        return not call_of(frame).read_only
 
     async def tool(self, frame: Frame) -> object:
         tool, asked = frame.declaration, call_of(frame)

@@ -55,7 +55,7 @@ class Admission(Passage):
 
     @property
     def needs_more(self) -> bool:
-        return not self.through or self.logged is not None
+        return bool(not self.through or self.logged or self.objection)
 
     def check(self, first_gate: int = 0) -> None:
         """Pass the checks, find the gate that comes next, and join `calls`."""
@@ -71,7 +71,10 @@ class Admission(Passage):
                 reason="a check failed",
                 detail=error.message,
             )
-            raise
+            if not frame.run.effects.was_unknown(frame):
+                raise
+            # It is not made again, but it still counts, and can still be supplied.
+            self.objection, first_gate = error, len(self.terms.gates)
         self.next_gate = self._gate_from(first_gate) if self.terms.gates else None
         if self.ledger:
             target, waiting = frame.declaration, self.next_gate is not None
@@ -133,7 +136,7 @@ class Admission(Passage):
                         and frame.position not in frame.run.unsettled
                     ):
                         ledger.drop(call)
-                case BusinessError():
+                case BusinessError() if ends_for_good(error):
                     ledger.settle(call)
                 case Unavailable() | RunBudgetSpent() if ends_for_good(error):
                     ledger.drop(call)

@@ -106,11 +106,12 @@ class Choices:
             result = await self.start(callee)
         except Refused as refused:
             self.refuse(call, refused)
-        except BusinessError as error:
-            talk.answer(call, f"Failed: {error.message}{_edits(callee)}", error=True)
         except BaseException as error:
             passage = callee and callee.passage
-            if isinstance(error, Stopped) and passage and passage.turned_down:
+            if isinstance(error, BusinessError) and ends_for_good(error):
+                told = f"Failed: {error.message}{_edits(callee)}"
+                talk.answer(call, told, error=True)
+            elif isinstance(error, Stopped) and passage and passage.turned_down:
                 talk.answer(call, f"Not run: {error.message}", error=True)
             else:
                 talk.answer(call, _cut_short(callee, error), error=True)

@@ -48,6 +48,10 @@ class Effects(ABC, Generic[F]):
     def tool(self, frame: F) -> Awaitable[object]:
         """The checked result of the tool call that `frame` stands for."""
 
+    def was_unknown(self, frame: F) -> bool:
+        """Whether an operator has retried this call when its outcome was unknown."""
+        return False
+
     def refusal(self, frame: F, spent: TbError) -> TbError:
         """What a tool call ends in when a budget forbids it."""
         return spent

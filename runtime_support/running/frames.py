@@ -22,6 +22,7 @@ from ..declared.terms import Term, bound
 from ..errors import (
     AuthorityError,
     BudgetExceeded,
+    BusinessError,
     CallerNotAllowed,
     CapabilityNotAllowed,
     SecretNotAllowed,
@@ -67,6 +68,7 @@ class Passage:
     """How far a call has come through its terms. See `admission`."""
 
     through = False  # past every check and gate
+    objection: BusinessError | None = None  # of a check, to a retry of an unknown call
     turned_down = False  # by a gate of its own
     edited: Sequence[str] = ()  # the paths that approvers corrected
     moment: Moment | None = None  # the one that all terms read until the next wait

@@ -1,6 +1,7 @@
 """Caps, undos and unknown outcomes, where a halt, retry or cancel comes in between."""
 
 import asyncio
+from importlib import import_module
 
 import pytest
 
@@ -205,3 +206,52 @@ async def test_a_result_that_cannot_be_logged_does_not_say_that_nothing_was_paid
         """)
     with pytest.raises(runtime.OutcomeUnknown, match="no JSON form"):
         await m.once(runtime.Runtime(handlers=[m.Pay.handler(lambda: 10**5000)]))
+
+
+@pytest.mark.parametrize("entry", ["paying", "Payer"])
+async def test_a_retry_that_a_check_refuses_leaves_the_call_unknown(tmp_path, entry):
+    m, runtime, testing = program("""
+        module m
+        tool Pay
+            gives Text
+            check size(calls(Pay)) == 0 else "Once."
+            check now() < timestamp("1970-01-02T00:00:00Z") else "Too late."
+        function Otherwise
+            gives Text
+            do
+                give "paid another way"
+        skill Paying
+            gives Text
+            uses Pay, Otherwise
+            do
+                Pay()
+                give text(size(completed(Pay)))
+            on failure business
+                fallback Otherwise
+        agent Payer
+            gives Text
+            responsibility "Pay."
+            uses Pay
+        """)
+    tries, clock, entry = [], testing.FakeClock(0), getattr(m, entry)
+
+    async def pay():
+        tries.append("pay")
+        raise OSError
+
+    model = testing.Scripted([testing.Call("Pay"), testing.Give("1")])
+    store = import_module(f"{runtime.__name__}.sqlite").SqliteStore(tmp_path / "db")
+    async with runtime.Runtime(
+        handlers=[m.Pay.handler(pay)], provider=model, store=store, clock=clock
+    ) as rt:
+        run = rt.for_run(id="r")
+        with pytest.raises(runtime.OutcomeUnknown):
+            await (entry(run) if entry is m.paying else entry(run).run())
+        clock.advance(100_000)
+        for _ in range(2):
+            with pytest.raises(runtime.OutcomeUnknown, match="Too late") as raised:
+                await rt.resume(entry, "r", retry=True)
+            assert (await store.summary("r")).status == "unknown"
+        await rt.supply("r", *raised.value.positions, "paid after all")
+        assert (await rt.resume(entry, "r"), tries) == ("1", ["pay"])
+        assert (await testing.replay(await store.run("r"))).result == "1"

@@ -12,6 +12,7 @@ from ...deciding.exchange import CheckedReply, TurnRequest
 from ...errors import (
     AuthorityError,
     BudgetOutcomeUnknown,
+    CheckOutcomeUnknown,
     DecisionRefused,
     OutcomeUnknown,
     Paused,
@@ -80,11 +81,13 @@ class Journal(Playback):
     async def new_tool(
         self, frame: Frame, asked: StoredEffect, *, again: bool
     ) -> object:
+        if frame.passage and frame.passage.objection:
+            raise self._objected(frame, asked, frame.passage.objection)
         if self._stop.must_wait:
             await self._hold(frame)
         with self._stop:
             position, budget = frame.position, frame.run.budget
-            may_have_acted = not asked.read_only and (again or self._was_unknown(frame))
+            may_have_acted = not asked.read_only and (again or self.was_unknown(frame))
             if budget.limits.max_run_ms:
                 asked = replace(asked, began_ms=budget.run_ms())
             if again:  # it was in flight, so it finishes even in a halted lane
@@ -102,20 +105,26 @@ class Journal(Playback):
 
     def refusal(self, frame: Frame, spent: TbError) -> TbError:
         """A retry that cannot be made settles nothing."""
-        if not self._was_unknown(frame) or (call := call_of(frame)).read_only:
+        if not self.was_unknown(frame):
             return spent
         unknown = BudgetOutcomeUnknown(
             f"{spent.message}, so a call of {frame.declaration.name} that may have "
             "acted was not tried again"
         )
         unknown.positions = (frame.position,)
-        self._leave_unknown(frame.position, call, unknown)
+        self._leave_unknown(frame.position, call_of(frame), unknown)
         frame.lane.count_as_paid(TOOL_CALL)  # or a supplied result could not replay
         return unknown
 
-    def _was_unknown(self, frame: Frame) -> bool:
-        earlier = self._log.run.retried.get(frame.position)
-        return bool(earlier and earlier[-1].is_a(OutcomeUnknown))
+    def _objected(self, frame: Frame, call: StoredEffect, why: TbError) -> TbError:
+        unknown = CheckOutcomeUnknown(
+            f"a call of {frame.declaration.name} that may have acted was not tried "
+            f"again, since a check now fails: {why.message}",
+            source=why.source,
+        )
+        unknown.positions = (frame.position,)
+        self._leave_unknown(frame.position, call, unknown)
+        return unknown
 
     async def _call(
         self, frame: Frame, asked: StoredEffect, may_have_acted: bool
