@@ -122,7 +122,7 @@ def checked_result(frame: Frame, result: object) -> object:
     tool, secrets = frame.declaration, frame.run.secrets
     try:
         result = tool.result.check(result)
-        if not (secrets.values and (secret := secrets.found_in(result))):
+        if not (secrets.values and (secret := secrets.found_in(result, tool.result))):
             return result
         problem = f"holds the secret {secret}"
     except Mismatch as mismatch:

@@ -1,10 +1,14 @@
 """The one scrubber: keeps secrets out of all that leaves a handler or a provider."""
 
 import dataclasses
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from traceback import format_exception
+
+from ..values import Codec, json_text
 
 
 class Secrets:
@@ -29,10 +33,17 @@ class Secrets:
             text = f"<secret {name}>".join(pattern.split(text))
         return text
 
-    def found_in(self, value: object) -> str | None:
+    def found_in(self, value: object, codec: Codec | None = None) -> str | None:
         """The name of a secret that a checked value holds, if it holds one."""
-        whole = "\0".join(_texts(value)) if self.values else ""
-        return next((name for name, p in self._patterns if p.search(whole)), None)
+        if codec and codec.is_native():
+            # Far sooner than a walk, and it holds all that a walk would meet.
+            with suppress(ValueError):
+                if not self._first_in(json_text(value)):
+                    return None
+        return self._first_in("\0".join(_texts(value))) if self.values else None
+
+    def _first_in(self, text: str) -> str | None:
+        return next((name for name, p in self._patterns if p.search(text)), None)
 
     def taint(self, error: BaseException) -> bool:
         """Whether an exception, or any chained to it, would show a secret."""
@@ -60,12 +71,15 @@ def _any_spelling(character: str) -> str:
         return character
     utf8 = character.encode(errors="surrogatepass")
     utf16 = character.encode("utf-16-be", "surrogatepass").hex(" ", -2).split()
-    slashes = r"\\{1,4}"
+    slashes = r"\\{1,8}"
     escapes = [
         "".join(f"%(?:25)?{byte:02x}" for byte in utf8),
         "".join(f"{slashes}x{byte:02x}" for byte in utf8),
         "".join(f"{slashes}u{unit}" for unit in utf16),
-        slashes + re.escape(ascii(character)[1:-1].removeprefix("\\")),
+        *(
+            slashes + re.escape(quoted(character)[1:-1].removeprefix("\\"))
+            for quoted in (ascii, json.dumps)
+        ),
         *({" ": [r"\+"]}.get(character, [])),
         *([r"&#?\w{2,6};"] if character in "&<>\"'" else []),
     ]

@@ -340,17 +340,19 @@ async def test_replaying_takes_no_run_time(host):
     assert host.run.usage.run_ms == spent > 0
 
 
-async def test_a_repeated_call_is_still_against_the_clock(host):
+@pytest.mark.parametrize("used", [59.8, 59.99999], ids=["during", "before"])
+async def test_a_repeated_call_is_still_against_the_clock(host, used):
     host.options["limits"] = host.api.Limits(max_run_ms=60_000)
     host.options["clock"] = clock = host.testing.FakeClock()
     host.handler_options = {"idempotent": True}
     gate = host.before["7"] = Gate()
     task = await gate.holding(host.start(host.bank.fetch, id="7"))
-    clock.advance(59.99)
+    clock.advance(used)
     task.cancel()
     await asyncio.wait([task])
-    with pytest.raises(host.api.BudgetExceeded, match="max_run_ms"):
+    with pytest.raises(host.api.BudgetExceeded, match="max_run_ms") as raised:
         await host.resume(host.bank.fetch)
+    assert isinstance(raised.value, host.api.OutcomeUnknown)
 
 
 async def test_a_finished_run_repeats_its_outcome_to_all_at_once(host):

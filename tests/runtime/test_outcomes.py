@@ -186,6 +186,15 @@ async def test_a_secret_of_a_tool_that_this_entry_never_reaches_is_scrubbed(
     assert "<secret OTHER_KEY>" in ended.message
 
 
+@pytest.mark.parametrize("secret", [SECRET, "a\bc\fd\\e\x01", "clé-😀"])
+@pytest.mark.parametrize("spelled", [str, repr, json.dumps, quote])
+async def test_a_result_that_holds_a_secret_in_any_spelling_is_refused(secret, spelled):
+    handler = m.Pay.handler(lambda: f"paid with {spelled(secret)}")
+    rt = runtime.Runtime(handlers=[handler], secrets={"OTHER_KEY": secret})
+    with pytest.raises(Unknown, match="holds the secret OTHER_KEY"):
+        await m.paying(rt)
+
+
 async def test_what_a_handler_conceals_stays_out_of_its_errors():
     async def log_in():
         runtime.current_call().conceal("token-77")

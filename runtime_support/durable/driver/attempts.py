@@ -11,6 +11,7 @@ from ...errors import (
     BudgetOutcomeUnknown,
     InvalidValue,
     Paused,
+    RunBudgetSpent,
     RunCancelled,
     RunConflict,
     StoreError,
@@ -135,6 +136,10 @@ class StoredAttempt:
         if not (calls and ends_for_good(error)):
             return None
         unknown = recovery.outcome_unknown(self.log.run, calls)
+        if isinstance(error, RunBudgetSpent):
+            message = f"{error.message}, and {unknown.message}"
+            unknown = BudgetOutcomeUnknown(message, source=error.source)
+            unknown.positions = tuple(calls)
         self._journal.leave_all_unknown(unknown)
         return unknown
 
