@@ -5,7 +5,7 @@ import inspect
 import os
 import signal
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from contextvars import copy_context
 from functools import cache, partial
 from typing import TypeGuard
@@ -33,18 +33,41 @@ def as_async(function: Callable[..., object]) -> Callable[..., Awaitable[object]
     return function if is_async(function) else partial(_in_thread, function)
 
 
-async def _in_thread(
-    function: Callable[..., object], /, *arguments: object, **keywords: object
-) -> object:
+def _submit(function: Callable[[], object]) -> Future[object]:
     def work() -> object:
         try:
-            return function(*arguments, **keywords)
+            return function()
         except StopIteration as error:  # a future cannot carry one, and would hang
             raise RuntimeError("StopIteration") from error
 
-    loop = asyncio.get_running_loop()
-    result = await loop.run_in_executor(_pool(os.getpid()), copy_context().run, work)
+    return _pool(os.getpid()).submit(copy_context().run, work)
+
+
+async def _in_thread(
+    function: Callable[..., object], /, *arguments: object, **keywords: object
+) -> object:
+    running = _submit(partial(function, *arguments, **keywords))
+    result = await asyncio.wrap_future(running)
     return await result if inspect.isawaitable(result) else result
+
+
+class Rejoining:
+    """Attempts at one call of a plain function. A timeout cannot stop its thread, so
+    the next attempt waits for that same thread, and starts no second one beside it."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function = function
+        self._left_running: Future[object] | None = None
+
+    async def __call__(self, /, **keywords: object) -> object:
+        running = self._left_running or _submit(partial(self._function, **keywords))
+        self._left_running = None
+        try:
+            result = await asyncio.wrap_future(running)
+        except asyncio.CancelledError:
+            self._left_running = None if running.cancel() else running
+            raise
+        return await result if inspect.isawaitable(result) else result
 
 
 def is_interruption(error: BaseException) -> bool:

@@ -53,6 +53,7 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
     acts, attempt = not handler.tool.read_only, 1
     # Whatever cuts this call short finds it here for as long as it is unsettled.
     unsettled, position = run.unsettled, frame.position
+    invoke = handler.for_timed_attempts() if handler.timeout else handler.invoke
     while True:
         if acts:
             unsettled[position] = tool
@@ -63,10 +64,10 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
         failure: BaseException
         try:
             if handler.timeout is None:
-                result = await handler.invoke(**frame.arguments)
+                result = await invoke(**frame.arguments)
             else:
                 async with asyncio.timeout(handler.timeout) as alarm:
-                    result = await handler.invoke(**frame.arguments)
+                    result = await invoke(**frame.arguments)
         except BaseException as error:
             if is_interruption(error):
                 raise

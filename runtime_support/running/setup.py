@@ -1,7 +1,7 @@
 """What the host has given, in checked form: of all its runs, and of one."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
@@ -13,7 +13,7 @@ from ..errors import SetupError
 from ..events import Event
 from ..provider import Json, KeptMessage, Provider
 from ..requests import HumanRequest
-from .callables import as_async
+from .callables import Rejoining, as_async, is_async
 from .clock import SYSTEM_CLOCK, Clock
 
 
@@ -51,6 +51,12 @@ class Handler:
         self.idempotent = idempotent
         self.repeatable = idempotent or tool.read_only
         self.attempts = attempts
+
+    def for_timed_attempts(self) -> Callable[..., Awaitable[object]]:
+        """What the attempts of one call invoke. Only reads may overlap."""
+        if self.tool.read_only or is_async(self._function):
+            return self.invoke
+        return Rejoining(self._function)
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """The function as it was written, outside any run, as a unit test wants it."""

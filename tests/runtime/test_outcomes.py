@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from urllib.parse import quote
 
 import pytest
@@ -134,6 +135,32 @@ async def test_a_call_that_was_cut_short_is_repeated_only_if_that_is_safe(way):
         await idempotent.run("idempotent", timeout=0.001, attempts=4)
     assert [len(each.keys) for each in (read, write, idempotent)] == [3, 1, 4]
     assert len(set(idempotent.keys)) == 1
+
+
+@pytest.mark.parametrize(("first", "tries"), [("paid", 1), (Unavailable(), 2)])
+async def test_a_thread_that_outlasts_its_timeout_is_waited_for_not_doubled(
+    first, tries
+):
+    started, release, ways = [], threading.Event(), [first, "paid"]
+
+    class Releasing(testing.FakeClock):
+        async def sleep(self, seconds):
+            await super().sleep(seconds)
+            if len(self.sleeps) == 2:
+                release.set()
+
+    def pay():
+        started.append(way := ways.pop(0))
+        assert release.wait(30)
+        if isinstance(way, Exception):
+            raise way
+        return way
+
+    handler = m.Pay.handler(pay, timeout=0.02, idempotent=True, attempts=500)
+    assert (
+        await m.paying(runtime.Runtime(handlers=[handler], clock=Releasing())) == "paid"
+    )
+    assert len(started) == tries
 
 
 async def test_only_a_result_or_a_business_error_settles_what_may_have_acted():
