@@ -267,7 +267,11 @@ class Trial:
         pages = (
             self.rt.store.runs(status=s, limit=10) for s, n in counts.runs.items() if n
         )
-        return [r for page in pages for r in await page if r.entry != "desk.Beat"]
+        if found := [r for page in pages for r in await page if r.entry != "desk.Beat"]:
+            return found
+        # A run that changed its status between those reads was on none of the pages.
+        runs = await self.rt.store.runs()
+        return [r for r in runs if r.status in counts.runs and r.entry != "desk.Beat"]
 
     # The verdict.
 
