@@ -7,9 +7,8 @@ from zlib import crc32
 from ..declared.declarations import AgentDeclaration, Declaration, ToolDeclaration
 from ..declared.terms import NO_CONDITIONS, Conditions
 from ..provider import ToolSpec
-from ..values import NOTHING, TEXT, Fields, Slot, decode_reply, model_schema
+from ..values import NOTHING, TEXT, Fields, Slot, decode_reply, model_schema, shower_of
 from .arguments import ArgumentReader, written_data
-from .showing import ResultWriter
 
 ENDINGS = GIVE, GIVE_UP = "give", "give_up"
 LONGEST_WIRE_NAME = 64  # OpenAI's limit
@@ -38,8 +37,8 @@ class Capability:
         self.target = target
         self.pins = tuple(terms.pins)
         self.arguments = ArgumentReader(target.parameters, self.pins)
-        self.result = ResultWriter(target)
         is_tool = isinstance(target, ToolDeclaration)
+        self.show_result = shower_of(target.result, from_host=is_tool)
         # Whether choosing it runs any generated code.
         self.computes = terms is not NO_CONDITIONS or not is_tool
         only_reads = isinstance(target, ToolDeclaration) and target.read_only

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from .. import events
 from ..deciding.closing import NO_EFFECT, NO_RESULT, NOT_STARTED
 from ..deciding.menu import GIVE, GIVE_UP, LONGEST_WIRE_NAME, Capability
-from ..deciding.showing import shown_by_name
+from ..deciding.showing import attachments, shown_by_name
 from ..declared.declarations import Arguments, Declaration, ToolDeclaration
 from ..errors import (
     AuthorityError,
@@ -118,11 +118,13 @@ class Choices:
                 raise
         else:
             try:
-                text, files = capability.result.write(result)
+                text, files = capability.show_result(result)
             except InvalidValue as error:  # told that it failed, it would call again
-                text, files = f"Done. The result cannot be shown: {error.message}", ()
+                text, files = f"Done. The result cannot be shown: {error.message}", []
             talk.answer(
-                call, text + _edits(callee) if callee.passage else text, files=files
+                call,
+                text + _edits(callee) if callee.passage else text,
+                files=attachments(files) if files else (),
             )
             return
         self.all_succeeded = False

@@ -18,10 +18,10 @@ from .codecs import (
 from .containers import AnyJson, OptionalCodec
 from .files import FILE, MAX_FILE_BYTES, File
 from .immutable import Some
-from .json_form import from_json, json_text_of, to_json, to_trace
+from .json_form import from_json, to_json, to_trace
 from .json_syntax import TOO_DEEP, json_text, parse, read_number
 from .mismatch import Mismatch, describe
-from .model_view import decode_reply, model_schema, show, shown_data
+from .model_view import decode_reply, model_schema, shower_of, shown_data
 from .records import Approval, Failure, Record
 from .scalars import NOTHING, TEXT
 
@@ -52,11 +52,10 @@ __all__ = [
     "from_json",
     "json_schema",
     "json_text",
-    "json_text_of",
     "model_schema",
     "parse",
     "read_number",
-    "show",
+    "shower_of",
     "shown_data",
     "to_json",
     "to_trace",

@@ -9,7 +9,6 @@ from .codec import Codec, Writing
 from .codecs import SCALARS, codec_for
 from .containers import ListCodec, SomeCodec
 from .immutable import Some
-from .json_syntax import json_text
 from .mismatch import Mismatch, describe
 from .records import Record
 from .scalars import TEXT
@@ -86,13 +85,3 @@ def from_json(kind: object, data: object) -> object:
         return codec_for(kind).decode(data)
     except Mismatch as mismatch:
         raise mismatch.invalid() from None
-
-
-def json_text_of(codec: Codec, value: object) -> str:
-    """`json_text(codec.encode(value))`, far sooner for a handler's large result."""
-    if codec.is_native():
-        try:
-            return json_text(value)
-        except ValueError:  # an Int too large to print, which `encode` will name
-            pass
-    return json_text(codec.encode(value))

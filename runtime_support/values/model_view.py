@@ -1,7 +1,7 @@
 """Values as a model meets them: with no hidden field, no pinned argument, and each
 File beside the text."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import copy
 from typing import Any, cast, overload
 
@@ -9,7 +9,7 @@ from ..provider import Json
 from .codec import FROM_MODEL, Codec, Definitions, Writing
 from .codecs import Fields, Slot, split_paths
 from .files import File
-from .json_form import ANY, json_text_of
+from .json_form import ANY
 from .json_syntax import json_text
 from .mismatch import Mismatch
 
@@ -20,14 +20,22 @@ def shown_data(value: object, codec: Codec | None = None) -> tuple[Json, list[Fi
     return data, list(dict.fromkeys(cast(list[File], writing.files)))
 
 
-def show(
-    codec: Codec, value: object, from_host: bool = False
-) -> tuple[str, list[File]]:
+def shower_of(
+    codec: Codec, from_host: bool = False
+) -> Callable[[object], tuple[str, list[File]]]:
     """What the host made has the size that it chose, and needs no weighing."""
-    if from_host and codec.is_native():
-        return json_text_of(codec, value), []
-    data, files = shown_data(value, codec)
-    return json_text(data), files
+    as_it_is = from_host and codec.is_native()
+
+    def show(value: object) -> tuple[str, list[File]]:
+        if as_it_is:
+            try:
+                return json_text(value), []
+            except ValueError:  # an Int too large to print, which the codec will name
+                pass
+        data, files = shown_data(value, codec)
+        return json_text(data), files
+
+    return show
 
 
 def model_schema(codec: Codec, pinned: Collection[str] = ()) -> dict[str, Json]:

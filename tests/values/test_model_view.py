@@ -15,7 +15,7 @@ from runtime_support.values import (
     decode_reply,
     json_schema,
     model_schema,
-    show,
+    shower_of,
     shown_data,
     to_trace,
 )
@@ -40,8 +40,8 @@ def problem(action, *arguments):
 )
 def test_a_model_is_not_shown_a_hidden_field(kind, value, from_host):
     codec = codec_for(kind)
-    assert '"id":"c"' in show(codec, value, from_host)[0]
-    assert "4111" not in repr([show(codec, value, from_host), shown_data([value])])
+    assert '"id":"c"' in shower_of(codec, from_host)(value)[0]
+    assert "4111" not in repr([shower_of(codec, from_host)(value), shown_data([value])])
     assert "4111" in repr(codec.encode(value))
     assert "'number': " not in repr(model_schema(codec))
     assert "'number': " in repr(json_schema(codec))
@@ -55,7 +55,7 @@ def test_a_model_that_sends_a_hidden_field_is_refused():
 def test_a_file_goes_beside_the_text_once_and_stays_out_of_traces():
     file = File(data=b"secret", media_type="text/plain", name="a.txt")
     label = {"name": "a.txt", "media_type": "text/plain"}
-    text, files = show(codec_for(Sequence[File]), (file, file), from_host=True)
+    text, files = shower_of(codec_for(Sequence[File]), from_host=True)((file, file))
     assert (json.loads(text), files) == ([label, label], [file])
     assert to_trace({"f": file}) == {"f": label | {"size": 6}}
     assert "secret" not in repr(file)

@@ -77,7 +77,7 @@ def test_a_value_comes_back_the_same(seed):
     validator = jsonschema.Draft202012Validator(values.json_schema(codec))
     for _ in range(50):
         value = everything(chance)
-        text = values.json_text_of(codec, value)
+        text = values.json_text(value if codec.is_native() else codec.encode(value))
         assert json.loads(text) == json.loads(json.dumps(values.to_json(value)))
         validator.validate(json.loads(text))
         back = codec.decode(values.parse(text))
@@ -101,5 +101,7 @@ def test_a_long_chain_of_types_needs_no_deep_stack():
             f"T{number}", fields, bases=(tb.Record,), namespace=namespace
         )
     codec = values.codec_for(kind)
-    assert values.json_text_of(codec, codec.decode({})) == '{"next":null}'
+    assert (
+        values.shower_of(codec, from_host=True)(codec.decode({}))[0] == '{"next":null}'
+    )
     assert len(values.json_schema(codec)["$defs"]) > 400

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from runtime_support import BudgetExceeded, BusinessError, InvalidValue, to_json
-from runtime_support.values import codec, codec_for, show, work
+from runtime_support.values import codec, codec_for, shower_of, work
 from runtime_support.values import generated as tb
 from tests.values.shop import Card, Tree
 
@@ -77,8 +77,8 @@ def test_squaring_a_decimal_ends(start):
 def test_shared_parts_cannot_be_written_without_bound():
     for write in (
         lambda: to_json(shared(60)),
-        lambda: show(codec_for(Tree), shared(60)),
-        lambda: show(codec_for(Sequence[str]), [LONG] * 1000),
+        lambda: shower_of(codec_for(Tree))(shared(60)),
+        lambda: shower_of(codec_for(Sequence[str]))([LONG] * 1000),
         lambda: tb.text_of_json(shared(60)),
     ):
         with pytest.raises(InvalidValue, match="too large"):
