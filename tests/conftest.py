@@ -1,15 +1,30 @@
 """Fixtures for every test folder."""
 
+import gc
 import os
 import re
+import sys
 
 import pytest
+
+# Container images often set this, and then each process that a test starts would
+# compile tbc, or a package's support library, all over again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
+# The default has the collector walk all that the tests import, again and again.
+gc.set_threshold(50_000)
 
 _VENDOR_SETTING = re.compile(
     r"(OPENAI|ANTHROPIC|AZURE_OPENAI|GEMINI|OLLAMA|OTEL|TEMPORAL)_.*"
     r"|.*_API_KEY|(HTTPS?|WSS?|ALL|NO)_PROXY",
     re.IGNORECASE,
 )
+
+
+def pytest_collection_finish():
+    """What exists by now stays to the end, so no collection need look at it."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -65,10 +65,8 @@ def compile_tb(*sources, features=()):
 
     name = f"desk_{next(_numbers)}"
     path = _folder() / name
-    for relative, origin in library_paths(features).items():
-        if relative not in files:
-            _copy_with_bytecode(origin, path / relative)
-    for relative, text in {"py.typed": "", **files}.items():
+    shutil.copytree(_library(*sorted(features)), path, copy_function=os.link)
+    for relative, text in files.items():
         (path / relative).parent.mkdir(parents=True, exist_ok=True)
         (path / relative).write_bytes(text.encode())
     importlib.invalidate_caches()
@@ -97,11 +95,22 @@ def _folder():
     return Path(folder)
 
 
-def _copy_with_bytecode(origin, target):
-    """Bytecode stays valid beside a copy that keeps the source's modification time."""
-    pairs = [(origin, target)]
-    if os.path.exists(bytecode := cache_from_source(origin)):
-        pairs.append((bytecode, cache_from_source(target)))
-    for old, new in pairs:
-        os.makedirs(os.path.dirname(new), exist_ok=True)
-        shutil.copy2(old, new)
+@cache
+def _library(*features):
+    """A package without generated files, for others to share by hard links.
+
+    Bytecode stays valid beside a copy that keeps the source's modification time.
+    """
+    folder = _folder() / "-".join(["library", *features])
+    for relative, origin in library_paths(features).items():
+        if relative != "runtime/_sources.py":
+            _copy(origin, folder / relative)
+            if origin.suffix == ".py":
+                _copy(cache_from_source(origin), cache_from_source(folder / relative))
+    (folder / "py.typed").touch()
+    return folder
+
+
+def _copy(origin, target):
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    shutil.copy2(origin, target)
