@@ -279,6 +279,15 @@ class Counts(msgspec.Struct, frozen=True):
     open_requests: int  # not overdue
 
 
+class Bulletin(NamedTuple):
+    """A short-lived text that the processes on a store share."""
+
+    topic: str  # printable; one that is a run's id is deleted with that run
+    number: int  # from 0 to 2**53; it replaces its topic's bulletin of that number
+    text: str  # ASCII
+    until: float  # from then on it is not read, and any post may delete it
+
+
 class Erased(msgspec.Struct, frozen=True):
     runs: int
     sessions: int

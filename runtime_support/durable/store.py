@@ -11,6 +11,7 @@ from ..events import AnyEvent
 from ..requests import HumanRequest, Response
 from ..running.setup import Launch, Setup
 from .records import (
+    Bulletin,
     Counts,
     Decider,
     Erased,
@@ -124,15 +125,20 @@ class Store(Protocol):
 
     async def summary(self, run_id: str) -> RunSummary: ...
 
-    async def run(self, run_id: str, *, events: bool = True) -> StoredRun:
-        """All that is stored of a run. Reading it imports none of its code."""
+    async def run(
+        self, run_id: str, *, events: bool = True, files: bool = True
+    ) -> StoredRun:
+        """All that is stored of a run. Reading it imports none of its code.
+
+        Without `files`, here and below, each File's `data` is empty, and is not read.
+        """
 
     async def events(
         self, run_id: str, after: int = 0, limit: int | None = None
     ) -> list[AnyEvent]:
         """The run's first stored events whose `sequence` is greater than `after`."""
 
-    async def request(self, request_id: str) -> StoredRequest:
+    async def request(self, request_id: str, *, files: bool = True) -> StoredRequest:
         """Open or not. One that is not there is `DecisionRefused`."""
 
     async def requests(
@@ -148,8 +154,7 @@ class Store(Protocol):
     ) -> list[HumanRequest]:
         """Those that are open and not overdue, oldest first.
 
-        For the next page, pass the last request's id as `after`. Without `files`, each
-        File's `data` is empty, and is not read.
+        For the next page, pass the last request's id as `after`.
         """
 
     async def session(self, session_id: str) -> Session: ...
@@ -170,6 +175,15 @@ class Store(Protocol):
         """Open requests not yet `noticed`, which nobody gets again for `hide_for`."""
 
     async def noticed(self, request_id: str) -> None: ...
+
+    # Between processes.
+
+    async def post(self, bulletin: Bulletin, now: float) -> None: ...
+
+    async def bulletins(
+        self, topic: str, now: float, after: int = -1
+    ) -> Sequence[Bulletin]:
+        """Those that still stand and have a greater number than `after`, in order."""
 
     # Housekeeping.
 

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 from ..durable.driver.storage import SECONDS_A_DAY, Change, Outcome, Rest
 from ..durable.encoding import encode
 from ..durable.records import ENDED, RunSummary, Status
-from . import blobs, requests
+from . import blobs, bulletins, requests
 from .rows import checksum
 from .runs import ROWS_A_RUN, find, span
 
@@ -152,6 +152,7 @@ def delete(db: Connection, key: int, run_id: str) -> None:
     )
     db.execute("DELETE FROM journal WHERE key BETWEEN ? AND ?", span(key))
     requests.delete_all(db, key)
+    bulletins.delete(db, run_id)
     blobs.let_go(db, f"run {run_id}")
     db.execute("DELETE FROM runs WHERE key = ?", (key,))
 

@@ -65,6 +65,10 @@ _FORMAT_2 = (
         labels TEXT PRIMARY KEY, runs INTEGER NOT NULL, input_tokens INTEGER NOT NULL,
         output_tokens INTEGER NOT NULL, cost REAL)""",
     "CREATE TABLE builds (key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE)",
+    """CREATE TABLE bulletins (
+        topic TEXT NOT NULL, number INTEGER NOT NULL, text TEXT NOT NULL,
+        until REAL NOT NULL, PRIMARY KEY (topic, number))""",
+    "CREATE INDEX expiring ON bulletins (until)",
 )
 
 

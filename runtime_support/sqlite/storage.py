@@ -22,9 +22,9 @@ from ..durable.driver.storage import (
     Storage,
 )
 from ..durable.driver.threads import LinkPool, WriteQueue
-from ..durable.records import OPEN, Counts, Erased, Status, Totals
+from ..durable.records import OPEN, Bulletin, Counts, Erased, Status, Totals
 from ..errors import StoreError
-from . import blobs, changes, requests, runs
+from . import blobs, bulletins, changes, requests, runs
 from .links import Job, Reader, Write, Writer
 from .locks import RunLocks
 
@@ -189,6 +189,12 @@ class SqliteStorage(Storage):
 
     async def chain(self, scope: Scope, last: str) -> Sequence[bytes]:
         return await self._read(lambda db: blobs.chain(db, last))
+
+    async def post(self, bulletin: Bulletin, now: float) -> None:
+        await self._write(lambda db: bulletins.post(db, bulletin, now))
+
+    async def bulletins(self, topic: str, now: float, after: int) -> Sequence[Bulletin]:
+        return await self._read(lambda db: bulletins.read(db, topic, now, after))
 
     async def ended(
         self, before: float, after: str | None, limit: int

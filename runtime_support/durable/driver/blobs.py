@@ -82,14 +82,18 @@ def files_in(texts: Iterable[str]) -> set[str]:
     return {d for text in texts if _MARK in text for d in _MARKED.findall(text)}
 
 
-def with_empty_files(text: str) -> str:
-    return _MARKED.sub("", text)
+def has_files(text: str) -> bool:
+    return _MARK in text
 
 
-async def unpack(storage: Storage, scope: Scope, texts: Sequence[str]) -> Sequence[str]:
-    """The texts with their files back in."""
+async def unpack(
+    storage: Storage, scope: Scope, texts: Sequence[str], files: bool = True
+) -> Sequence[str]:
+    """The texts with their files back in, or without `files`, with empty ones."""
     if not (digests := files_in(texts)):
         return texts
+    if not files:
+        return [_MARKED.sub("", text) for text in texts]
     found = await storage.blobs(scope, sorted(digests))
     if any(sha256(b"file" + found.get(d, b"")).hexdigest() != d for d in digests):
         raise StoreError("the store is damaged: a file is missing or altered")
@@ -128,21 +132,24 @@ class Chains:
         self._mutex = threading.Lock()
 
     async def read(
-        self, scope: Scope, last: str | None, kind: type[list[T]]
+        self, scope: Scope, last: str | None, kind: type[list[T]], files: bool = True
     ) -> list[T]:
         """The list, which others share: do not change it."""
         if last is None:
             return []
-        if cached := self._cache.get(last):
+        if files and (cached := self._cache.get(last)):
             return cached.items
         links, digest = await self._storage.chain(scope, last), None
         for link in links:
             digest = _link_digest(digest, link)
         if digest != last:
             raise StoreError("the store is damaged: a conversation is not whole")
-        texts = await unpack(self._storage, scope, [link.decode() for link in links])
+        texts = await unpack(
+            self._storage, scope, [link.decode() for link in links], files
+        )
         items = decode(f"[{','.join(texts)}]", kind)
-        self._remember(last, _Cached(items, sum(map(len, texts))))
+        if files:
+            self._remember(last, _Cached(items, sum(map(len, texts))))
         return items
 
     def extend(

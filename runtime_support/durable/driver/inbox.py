@@ -11,7 +11,7 @@ from ...requests import HumanRequest, Settlement
 from ...running.judging import Vet, judge, needs_vetting
 from ..encoding import decode, encode
 from ..records import Decider, StoredRequest
-from .blobs import Packer, unpack, with_empty_files
+from .blobs import Packer, has_files, unpack
 from .storage import Holding, RequestRow, Scope, Storage, is_id
 
 _ALL, _ANYONE = ("all",), ("anyone",)
@@ -77,11 +77,12 @@ class Inbox:
     ) -> list[StoredRequest]:
         found = []
         for row in rows:
-            texts = [row.request, row.settlement or "null"]
-            texts = texts if files else list(map(with_empty_files, texts))
-            request, settlement = await unpack(self._storage, Scope(row.run_id), texts)
+            request, settlement = row.request, row.settlement or ""
+            if has_files(request) or has_files(settlement):
+                scope, texts = Scope(row.run_id), [request, settlement]
+                request, settlement = await unpack(self._storage, scope, texts, files)
             try:
-                settled = decode(settlement, Settlement) if row.settlement else None
+                settled = decode(settlement, Settlement) if settlement else None
                 asked = decode(request, HumanRequest)
             except ValueError as error:
                 raise StoreError(f"the store is damaged: {row.id}: {error}") from None
@@ -93,8 +94,8 @@ class Inbox:
             return row
         raise DecisionRefused(f"the store has no request {request_id!r}")
 
-    async def get(self, request_id: str) -> StoredRequest:
-        [stored] = await self.read([await self._row(request_id)])
+    async def get(self, request_id: str, files: bool = True) -> StoredRequest:
+        [stored] = await self.read([await self._row(request_id)], files)
         return stored
 
     async def page(

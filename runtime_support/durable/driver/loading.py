@@ -47,8 +47,10 @@ class Loader:
         _, pin, _ = await self._commits(run_id, rows=1)
         return pin
 
-    async def run(self, run_id: str, *, events: bool = True) -> LoadedRun:
-        loaded, pin, commits = await self._commits(run_id)
+    async def run(
+        self, run_id: str, *, events: bool = True, files: bool = True
+    ) -> LoadedRun:
+        loaded, pin, commits = await self._commits(run_id, files=files)
         if len(commits) < loaded.run.commits:
             raise _damaged(run_id, f"lacks row {len(commits)}")
         run = StoredRun(**loaded.run.summary_fields(), pin=pin, commits=len(commits))
@@ -58,23 +60,25 @@ class Loader:
             run.result = run.error = None
         if events:
             run.events = read_events(run_id, [row.events for row in loaded.rows])
-        run.requests = await self._inbox.read(loaded.requests)
+        run.requests = await self._inbox.read(loaded.requests, files)
         if chained := commits[0].chained:
-            run.pin = await self.with_chains(run.pin, chained)
-        files = frozenset(files_in(row.changes for row in loaded.rows))
-        return LoadedRun(run, loaded.run.wake, chained or Chained(), files)
+            run.pin = await self.with_chains(run.pin, chained, files)
+        held = frozenset(files_in(row.changes for row in loaded.rows))
+        return LoadedRun(run, loaded.run.wake, chained or Chained(), held)
 
-    async def with_chains(self, pin: StoredLaunch, chained: Chained) -> StoredLaunch:
+    async def with_chains(
+        self, pin: StoredLaunch, chained: Chained, files: bool = True
+    ) -> StoredLaunch:
         scope, chains = Scope(pin.id, pin.session), self._chains
         history = {
-            agent: await chains.read(scope, last, list[Any])
+            agent: await chains.read(scope, last, list[Any], files)
             for agent, last in chained.history.items()
         }
-        facts = await chains.read(scope, chained.facts, list[Fact])
+        facts = await chains.read(scope, chained.facts, list[Fact], files)
         return replace(pin, history=history, facts=facts)
 
     async def _commits(
-        self, run_id: str, rows: int | None = None
+        self, run_id: str, rows: int | None = None, files: bool = True
     ) -> tuple[Loaded, StoredLaunch, list[Commit]]:
         loaded = await self._storage.load(run_id, rows) if is_id(run_id) else None
         if loaded is None:
@@ -83,7 +87,9 @@ class Loader:
             if row.number != number:
                 raise _damaged(run_id, f"lacks row {number}")
         scope = Scope(run_id, loaded.run.session)
-        texts = await unpack(self._storage, scope, [r.changes for r in loaded.rows])
+        texts = await unpack(
+            self._storage, scope, [r.changes for r in loaded.rows], files
+        )
         try:
             commits = [decode(text, Commit) for text in texts]
         except ValueError as error:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import msgspec
 
-from ..records import Counts, Erased, RequestState, RunSummary, Status, Totals
+from ..records import Bulletin, Counts, Erased, RequestState, RunSummary, Status, Totals
 
 SECONDS_A_DAY = 86_400
 
@@ -248,6 +248,13 @@ class Storage(Protocol):
 
     async def chain(self, scope: Scope, last: str) -> Sequence[bytes]:
         """The data of a blob and of all its parents, from the first."""
+
+    # Bulletins.
+
+    async def post(self, bulletin: Bulletin, now: float) -> None: ...
+
+    async def bulletins(self, topic: str, now: float, after: int) -> Sequence[Bulletin]:
+        """Those that still stand and have a greater number than `after`, in order."""
 
     # Housekeeping.
 

@@ -14,6 +14,7 @@ from ...running.judging import Vet
 from ...running.setup import Launch, Setup
 from ...values import TEXT, Mismatch
 from ..records import (
+    Bulletin,
     Counts,
     Decider,
     Erased,
@@ -196,8 +197,10 @@ class DrivenStore(Store):
     async def summary(self, run_id: str) -> RunSummary:
         return _summary(await self.runner.loader.row(run_id))
 
-    async def run(self, run_id: str, *, events: bool = True) -> StoredRun:
-        run = (await self.runner.loader.run(run_id, events=events)).run
+    async def run(
+        self, run_id: str, *, events: bool = True, files: bool = True
+    ) -> StoredRun:
+        run = (await self.runner.loader.run(run_id, events=events, files=files)).run
         run.pin = deepcopy(run.pin)  # later runs share its history
         return run
 
@@ -211,8 +214,8 @@ class DrivenStore(Store):
             raise unknown_run(run_id)
         return [e for e in read_events(run_id, texts) if e.sequence > after][:limit]
 
-    async def request(self, request_id: str) -> StoredRequest:
-        return await self.runner.inbox.get(request_id)
+    async def request(self, request_id: str, *, files: bool = True) -> StoredRequest:
+        return await self.runner.inbox.get(request_id, files)
 
     async def requests(
         self,
@@ -256,6 +259,14 @@ class DrivenStore(Store):
     async def noticed(self, request_id: str) -> None:
         await self.storage.noticed(request_id)
 
+    async def post(self, bulletin: Bulletin, now: float) -> None:
+        await self.storage.post(bulletin, now)
+
+    async def bulletins(
+        self, topic: str, now: float, after: int = -1
+    ) -> Sequence[Bulletin]:
+        return await self.storage.bulletins(topic, now, after) if is_id(topic) else []
+
     # Housekeeping.
 
     async def ready(self) -> None:
@@ -278,7 +289,7 @@ class DrivenStore(Store):
         if row.status != "cancelled":
             return True
         with suppress(UnknownRun):  # another prune was quicker
-            return not (await self.run(row.id, events=False)).unknown_calls
+            return not (await self.run(row.id, events=False, files=False)).unknown_calls
         return False
 
     async def erase(
