@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, pairwise
 from typing import Final, TypeVar
 
-from tbc.audit.changes.consequences import Exposure
+from tbc.audit.changes.consequences import Exposure, called_in
 from tbc.audit.changes.findings import Findings
 from tbc.audit.changes.folding import folded, surely_reads
 from tbc.audit.changes.logic import Logic, calls_a_function, can_fail
@@ -65,12 +65,16 @@ class Code:
         *,
         result_decides: bool = True,
         ends_the_run: bool = False,
+        returns_to_code: bool = True,
+        is_counted: bool = False,
     ) -> None:
         self.findings = findings
         self.exposure = exposure
         self._result_decides = result_decides
         self._wording = findings.consequences.wording
         self._ends_the_run = ends_the_run
+        self._returns_to_code = returns_to_code
+        self._is_counted = is_counted
         self._names: dict[e.Local, int] = {}
         self._numbers = count()
         # What the locals stand for that only one version names.
@@ -122,6 +126,8 @@ class Code:
                 break
             left -= now is not None
             self._pair_locals(was, now)
+            if self._is_counted and now and self.findings.consequences.acts(now):
+                self.exposure, self._is_counted = self.exposure.after_acting(), False
             if was and now:
                 self._statement(was, now, is_last and not left)
                 continue
@@ -131,15 +137,23 @@ class Code:
             elif now and not (self._only_holds(now) and _topic(now) == "code"):
                 self.findings.gained(not self._only_holds(now), _topic(now), now.span)
 
-    def gate(self, was: s.Gate, now: s.Gate, before: Span, after: Span) -> None:
-        """Report each line of the gate that changed. The spans hold those lines."""
+    def gate(
+        self, was: s.Gate, now: s.Gate, before: Span, after: Span, *, expiry_acts: bool
+    ) -> None:
+        """Report each line of the gate that changed. The spans hold those lines.
+
+        A stricter gate is likelier to expire, which widens if `expiry_acts`.
+        """
+        is_risky = now.timeout_ms is not None and (expiry_acts or self.exposure.stop)
         whom = {"role": (was.role, now.role), "person": (was.person, now.person)}
         for word, holds in self._gate_changes(was, now):
             old, new = whom.get(word, (None, None))
             if old and new:
                 self.value("approval", old, new)
             else:
-                self.findings.clause(not holds, "approval", word, before, after)
+                self.findings.clause(
+                    is_risky or not holds, "approval", word, before, after
+                )
 
     def is_as_strict(self, was: s.Gate, now: s.Gate) -> bool:
         return all(holds for _, holds in self._gate_changes(was, now))
@@ -164,7 +178,7 @@ class Code:
             return False
         return not (self.exposure.business and can_fail(values))
 
-    def _only_holds(self, node: s.Statement) -> bool:
+    def _only_holds(self, node: s.Statement, *, may_give: bool = False) -> bool:
         business, authority = self.exposure.business, self.exposure.authority
         for each in statements_in([node]):
             if isinstance(each, s.Call):
@@ -174,9 +188,11 @@ class Code:
             elif isinstance(each, s.Human | s.Ask | s.While):
                 is_fine = not authority  # Too many refused responses, or passes.
             elif isinstance(each, s.Give):
-                is_fine = self._ends_the_run
+                is_fine = self._ends_the_run or may_give
+            elif isinstance(each, s.Stop):
+                is_fine = not self.exposure.stop
             else:
-                quiet = s.Bind | s.Show | s.Stop | s.If | s.Match | s.MatchUnion | s.For
+                quiet = s.Bind | s.Show | s.If | s.Match | s.MatchUnion | s.For
                 is_fine = isinstance(each, quiet)
             if not (is_fine and self.may_compute(evaluated_by(each))):
                 return False
@@ -197,10 +213,7 @@ class Code:
 
     def _reaches_a_tool(self, node: s.Statement) -> bool:
         reach = self.findings.consequences.reach_tools
-        return any(
-            isinstance(each, s.Call | s.Parallel) and each.target in reach
-            for each in statements_in([node])
-        )
+        return not reach.isdisjoint(called_in(node))
 
     def pair(self, *counterparts: e.Local | None) -> None:
         self._names |= dict.fromkeys(filter(None, counterparts), next(self._numbers))
@@ -232,7 +245,9 @@ class Code:
         if not self._heads_agree(was, now, need=True):
             findings.replaced(True, _topic(was, now), *self._first_change(was, now))
         if isinstance(was, s.Human) and isinstance(now, s.Human):
-            self.gate(was.gate, now.gate, was.span, now.span)
+            may_give, late = not self._returns_to_code, now.on_expired or ()
+            acts = not all(self._only_holds(each, may_give=may_give) for each in late)
+            self.gate(was.gate, now.gate, was.span, now.span, expiry_acts=acts)
         elif isinstance(was, s.Call) and isinstance(now, s.Call):
             agents = findings.old.program[was.target], findings.new.program[now.target]
             if all(isinstance(x, p.Agent) and len(x.uses) == 1 for x in agents):
@@ -243,7 +258,9 @@ class Code:
                 findings.bound(name, getattr(was, name), getattr(now, name), line)
             if now.max_items < was.max_items and self.exposure.business:
                 line = findings.new.line_with("max_items", now.span)
-                findings.add(True, "limit", "may now fail into a fallback", line)
+                findings.add(
+                    True, "limit", "may now fail, and so lead to another call", line
+                )
         old, new = _blocks(was), _blocks(now)
         is_last = is_last and not isinstance(now, s.For | s.While)
         for key in new:

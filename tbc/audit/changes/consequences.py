@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, dropwhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +13,14 @@ from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
 from tbc.check.types import RecordType, Ref
-from tbc.check.walk import calls_in, expressions_of, statements_of, within
+from tbc.check.walk import (
+    calls_in,
+    evaluated_by,
+    expressions_of,
+    statements_in,
+    statements_of,
+    within,
+)
 
 
 class Exposure(NamedTuple):
@@ -22,6 +30,14 @@ class Exposure(NamedTuple):
     authority: bool = False  # or an `authority` one.
     values: bool = False  # The message may be passed on, in a `Failure`,
     words: bool = False  # and some code takes such a message apart.
+    stop: bool = False  # Even a `stop` may lead to another call, in a later run.
+
+    def after_acting(self) -> Exposure:
+        """In a call that `completed` counts, and that has acted.
+
+        If it ends early it is not counted, so a cap would let it act again.
+        """
+        return self._replace(business=True, authority=True, stop=True)
 
 
 class Consequences:
@@ -31,27 +47,39 @@ class Consequences:
         self._authority = self._under(lambda r: r.family == "authority", of_models=True)
         self._passed_on = self._under(_passes_the_message)
         self.wording = Wording(program)
+        tools = [x for x in program.declarations.values() if isinstance(x, p.Tool)]
+        self.reach_tools = self._reaching(tool.ref for tool in tools)
+        self._acting = self._reaching(t.ref for t in tools if not t.read_only)
+        read = {
+            each.entry
+            for own in program.declarations.values()
+            for each in within(expressions_of(own))
+            if isinstance(each, e.PastCalls)
+        }
+        self.reach_logged = self._reaching(entry.ref for entry in read)
+        self._counted = self._below(entry.ref for entry in read if entry.completed)
+        tails = (self._after_first_act(program[ref]) for ref in self._counted)
+        self._after_acting = self._below(called_in(*chain(*tails)))
         self._called: set[Ref] = set()  # by anything but a trigger
-        self._logged: set[Ref] = set()  # that `calls` or `completed` reads
+        self._called_by_code: set[Ref] = set()  # and not chosen by a model
         self._made_under_fallback: set[Ref] = set()
         for own in program.declarations.values():
             if not isinstance(own, p.Trigger):
                 self._note(own)
-        tools = (
-            r for r, own in program.declarations.items() if isinstance(own, p.Tool)
-        )
-        self.reach_tools = self._reaching(tools)
-        self._reach_logged = self._reaching(self._logged)
+        for ref in self._called:
+            if program[ref].kind == "agent" and not _needs_a_model(program[ref]):
+                self._called_by_code.update(program.graph.calls[ref])
 
     def of_call(self, callee: Ref) -> Exposure:
         """For what fails a whole call: its terms, or a parameter's constraint."""
         is_passed_on = callee in self._passed_on
-        return Exposure(
+        exposure = Exposure(
             callee in self._business,
             callee in self._authority,
             is_passed_on,
             is_passed_on and self.wording.messages_decide,
         )
+        return exposure.after_acting() if callee in self._after_acting else exposure
 
     def inside(self, own: p.Declaration) -> Exposure:
         """For a body, or for what an agent's model would be told."""
@@ -65,7 +93,20 @@ class Consequences:
             outer.authority or any(each.family == "authority" for each in caught),
             is_passed_on,
             is_passed_on and self.wording.messages_decide,
+            outer.stop,
         )
+
+    def is_counted(self, ref: Ref) -> bool:
+        """Whether it may run as, or within, a call that `completed` counts."""
+        return ref in self._counted
+
+    def acts(self, node: s.Statement) -> bool:
+        """Whether it may call a tool that changes something."""
+        return not self._acting.isdisjoint(called_in(node))
+
+    def returns_to_code(self, ref: Ref) -> bool:
+        """Whether more than a model or the host may go on from its having ended."""
+        return ref in self._called_by_code or ref in self.reach_logged
 
     def is_made_under_fallback(self, record: Ref) -> bool:
         return record in self._made_under_fallback
@@ -75,7 +116,7 @@ class Consequences:
 
         What `calls` and `completed` read bears on a later run of its session.
         """
-        if own.ref in self._called or own.ref in self._reach_logged or _fallbacks(own):
+        if own.ref in self._called or own.ref in self.reach_logged or _fallbacks(own):
             return False
         return not any(isinstance(x, s.Call) and x.undo for x in statements_of(own))
 
@@ -85,6 +126,21 @@ class Consequences:
             if any(not found.isdisjoint(graph.calls[ref]) for ref in component):
                 found.update(component)
         return found
+
+    def _below(self, starts: Iterable[Ref]) -> set[Ref]:
+        """These and what their code runs, but for what may fail in any call anyway."""
+        pending, found = list(starts), set[Ref]()
+        while pending:
+            own = self._program[pending.pop()]
+            if not (own.ref in found or own.kind == "tool" or _needs_a_model(own)):
+                found.add(own.ref)
+                pending += self._program.graph.calls[own.ref]
+        return found
+
+    def _after_first_act(self, own: p.Declaration) -> s.Block:
+        body = own.body if isinstance(own, p.Skill | p.Strategy) else ()
+        tail = tuple(dropwhile(lambda each: not self.acts(each), body))
+        return tail[1:] if tail and isinstance(tail[0], s.Call) else tail
 
     def _under(
         self, catches: Callable[[p.Recovery], bool], *, of_models: bool = False
@@ -105,14 +161,33 @@ class Consequences:
         return found
 
     def _note(self, own: p.Declaration) -> None:
-        self._called.update(self._program.graph.calls.get(own.ref, ()))
-        is_guarded = self.inside(own).business
-        for each in within(expressions_of(own)):
-            if isinstance(each, e.PastCalls):
-                self._logged.add(each.entry.ref)
-            elif isinstance(each, e.NewRecord | e.Copy) and is_guarded:
+        callees = self._program.graph.calls.get(own.ref, ())
+        self._called.update(callees)
+        if own.kind != "agent":
+            self._called_by_code.update(callees)
+        guarded: Iterable[e.Expression] = ()
+        if self.inside(own).business:
+            guarded = expressions_of(own)
+        elif own.ref in self._counted:
+            guarded = _evaluated_in(self._after_first_act(own))
+        for each in within(guarded):
+            if isinstance(each, e.NewRecord | e.Copy):
                 assert isinstance(each.type, RecordType)
                 self._made_under_fallback.add(each.type.ref)
+
+
+def called_in(*block: s.Statement) -> Iterator[Ref]:
+    """All that these statements run, at any depth."""
+    for each in statements_in(block):
+        if isinstance(each, s.Call | s.Parallel):
+            yield each.target
+    for value in within(_evaluated_in(block)):
+        if isinstance(value, e.FunctionCall):
+            yield value.target
+
+
+def _evaluated_in(block: s.Block) -> Iterator[e.Expression]:
+    return (value for each in statements_in(block) for value in evaluated_by(each))
 
 
 def _needs_a_model(own: p.Declaration) -> bool:

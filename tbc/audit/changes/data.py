@@ -26,7 +26,7 @@ def compare_fields(
         if was.hidden != now.hidden:
             findings.replaced(was.hidden, "hidden", was.span, now.span)
         if tighter and all(tighter) and code.exposure.business:
-            message = f"has a tighter `{now.name}`, which may now fail into a fallback"
+            message = f"has a tighter `{now.name}`, whose failure may lead to a call"
             findings.add(True, "constraint", message, now.span)
         elif tighter:
             findings.replaced(not all(tighter), "constraint", was.span, now.span)

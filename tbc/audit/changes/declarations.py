@@ -43,8 +43,9 @@ class _Comparison:
         self._entries = entries_in(after.program)
 
     def changes(self) -> Iterator[Change]:
-        """What reaches a tool bears on its calls, and so does all that it needs."""
-        pending = [*self._consequences.reach_tools]
+        """What reaches a tool bears on its calls, as does what reaches a call that
+        `calls` or `completed` reads, and all that either needs."""
+        pending = [*self._consequences.reach_tools, *self._consequences.reach_logged]
         pending += [ref for never in self._after.nevers for ref in never.trusted]
         bearing: dict[Ref, Findings] = {}
         while pending:
@@ -174,6 +175,8 @@ class _Comparison:
             self._consequences.inside(now),
             result_decides=self._consequences.wording.decides(now.ref),
             ends_the_run=ends_the_run,
+            returns_to_code=self._consequences.returns_to_code(now.ref),
+            is_counted=self._consequences.is_counted(now.ref),
         )
         if not (isinstance(was, p.Skill) and isinstance(now, p.Skill)):
             code.block(was.body, now.body, ends_the_run)

@@ -92,7 +92,8 @@ class TermsOf:
         return found
 
     def _gate(self, was: p.GateTerm, now: p.GateTerm) -> None:
-        self._code.gate(was.gate, now.gate, was.span, now.span)
+        acts = now.on_expired is not None and self._code.exposure.business
+        self._code.gate(was.gate, now.gate, was.span, now.span, expiry_acts=acts)
         for word, holds in self._changes(was, now):
             if word == "approve" and was.when and now.when:
                 self._code.value("approval", was.when, now.when)

@@ -14,7 +14,7 @@ from msgspec import Struct
 from tbc.check import program as p
 from tbc.check import types as t
 from tbc.check.conversions import Conversions
-from tbc.check.never.paths import ITEM, Key, Move, Read, Store
+from tbc.check.never.paths import ITEM, Key, Move, Read, Store, nested_types
 from tbc.diagnostics import Span
 
 DeciderKind: TypeAlias = Literal["source", "host", "tool", "person", "model"]
@@ -142,7 +142,7 @@ class Graph:
         self.program = program
         unions = (u for u in program.declarations.values() if isinstance(u, p.Union))
         members = {union.ref: [m.type for m in union.members] for union in unions}
-        self.fits = Conversions(members).fits
+        self._conversions = Conversions(members)
         sources = (n.source for each in program.modules.values() for n in each.nevers)
         # Values of a built-in type are made everywhere, so only these are followed.
         self.scalars = {each.type for each in sources if isinstance(each, p.OfType)}
@@ -155,6 +155,18 @@ class Graph:
         self._logs: dict[t.CallEntry, Node] = {}
         self._interfaces: dict[t.Ref, Interface] = {}
         self._memories: dict[t.Ref, Node] = {}
+
+    def fits(self, actual: t.Type, wanted: t.Type) -> bool:
+        """Whether an agent with no model may hand such a value on, hidden parts too.
+
+        Unlike the source, it also takes one union for another that has its members.
+        """
+        if self._conversions.fits(actual, wanted):
+            return True
+        held, room = (nested_types(self.program, each) for each in (actual, wanted))
+        records = {each for each in held if isinstance(each, t.RecordType)}
+        are_unions = (isinstance(t.innermost(x), t.UnionType) for x in (actual, wanted))
+        return all(are_unions) and records.issubset(room)
 
     def executable(self, ref: t.Ref) -> p.Executable:
         found = self.program[ref]

@@ -20,7 +20,7 @@ from tbc.check.never.paths import (
     Narrow,
     Read,
     Store,
-    paths_to,
+    keys_of,
 )
 from tbc.check.report import opening
 from tbc.diagnostics import Span
@@ -257,8 +257,14 @@ class Statements(Expressions):
         types = {each.name: each.type for each in callee.parameters}
         for name, *fields in term.editable:
             edited = Step(span, f"the approver may write it into `{name}`")
-            for path in paths_to(self.graph.program, types[name], fields):
-                said.feed(arguments[name], Store(path), edited)
+            of, path = types[name], list[Key]()
+            for field in fields:  # Such a path goes only through records.
+                keys = keys_of(self.graph.program, of)
+                path += (key for key in keys if key.name == field)
+                of = keys[path[-1]].type
+            edit = self.part(said, Read.SAME)
+            self.creates(edit, of, span, "the approver may write")
+            edit.feed(arguments[name], Store(tuple(path)), edited)
         if term.editable or not term.on_rejected:
             what = "edit" if term.on_rejected else "comment"
             said.feed(remarks, step=Step(span, f"the approver's {what} may repeat it"))
