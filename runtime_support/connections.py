@@ -13,7 +13,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 from contextvars import Context
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet, ref
 
 if TYPE_CHECKING:
     from aiohttp import AddrInfoType, ClientSession
@@ -25,16 +25,30 @@ KEEP_ALIVE_SECONDS = 60
 
 
 class _Held:
-    """A connection, and the task that keeps it open."""
+    """A connection, and the task that keeps it open while its user lives."""
 
     def __init__(
-        self, connect: Callable[[], AbstractAsyncContextManager[object]]
+        self, user: object, connect: Callable[[], AbstractAsyncContextManager[object]]
     ) -> None:
         loop = asyncio.get_running_loop()
         self.opened: asyncio.Future[Any] = loop.create_future()
         # Its own task and context, since it outlives the call that opened it.
         self.holder = loop.create_task(_hold(connect, self.opened), context=Context())
         self.borrowers = 0
+        self.user = ref(user, self._abandon)
+
+    def _abandon(self, _: object) -> None:
+        with suppress(RuntimeError):  # The loop is closed.
+            self.holder.get_loop().call_soon_threadsafe(self._begin_closing)
+
+    def _begin_closing(self) -> None:
+        # A second cancellation would cut the closing itself short.
+        if not self.holder.cancelling():
+            self.holder.cancel()
+
+    async def close(self) -> None:
+        self._begin_closing()
+        await asyncio.wait([self.holder])
 
 
 class Pool:
@@ -44,7 +58,8 @@ class Pool:
         self.users: WeakSet[object] = WeakSet()
         self.in_flight = 0
         self.lifetime = self._live(loop)
-        self._held: dict[tuple[object, Hashable], _Held] = {}
+        self._held: set[_Held] = set()  # until each has closed
+        self._lent = WeakKeyDictionary[object, dict[Hashable, _Held]]()
 
     def __enter__(self) -> None:
         self.in_flight += 1
@@ -73,33 +88,38 @@ class Pool:
         """A connection of the user's own, opened unless it is open under this key.
 
         With it comes a function that retires it: the next to borrow gets a new one,
-        and this one closes once all who are using it have finished.
+        and this one closes once all who are using it have finished. It also closes when
+        its user is dropped, so `connect` must not refer to that.
         """
-        held = self._held.get((user, key))
-        if held is None or held.holder.done():
-            held = self._held[user, key] = _Held(connect)
+        lent = self._lent.setdefault(user, {})
+        if key not in lent or lent[key].holder.done():
+            lent[key] = self._open(user, connect)
+        held = lent[key]
 
         def retire() -> None:
-            if self._held.get((user, key)) is held:
-                self._held[user, held] = self._held.pop((user, key))
+            if lent.get(key) is held:
+                del lent[key]
 
         held.borrowers += 1
         try:
             yield await asyncio.shield(held.opened), retire
         finally:
             held.borrowers -= 1
-            if not held.borrowers:
-                await self._drop(user, held)
+            if not held.borrowers and lent.get(key) is not held:
+                await held.close()
 
-    async def _drop(self, user: object, key: Hashable) -> None:
-        if held := self._held.pop((user, key), None):
-            held.holder.cancel()
-            await asyncio.wait([held.holder])
+    def _open(
+        self, user: object, connect: Callable[[], AbstractAsyncContextManager[object]]
+    ) -> _Held:
+        held = _Held(user, connect)
+        self._held.add(held)
+        held.holder.add_done_callback(lambda _: self._held.discard(held))
+        return held
 
     async def release(self, user: object) -> None:
-        for owner, key in list(self._held):
-            if owner is user:
-                await self._drop(user, key)
+        self._lent.pop(user, None)
+        for held in [each for each in self._held if each.user() is user]:
+            await held.close()
         self.users.discard(user)
 
     async def close(self) -> None:
@@ -110,8 +130,8 @@ class Pool:
             yield
         finally:
             _pools.pop(loop, None)
-            for user, key in () if loop.is_closed() else list(self._held):
-                await self._drop(user, key)
+            for held in () if loop.is_closed() else list(self._held):
+                await held.close()
             if "session" in vars(self):
                 await self.session.close()
 

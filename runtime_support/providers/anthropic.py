@@ -1,8 +1,8 @@
 """Requests in Anthropic's messages format, with prompt caching."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import ClassVar, Unpack
+from typing import Unpack
 
 from msgspec import Raw
 
@@ -16,6 +16,8 @@ from .listener import Listener
 from .wire import Draft, Offer, Wire, encode, lean
 
 API_VERSION = "2026-10-21"
+# That version refuses these, so a host that sets one is asking for the one before it.
+_SAMPLING, _VERSION_WITH_SAMPLING = ("temperature", "top_p", "top_k"), "2023-06-01"
 # The API has no default. Thinking counts against it too.
 MAX_TOKENS = 16_000
 
@@ -35,7 +37,6 @@ class Anthropic(HttpProvider):
     default_url = "https://api.anthropic.com"
     key_variable = "ANTHROPIC_API_KEY"
     url_variable = "ANTHROPIC_BASE_URL"
-    _fixed_headers: ClassVar[Mapping[str, str]] = {"anthropic-version": API_VERSION}
     _path_endings = ("/messages", "/v1")
 
     def __init__(
@@ -46,13 +47,24 @@ class Anthropic(HttpProvider):
 
     @staticmethod
     def _key_header(key: str) -> dict[str, str]:
-        return {"x-api-key": key}
+        """Tokens that expire are taken only as bearers, and Foundry's keys never."""
+        if key.startswith("sk-ant-oat"):  # Anthropic's own, by OAuth or federation
+            beta = "oauth-2025-04-20"
+            return {"authorization": f"Bearer {key}", "anthropic-beta": beta}
+        is_jwt = key.startswith("eyJ")  # such as Entra's
+        return {"authorization": f"Bearer {key}"} if is_jwt else {"x-api-key": key}
+
+    def _own_headers(self) -> dict[str, str]:
+        samples = any(self._settings.get(name) is not None for name in _SAMPLING)
+        return {"anthropic-version": _VERSION_WITH_SAMPLING if samples else API_VERSION}
 
     def _make_wire(self, quirks: frozenset[Quirk]) -> Wire:
         cap = MAX_TOKENS if self._max_tokens is None else self._max_tokens
         defaults = {"model": self.model, "max_tokens": cap}
         wire = Messages(f"anthropic {self._host}", defaults, self._settings)
         wire.caches = self._cache
+        # 10 MiB once it is base64, and half of that on Bedrock and Google Cloud.
+        wire.largest_image = 7_864_320 if self._at_home else 3_932_160
         return wire
 
 
@@ -60,7 +72,6 @@ class Messages(Wire):
     """It sends no `tool_choice`: thinking rules out a forced one, as do some models."""
 
     path = "/v1/messages"
-    largest_image = 3_932_160  # 5 MiB, once it is base64
     caches = True
 
     def draft(self, listener: Listener | None) -> Draft:

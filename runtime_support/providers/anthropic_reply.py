@@ -11,6 +11,7 @@ from ..provider import Json, Reply, Tokens, ToolCall
 from . import faults
 from .faults import Fault
 from .listener import Listener
+from .wire import FILLED_THE_WINDOW
 
 
 class _Block(Struct):
@@ -117,10 +118,7 @@ class MessageDraft:
             case "max_tokens" | "pause_turn":
                 reply = {"finish": "cut_off", "text": self._decision()["text"]}
             case "model_context_window_exceeded":
-                reply = {
-                    "finish": "too_long",
-                    "text": "the reply filled the context window",
-                }
+                reply = {"finish": "too_long", "text": FILLED_THE_WINDOW}
             case "refusal":
                 why = self._message.stop_details or _StopDetails()
                 text = why.explanation or why.category or "refusal"

@@ -14,6 +14,7 @@ from .endpoint import Endpoint, parse_url
 from .faults import Fault, Quirk
 from .listener import Listener
 from .wire import AFRESH, Wire, explain_cut_off
+from .withholding import Withholding
 
 Key: TypeAlias = str | Callable[[], str | Awaitable[str]]
 
@@ -52,7 +53,6 @@ class HttpProvider(ABC):
     default_url: ClassVar[str]
     key_variable: ClassVar[str]
     url_variable: ClassVar[str]
-    _fixed_headers: ClassVar[Mapping[str, str]] = {}
     # What a base_url may already end in, which the wire's own path would repeat.
     _path_endings: ClassVar[tuple[str, ...]]
 
@@ -97,7 +97,7 @@ class HttpProvider(ABC):
         extra = {name.lower(): value for name, value in (headers or {}).items()}
         self._endpoint = Endpoint(
             url._replace(path=path, fragment=""),
-            {"content-type": "application/json", **self._fixed_headers, **extra},
+            {"content-type": "application/json", **self._own_headers(), **extra},
             self._key_header,
             timeout,
             max_reply_bytes,
@@ -114,9 +114,15 @@ class HttpProvider(ABC):
         self._has_aiohttp = find_spec("aiohttp") is not None
         self._quirks: frozenset[Quirk] = frozenset()
         self._wire = self._make_wire(self._quirks)
+        self._withholding = Withholding(self)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model!r})"
+
+    @property
+    def configuration(self) -> object:
+        """What shapes its replies, besides the model's name."""
+        return self._host, self._max_tokens, self._settings
 
     def problems(self) -> list[str]:
         """What would stop any request, each with its fix."""
@@ -140,9 +146,9 @@ class HttpProvider(ABC):
         afresh = False
         renews_key = self._fetch_key is not None
         while True:
-            wire = self._wire
+            wire, shown = self._wire, self._withholding.shown(request)
             try:
-                return await self._exchange(wire, request, afresh)
+                return await self._exchange(wire, shown, afresh)
             except Fault as fault:
                 if fault.kind == "broken":
                     return {"finish": "broken"}
@@ -150,7 +156,10 @@ class HttpProvider(ABC):
                     afresh = True
                 elif fault.kind == "key" and renews_key:
                     renews_key = False  # It may have expired on the way.
-                elif not (fault.quirk and self._adapt(wire, fault.quirk)):
+                elif not (
+                    (fault.quirk and self._adapt(wire, fault.quirk))
+                    or (fault.kind == "rejected" and self._withholding.widen(request))
+                ):
                     error = self._error(wire, fault, request.attempt)
                     break
         # Raised out here, it has no `__context__` through which a key could be reached.
@@ -166,6 +175,9 @@ class HttpProvider(ABC):
 
     @abstractmethod
     def _make_wire(self, quirks: frozenset[Quirk]) -> Wire: ...
+
+    def _own_headers(self) -> dict[str, str]:
+        return {}
 
     def _mends(self, wire: Wire, quirk: Quirk) -> bool:
         """Whether `_make_wire` can meet a quirk that this wire ran into."""

@@ -13,14 +13,18 @@ from ..provider import Json, Reply, Tokens, ToolCall
 from . import faults
 from .faults import Fault
 from .listener import Listener
-from .wire import encode, tokens_within
+from .wire import FILLED_THE_WINDOW, encode, tokens_within
 
-# Finish reasons are an open set. These add the ones that Gemini and Mistral pass on.
-_CUT_OFF = {"length", "max_tokens", "model_length"}
-_REFUSED = ("content_filter", "safety", "recitation", "prohibited", "blocklist", "spii")
+# Finish reasons are an open set. These add Gemini's, Mistral's, vLLM's and Z.ai's.
+_CUT_OFF = {"length", "max_tokens", "repetition"}
+_TOO_LONG = {"model_length", "model_context_window_exceeded"}
+_REFUSED = (
+    *("content_filter", "safety", "recitation", "prohibited", "blocklist", "spii"),
+    "sensitive",
+)
 _BROKEN = ("malformed", "unexpected_tool_call", "too_many_tool_calls")
 _CALLED = ("tool_calls", "function_call")
-_FAILED = {"error", "abort", "insufficient_system_resource"}
+_FAILED = {"error", "abort", "network_error", "insufficient_system_resource"}
 
 
 class _Function(Struct):
@@ -119,6 +123,8 @@ class ChatDraft:
             raise Fault("transient", "broke off its reply")
         elif reason in _CUT_OFF:
             reply = {"finish": "cut_off", "text": "".join(self._text)}
+        elif reason in _TOO_LONG:
+            reply = {"finish": "too_long", "text": FILLED_THE_WINDOW}
         elif refusal or reason.startswith(_REFUSED):
             reply = {"finish": "refused", "text": refusal or reason}
         elif self._spoke:

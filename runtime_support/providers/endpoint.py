@@ -27,6 +27,8 @@ LARGE_BODY = 2**20
 MAX_ERROR_BYTES = 65_536
 # The end of a stream follows its last event at once. Seeing it saves the connection.
 LINGER = 0.2
+# A stream frames each token in some 300 bytes, and a model may write 128,000 of them.
+STREAM_ALLOWANCE = 4
 # A request may still be in flight with a key that has since been replaced.
 KEYS_REMEMBERED = 64
 
@@ -166,7 +168,8 @@ class Endpoint:
             raise faults.from_response(response.status, response.headers, body)
         streamed = "event-stream" in response.headers.get("content-type", "")
         take = _Events(reader).feed if streamed else chunks.append
-        if not await _read(response, self._max_reply_bytes, take):
+        room = self._max_reply_bytes * (STREAM_ALLOWANCE if streamed else 1)
+        if not await _read(response, room, take):
             limit = f"max_reply_bytes ({self._max_reply_bytes:,})"
             raise Fault("final", f"sent a reply larger than {limit}")
         if not streamed:

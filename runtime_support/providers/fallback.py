@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import ProviderError, SetupError
 from ..provider import Provider, Reply, Request
-from ..running.completing import is_outage
+from ..running.completing import is_outage, names_of
 
 
 class Fallback:
@@ -28,6 +28,10 @@ class Fallback:
     @property
     def context_tokens(self) -> int | None:
         return min(filter(None, self._each("context_tokens")), default=None)
+
+    @property
+    def configuration(self) -> object:
+        return list(map(names_of, self.providers)), self._each("configuration")
 
     def problems(self) -> list[str]:
         return [

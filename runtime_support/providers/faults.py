@@ -63,6 +63,8 @@ _TOO_LONG = (
     r"(?i)maximum (context|prompt) length|(prompt|input) is too long|prompt too long"
     r"|reduce the length of the messages|ContextWindowExceeded|input token count"
     r"|exceed(s|ed)? (the )?(available |max |model )?(context|token limit)"
+    r"|(greater|larger) than the (max )?context|context window exceeds limit"
+    r"|input tokens exceed|number of tokens allowed"
 )
 _WINDOW = (
     r"(?:maximum (?:context|prompt) length is|tokens >|tokens allowed|context size) "
@@ -85,11 +87,11 @@ _LONGEST_READ = 2000
 
 # An error inside a successful response has no status of its own, only a type or code.
 _STATUS_OF_CODE = {
-    "invalid_request_error": 400,
-    "invalid_prompt": 400,
-    "authentication_error": 401,
-    "permission_error": 403,
-    "not_found_error": 404,
+    r"authentication_error|invalid_api_key": 401,
+    r"permission_error": 403,
+    r"not_found_error": 404,
+    r"rate_limit_\w+": 429,
+    r"invalid_\w+|\w*image_\w+|\w+_policy(_violation)?|data_residency_mismatch": 400,
 }
 
 
@@ -181,10 +183,14 @@ def from_response(status: int, headers: Mapping[str, str], body: bytes) -> Fault
 def from_event(error: object) -> Fault:
     """The fault that an `error` member reports after a status of 200."""
     fields = error if isinstance(error, dict) else {}
-    status = fields.get("code")
-    if not isinstance(status, int) or not 400 <= status < 600:
-        of_type = _STATUS_OF_CODE.get(str(fields.get("type")), 500)
-        status = _STATUS_OF_CODE.get(str(status), of_type)
+    code, kind = str(fields.get("code")), str(fields.get("type"))
+    implied = (
+        status
+        for name in (code, kind)
+        for pattern, status in _STATUS_OF_CODE.items()
+        if re.fullmatch(pattern, name)
+    )
+    status = int(code) if re.fullmatch("[45][0-9]{2}", code) else next(implied, 500)
     return from_response(status, {}, msgspec.json.encode({"error": error}))
 
 
@@ -237,10 +243,12 @@ def _meaning(status: int, report: _Report) -> tuple[Kind, str]:
         return "setup", " (check the key's permissions, and any proxy's)"
     if status == 413 or report.begins(_TOO_LONG_CODE):
         return "too_long", ""
-    if status in (408, 409, 429) or status >= 500:
+    if status in (408, 409, 429):  # A limit on the rate also speaks of tokens.
         return "transient", ""
     if report.says(_TOO_LONG):
         return "too_long", ""
+    if status >= 500:
+        return "transient", ""
     return "stale" if report.says(_STALE) else "rejected", ""
 
 

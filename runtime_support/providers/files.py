@@ -9,7 +9,13 @@ from ..values import json_text
 
 # In base64 it still fits the 32 MB that Anthropic allows a request.
 LARGEST_FILE = 20_000_000
-IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+# How each begins, in base64. Many a `.jpg` is another of these, which Claude refuses.
+IMAGE_TYPES = {
+    "image/png": "iVBORw0KGg",
+    "image/jpeg": "/9j/",
+    "image/gif": "R0lGOD",
+    "image/webp": "UklGR",
+}
 PDF = "application/pdf"
 
 
@@ -52,13 +58,8 @@ def problem_in_newest(
 
     An older one only gets its note, or one bad file would end a whole session.
     """
-    # On the last step, a message that says so follows them.
-    users = 1 + getattr(request, "last_step", False)
-    for message in reversed(messages):
-        if message["role"] == "assistant" or not users:
-            break
-        users -= message["role"] == "user"
-        for file in message.get("files", ()):
+    for message in messages[start_of_newest(request, messages) :]:
+        for file in () if message["role"] == "assistant" else message.get("files", ()):
             try:
                 _part(file, largest_image)
             except ValueError as problem:
@@ -66,10 +67,22 @@ def problem_in_newest(
     return None
 
 
+def start_of_newest(request: Request, messages: Sequence[Message]) -> int:
+    """The index of the inputs, or the first of the results, that this turn answers."""
+    # On the last step, a message that says so follows them.
+    users, start = 1 + getattr(request, "last_step", False), len(messages)
+    while users and start and messages[start - 1]["role"] != "assistant":
+        start -= 1
+        users -= messages[start]["role"] == "user"
+    return start
+
+
 def _part(file: FileData, largest_image: int) -> Part:
     media_type, data = media_type_of(file), file["data"]
     media_type = "image/jpeg" if media_type == "image/jpg" else media_type
-    is_image = media_type in IMAGE_TYPES
+    if is_image := media_type in IMAGE_TYPES:
+        actual = (kind for kind, start in IMAGE_TYPES.items() if data.startswith(start))
+        media_type = next(actual, media_type)
     if not (is_image or media_type == PDF or is_text(file)):
         raise ValueError(
             f"its type is {media_type!r}, and a model takes only text, PDF, PNG, JPEG, "

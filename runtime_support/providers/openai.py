@@ -49,6 +49,10 @@ class OpenAI(HttpProvider):
         self._decisions = decisions
         super().__init__(model, **options)
 
+    @property
+    def configuration(self) -> object:
+        return super().configuration, self._api, self._decisions
+
     @staticmethod
     def _key_header(key: str) -> dict[str, str]:
         return {"authorization": f"Bearer {key}"}

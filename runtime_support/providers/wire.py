@@ -20,6 +20,7 @@ MAX_CACHED_OFFERS = 512
 # In a reply's opaque state: it was made without any earlier reasoning, and holds only
 # while that is left out.
 AFRESH = "afresh"
+FILLED_THE_WINDOW = "the reply filled the context window"
 _OUR_FIELDS = {
     *("model", "messages", "input", "system", "instructions", "tools"),
     *("response_format", "stream", "n"),
@@ -59,7 +60,7 @@ class Wire(ABC):
 
     path: ClassVar[str]
     opening: ClassVar[str] = GIVE_OPENING
-    largest_image: ClassVar[int] = files.LARGEST_FILE
+    largest_image = files.LARGEST_FILE
 
     def __init__(
         self, origin: str, defaults: dict[str, object], settings: Mapping[str, object]

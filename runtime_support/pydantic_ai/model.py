@@ -16,6 +16,7 @@ from ..providers import faults, files
 from ..providers.base import checked_window
 from ..providers.listener import Listener
 from ..providers.wire import explain_cut_off
+from ..providers.withholding import Withholding
 from .translation import Translation
 
 _NEEDS_A_PERSON = (
@@ -50,7 +51,11 @@ class PydanticModel:
         self.context_tokens = (
             checked_window(context_tokens) or self._model.context_window
         )
-        self._settings = settings
+        # An SDK's own retries would be attempts that no budget counts.
+        self._settings: ModelSettings = {"max_retries": 0}
+        self._settings |= settings or {}
+        self.configuration = self._model.settings, settings
+        self._withholding = Withholding(self)
         self._max_retries = max_retries
         self._translation = Translation(f"pydantic_ai {self.service} {self.model}")
 
@@ -61,14 +66,18 @@ class PydanticModel:
         if problem := files.problem_in_newest(request, request.messages):
             raise faults.rejection(f"{self!r} {problem}")
         try:
-            reply = self._translation.reply(await self._respond(request))
+            response = await self._respond(self._withholding.shown(request))
         except exceptions.ContentFilterError as error:
             return {"finish": "refused", "text": self._quote(error)}
         except (exceptions.AgentRunError, exceptions.UserError) as error:
             failure = self._failure(error, request.attempt)
         else:
+            reply = self._translation.reply(response)
             explain_cut_off(reply, request)
             return reply
+        is_rejection = type(failure) is ProviderError and failure.unavailable is False
+        if is_rejection and self._withholding.widen(request):
+            return await self.complete(request)
         # Raised out here, it has no `__context__` through which a key could be reached.
         raise failure
 
@@ -91,9 +100,9 @@ class PydanticModel:
             instruction_parts=[messages.InstructionPart(request.instructions)],
         )
         listener = Listener.of(request)
-        pool = await connections.join(self)
+        pool, model = await connections.join(self), self._model
         # While a model is entered it keeps its connections, which belong to this loop.
-        async with pool.borrow(self, None, lambda: self._model) as (model, _):
+        async with pool.borrow(self, None, lambda: model):
             if listener is None:
                 return await model_request(
                     model,

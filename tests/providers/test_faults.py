@@ -36,6 +36,7 @@ async def failure(server, response, ask=None, kind=ProviderError, **options):
         error(429, "You exceeded your current quota, check your plan and billing"),
         error(200, type="overloaded_error"),
         error(200, code=502),
+        error(200, "You have exceeded the token limit", code="rate_limit_exceeded"),
         stream({"type": "error", "error": {"type": "overloaded_error"}}),
         stream("not json"),
         Http(502, b"<html>\xff Bad gateway</html>"),
@@ -63,6 +64,10 @@ async def test_a_passing_fault_asks_for_a_retry(server, response):
         (Http(422, {"message": "Bad field."}), "Bad field"),
         (Http(415, {"error": "No good."}), "No good"),
         (error(403, "Your input was flagged"), "flagged"),
+        # Of `ResponseError.code` in the `openai` package.
+        (error(200, code="misalignment_policy_violation"), "answered 400"),
+        (error(200, code="image_parse_error"), "answered 400"),
+        (error(200, code="422"), "answered 422"),
         (error(500, headers={"x-should-retry": "false"}), "answered 500"),
         (error(429, headers={"retry-after": "3600"}), "a wait of 3600 s"),
         (error(400, "a\n\x1b[31mb" + "c" * 10**4), "a [31mb"),
@@ -145,6 +150,8 @@ async def test_a_gateways_inner_reason_is_shown(chat):
             ),
             4096,
         ),
+        (error(500, "input (900 tokens) is larger than the max context size"), None),
+        (error(400, "invalid params, context window exceeds limit"), None),
         (through_openrouter("prompt is too long"), None),
         (Http(413, b"<html>Request Entity Too Large</html>"), None),
         (stream({"type": "error", "error": {"code": "context_length_exceeded"}}), None),
@@ -213,6 +220,17 @@ async def test_a_call_that_the_server_could_not_read_is_the_models_slip(chat, re
     assert reply["finish"] == "broken" and "text" not in reply
 
 
+@pytest.mark.parametrize(
+    ("reason", "finish"),
+    [("sensitive", "refused"), ("model_context_window_exceeded", "too_long")],
+)
+async def test_half_an_answer_is_never_taken_for_the_whole(chat, reason, finish):
+    """Z.ai's reasons, as `models/zai.py` in pydantic-ai 2.85 has them."""
+    chat.play(Says("Pay the", finish=reason))
+    assert (await chat.provider().complete(Ask()))["finish"] == finish
+    assert (await failure(chat, Says("Pay the", finish="network_error"))).retry_after
+
+
 async def test_the_wait_may_be_a_date(chat):
     headers = {"retry-after": formatdate(time.time() + 100, usegmt=True)}
     assert 30 < (await failure(chat, error(503, headers=headers))).retry_after <= 100
@@ -248,8 +266,15 @@ async def test_the_timeout_covers_the_headers_and_the_body(server):
 @pytest.mark.parametrize("kind", ["application/json", "text/event-stream"])
 async def test_an_endless_reply_is_cut(server, kind):
     endless = chain([b"data: "], repeat(b"x" * 65536))
-    failed = await failure(server, Http(headers={"content-type": kind}, chunks=endless))
-    assert "max_reply_bytes (16,777,216)" in str(failed) and failed.retry_after is None
+    response = Http(headers={"content-type": kind}, chunks=endless)
+    failed = await failure(server, response, max_reply_bytes=10**6)
+    assert "max_reply_bytes (1,000,000)" in str(failed) and failed.retry_after is None
+
+
+async def test_the_longest_reply_that_a_model_streams_is_within_the_cap(chat):
+    framing = b": " + b"x" * 300 * 1000 + b"\n\n"  # that of a thousand tokens
+    chat.play(stream(*[framing] * 128, *chat.vendor.events(Says("Hi."), {})))
+    assert (await chat.provider().complete(Ask()))["text"] == "Hi."
 
 
 async def test_the_cap_counts_events_together_and_bytes_after_decompression(server):

@@ -8,7 +8,7 @@ import pytest
 from runtime_support.errors import ProviderError
 from tests.providers import services
 from tests.providers.seam import Ask, assistant, result, user
-from tests.providers.server import Says, Server
+from tests.providers.server import Http, Says, Server
 
 
 def file(name, media_type, data):
@@ -108,6 +108,36 @@ async def test_anthropic_takes_smaller_images(claude):
     large = PNG | {"data": "AAAA" * 1_400_000}
     with pytest.raises(ProviderError, match="the limit is 3,932,160"):
         await claude.provider().complete(Ask(holding("inputs", large)))
+
+
+async def test_a_picture_goes_by_what_it_is(claude):
+    misnamed = file("photo.jpg", "image/jpeg", b"\x89PNG\r\n\x1a\n\0")
+    assert '"media_type": "image/png"' in await sent(
+        claude, holding("inputs", misnamed)
+    )
+
+
+REFUSAL = Http(400, {"error": {"message": "Could not process image"}})
+
+
+@pytest.mark.parametrize("where", ["inputs", "results"])
+async def test_a_file_that_the_server_refuses_fails_its_own_turn_only(server, where):
+    ask = Ask(
+        [*holding("inputs", PDF), assistant("A bill."), *holding(where, PNG, CSV)]
+    )
+    provider = server.provider()
+    server.play(REFUSAL, REFUSAL, REFUSAL, Says("Fine."), Says("Yes."))
+    with pytest.raises(ProviderError, match="Could not process"):
+        await provider.complete(ask)
+    ask = Ask(ask.messages)
+    for said in ("Never mind.", "Sure?"):
+        ask.messages.append(user(said))
+        ask.answer(await provider.complete(ask))
+    bodies = [json.dumps(each.body) for each in server.received]
+    shown = [[f["name"] for f in (PDF, PNG) if f["data"] in body] for body in bodies]
+    both = ["bill.pdf", "scan.png"]
+    assert shown == [both, ["scan.png"], both, ["bill.pdf"], ["bill.pdf"]]
+    assert "the server refused it" in bodies[-1] and "rows.csv" in bodies[-1]
 
 
 async def test_an_agents_files_reach_its_model_and_not_its_trace(orders, server):

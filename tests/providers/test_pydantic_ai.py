@@ -1,15 +1,16 @@
 """pydantic-ai's own models, through the bridge, against the strict mocks."""
 
 import asyncio
+import gc
 import json
 
 import pytest
 
 from tests.providers import services
 from tests.providers.orders import Orders
-from tests.providers.seam import Ask
-from tests.providers.server import Http, Says, Server
-from tests.providers.test_files import PNG, file, holding
+from tests.providers.seam import Ask, user
+from tests.providers.server import PATIENCE, Http, Says, Server
+from tests.providers.test_files import PNG, REFUSAL, file, holding
 from tests.providers.vendors import Chat, Vendor
 
 KEY = "sk-marker-4f9a1c"
@@ -72,7 +73,6 @@ def model_for(server):
     from pydantic_ai.providers.openai import OpenAIProvider
 
     provider = OpenAIProvider(base_url=server.url, api_key=KEY)
-    provider.client.max_retries = 0
     return OpenAIChatModel("some-model", provider=provider)
 
 
@@ -123,6 +123,19 @@ async def test_files(orders, bridge, chat, where):
         await bridge(chat).complete(
             Ask(holding(where, file("a", "application/zip", b"")))
         )
+    chat.play(REFUSAL, Says("Fine."))
+    await bridge(chat).complete(Ask([*holding(where, PNG), user("Never mind.")]))
+    assert PNG["data"] not in json.dumps(chat.received[-1].body)
+
+
+async def test_a_model_made_for_one_run_leaves_no_connection(bridge, chat):
+    chat.play(Says("Hi."))
+    await bridge(chat).complete(Ask())
+    gc.collect()
+    assert await asyncio.to_thread(chat.hung_up.wait, PATIENCE)
+    await asyncio.gather(
+        *asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -145,6 +158,7 @@ async def test_its_failures_become_ours(
     assert type(error).__name__ == kind
     assert bool(getattr(error, "retry_after", None)) == retried
     assert KEY not in str(error) and error.__context__ is None
+    assert len(chat.received) == 1
 
 
 @pytest.mark.parametrize(

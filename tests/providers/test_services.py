@@ -157,6 +157,33 @@ async def test_sealed_reasoning_that_is_refused_is_left_out(responses):
     assert ["Sealed." in str(r.body) for r in responses.received[1:]] == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("options", "header", "value"),
+    [
+        ({}, "anthropic-version", "2026-10-21"),
+        ({"settings": {"temperature": 0}}, "anthropic-version", "2023-06-01"),
+        ({"api_key": "sk-ant-api03-a"}, "x-api-key", "sk-ant-api03-a"),
+        (
+            {"api_key": lambda: "sk-ant-oat01-a"},
+            "authorization",
+            "Bearer sk-ant-oat01-a",
+        ),
+        (
+            {"api_key": lambda: "eyJ0.eyJ1.c2ln"},
+            "authorization",
+            "Bearer eyJ0.eyJ1.c2ln",
+        ),
+    ],
+)
+async def test_claudes_headers_suit_the_settings_and_key(
+    claude, options, header, value
+):
+    """https://platform.claude.com/docs/en/api/versioning, and `anthropic` 2.25."""
+    claude.play(Says("Hi."))
+    await claude.provider(**options).complete(Ask())
+    assert claude.received[0].headers[header] == value
+
+
 @pytest.fixture
 def binding():
     with Server(services.BindingClaude()) as server:
