@@ -2,7 +2,8 @@
 
 A `tb` block is a whole module. A page's `python` blocks run in order, as one script,
 against its modules built as the package `desk`. A block that opens with `# NAME.py` is
-a file of its own. Fragments are marked `text` or `py`.
+a file of its own. A page with no script is only checked, since a build costs seconds.
+Fragments are marked `text` or `py`.
 """
 
 import re
@@ -12,6 +13,7 @@ import pytest
 
 from tbc.build.features import FEATURES
 from tests.build.tools import python
+from tests.check.sources import checked
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted(
@@ -42,9 +44,13 @@ def page_name(page):
     return page.relative_to(ROOT).as_posix()
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "tb") or blocks(p, "python")], ids=page_name
-)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "tb")], ids=page_name)
+def test_its_modules_have_no_errors_or_warnings(page):
+    modules = {f"{n}.tb": module for n, module in enumerate(blocks(page, "tb"))}
+    assert [each.message for each in checked(modules).diagnostics] == []
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if scripts(p)], ids=page_name)
 def test_its_code_builds_and_runs(page, tmp_path):
     modules = blocks(page, "tb") or ["module empty\n"]
     for number, module in enumerate(modules):
