@@ -40,6 +40,27 @@ def outside_settings():
         yield hidden
 
 
+@pytest.fixture(scope="session", autouse=True)
+def warm_tools():
+    """What the tools that tests start need not do again."""
+    from tbc.build.typecheck import TypeChecker
+    from tests.packages import session_folder
+    from tests.warm import warm_cache
+
+    prepare = TypeChecker.prepare
+
+    def prepare_warm(checker, cache):
+        warm_cache(cache)
+        prepare(checker, cache)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TypeChecker, "prepare", prepare_warm)
+        patch.setenv("MYPY_CACHE_DIR", str(session_folder() / "mypy-cache"))
+        # A user's tests must pass without our plugins, which are slow to load.
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        yield
+
+
 @pytest.fixture(scope="session")
 def compile_tb():
     """See `tests.packages`."""

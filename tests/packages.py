@@ -64,7 +64,7 @@ def compile_tb(*sources, features=()):
     files = emit(analysis.program, {name: m.span.path for name, m in modules.items()})
 
     name = f"desk_{next(_numbers)}"
-    path = _folder() / name
+    path = session_folder() / name
     shutil.copytree(_library(*sorted(features)), path, copy_function=os.link)
     for relative, text in files.items():
         (path / relative).parent.mkdir(parents=True, exist_ok=True)
@@ -87,7 +87,8 @@ def _by_file(sources):
 
 
 @cache
-def _folder():
+def session_folder():
+    """For what this process's tests share. Packages are imported from it."""
     compileall.compile_dir(RUNTIME_SUPPORT, quiet=2)
     folder = tempfile.mkdtemp(prefix="tbc-tests-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
@@ -101,7 +102,7 @@ def _library(*features):
 
     Bytecode stays valid beside a copy that keeps the source's modification time.
     """
-    folder = _folder() / "-".join(["library", *features])
+    folder = session_folder() / "-".join(["library", *features])
     for relative, origin in library_paths(features).items():
         if relative != "runtime/_sources.py":
             _copy(origin, folder / relative)

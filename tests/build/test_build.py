@@ -27,6 +27,7 @@ from tests.build.tools import (
     tbc_process,
     write,
 )
+from tests.warm import warm
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -53,10 +54,10 @@ def test_the_bytes_do_not_depend_on_folder_order_seed_or_line_ends(project):
         for file in reversed(files)
     ]
     wheel = ["--wheel", "dist"]
-    one = tbc_process(*BUILD, *wheel, cwd=project / "one", PYTHONHASHSEED="1")
+    one = tbc_process(*BUILD, *wheel, cwd=warm(project / "one"), PYTHONHASHSEED="1")
     two = tbc_process(
         *("build", *backwards, "-o", "desk", *wheel),
-        cwd=project / "two",
+        cwd=warm(project / "two"),
         PYTHONHASHSEED="2",
         PYTHONUTF8="0",
         PYTHONCOERCECLOCALE="0",
@@ -255,7 +256,8 @@ def test_builds_at_the_same_time_agree(tbc):
     assert tbc(*BUILD, "--check").status == 0
 
 
-def test_progress_shows_only_on_a_terminal():
+def test_progress_shows_only_on_a_terminal(project):
+    warm(project)
     command = ["-m", "tbc", *BUILD]
     environment = os.environ | {"TERM": "xterm"}
     with pexpect.spawn(sys.executable, command, env=environment, timeout=120) as child:
@@ -266,6 +268,7 @@ def test_progress_shows_only_on_a_terminal():
 
 
 def test_watch_follows_saves_and_outlives_errors(project):
+    warm(project)
     command = [sys.executable, "-m", "tbc", *BUILD, "--watch"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as watcher:
 

@@ -9,6 +9,7 @@ import pytest
 
 from tbc.commands import COMMANDS
 from tests.build.tools import APP, contents, edit, process, python, tbc_process, write
+from tests.warm import warm
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -86,7 +87,7 @@ def test_a_file_name_need_not_be_utf_8(project, tbc):
 
 
 def test_run_needs_no_arguments_but_its_input_from_anywhere_in_the_project(project):
-    write(project, {"pyproject.toml": SETTINGS, "app.py": APP})
+    write(warm(project), {"pyproject.toml": SETTINGS, "app.py": APP})
     options = ["--entry", "Price", "--input", ORDER]
     result = tbc_process("run", *options, cwd=project / "src" / "sales")
     assert (result.status, result.out.strip()) == (0, "120"), result.err
@@ -100,7 +101,7 @@ def test_run_needs_no_arguments_but_its_input_from_anywhere_in_the_project(proje
 
 
 def test_run_without_settings_passes_other_options_on(project):
-    write(project, {"app.py": APP})
+    write(warm(project), {"app.py": APP})
     result = tbc_process(
         *("run", "--entry", "Price", "src", "--label", "to=ann", "--app", "app:rt"),
         *("--store", "mine.sqlite", "--input", ORDER),
@@ -129,7 +130,7 @@ strategy Wait
 
 
 def test_running_another_program_leaves_a_paused_one_able_to_go_on(project):
-    write(project, {"waiting.tb": WAITING})
+    write(warm(project), {"waiting.tb": WAITING})
     paused = tbc_process("run", "waiting.tb")
     assert paused.status == 3, paused.err
     assert tbc_process("run", "src", "--entry", "Gross", "--input", ORDER).status == 0
@@ -163,7 +164,8 @@ def test_run_writes_nothing_after_an_error(project, tbc):
 @pytest.mark.parametrize(("name", "package"), [("My-Shop", "my_shop"), ("app", "desk")])
 def test_init_makes_a_project_that_passes_its_checks(project, tbc, name, package):
     assert tbc("init", name).status == 0
-    assert "1 passed" in python("-m", "pytest", "-p", "no:asyncio", cwd=name)
+    warm(project / name)
+    assert "1 passed" in python("-m", "pytest", cwd=name)
     assert tbc_process("build", "--check", cwd=name) == (
         (0, "", f"{package} is up to date.\n")
     )

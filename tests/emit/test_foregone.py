@@ -1,12 +1,11 @@
 """mypy's complaint about a comparison is suppressed only where it would be made."""
 
 import re
-import subprocess
-import sys
 
 import pytest
 
 from tests.emit.programs import indented
+from tests.emit.tools import MYPY, complaints
 from tests.packages import compile_tb
 
 FOREGONE = [
@@ -76,14 +75,12 @@ def desk():
     )
 
 
-def test_the_suppression_stands_exactly_where_mypy_needs_it(desk, tmp_path):
+def test_the_suppression_stands_exactly_where_mypy_needs_it(desk):
     files = sorted(desk.path.glob("m*.py"))
     suppressed = {file.stem for file in files if "# mypy:" in file.read_text("utf-8")}
     assert suppressed == {f"m{n}" for n in range(len(FOREGONE))}
 
     for file in files:
         file.write_text(file.read_text("utf-8").replace("# mypy:", "#"), "utf-8")
-    options = ["--strict", "--follow-imports=silent", "--config-file="]
-    command = [sys.executable, "-m", "mypy", *options, *files]
-    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    said = complaints([desk], [MYPY])
     assert set(re.findall(r"(m\d+)\.py.*\[comparison-overlap\]", said)) == suppressed

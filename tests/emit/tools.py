@@ -1,61 +1,58 @@
 """Holds generated packages to mypy, ruff and black, in one run of each."""
 
 import re
-import shutil
-import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
+
+from tests.build.tools import process, write
+from tests.packages import compile_tb
 
 FORBIDDEN = re.compile(
     r"# *(type: *ignore|noqa|fmt:)|^from typing import .*\b(Any|cast)\b", re.M
 )
+MYPY = ["mypy", "--strict", "--config-file=mypy.ini"]
+RUFF = ["ruff", "check", "--isolated", "--select", "E9,F"]
+BLACK = ["black", "--check", "--diff", "--quiet"]
 
 
-def complaints(packages):
+def complaints(packages, tools=(MYPY, RUFF, BLACK)):
     """What the tools say against the packages: nothing, if all is well."""
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        files = _copy_sharing_one_runtime(packages, root)
-        commands = [
-            ["mypy", "--strict", "--follow-imports=silent", "--config-file=", *files],
-            ["ruff", "check", "--isolated", "--select", "E9,F", *files],
-            ["black", "--check", "--diff", "--quiet", *files],
-        ]
-        found = [
-            f"{file} suppresses a check\n"
-            for file in files
-            if FORBIDDEN.search((root / file).read_text("utf-8"))
-        ]
-        for command in commands:
-            result = subprocess.run(
-                [sys.executable, "-X", "utf8", "-m", *command],
-                cwd=root,
-                capture_output=True,
-                encoding="utf-8",
-            )
-            if result.returncode:
-                found.append(f"{command[0]} failed:\n{result.stdout}{result.stderr}")
-        return "".join(found)
+    files = {
+        f"{package.name}/{name}": text
+        for package in packages
+        for name, text in generated_files(package).items()
+    }
+    found = [f"{f} suppresses a check\n" for f in files if FORBIDDEN.search(files[f])]
+    with tempfile.TemporaryDirectory() as root:
+        write(Path(root), files | _one_runtime_for(packages))
+        for tool in tools:
+            done = process(sys.executable, "-X", "utf8", "-m", *tool, *files, cwd=root)
+            if done.status:
+                found.append(f"{tool[0]} failed:\n{done.out}{done.err}")
+    return "".join(found)
 
 
-def _copy_sharing_one_runtime(packages, root):
+def _one_runtime_for(packages):
     """mypy would spend most of its time on identical copies of the support library."""
-    shutil.copytree(packages[0].path / "runtime", root / "support" / "runtime")
-    (root / "support" / "__init__.py").touch()
-    files = []
+    shared = _empty_package()
+    runtime = f"{shared.name}.runtime"
+    files = {
+        "mypy.ini": f"[mypy-{runtime}.*]\nignore_errors = True\n"
+        f"[mypy]\nmypy_path = {shared.path.parent}\n"
+    }
     for package in packages:
-        for name, text in generated_files(package).items():
-            file = root / package.name / name
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(text.encode())
-            files.append(f"{package.name}/{name}")
-        for file, line in {
-            "__init__.py": "from support.runtime import tb as tb\n",
-            "cli.py": "from support.runtime.cli import main as main\n",
-        }.items():
-            (root / package.name / "runtime" / file).write_text(line, "utf-8")
+        files |= {
+            f"{package.name}/runtime/__init__.py": f"from {runtime} import tb as tb\n",
+            f"{package.name}/runtime/cli.py": f"from {runtime}.cli import main as main",
+        }
     return files
+
+
+@cache
+def _empty_package():
+    return compile_tb("module empty\n")
 
 
 def generated_files(package):

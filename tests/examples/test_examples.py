@@ -9,6 +9,7 @@ import pytest
 from tests.build.tools import process
 from tests.providers.server import Says, Server
 from tests.providers.vendors import Chat
+from tests.warm import warm
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NAMES = sorted(folder.name for folder in EXAMPLES.iterdir() if folder.is_dir())
@@ -27,15 +28,14 @@ def built(tmp_path_factory):
     made = shutil.ignore_patterns("desk", ".*", "__pycache__")
     shutil.copytree(EXAMPLES, copy, ignore=made, dirs_exist_ok=True)
     for name in NAMES:
-        assert "warning" not in printed(copy / name, "-m", "tbc", "build")
+        assert "warning" not in printed(warm(copy / name), "-m", "tbc", "build")
     return copy
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_it_is_formatted_typed_and_passes_its_own_tests(built, name):
     printed(built / name, "-m", "tbc", "fmt", "--check")
-    cache = str(built / "mypy-cache")
-    printed(built / name, "-m", "mypy", "--strict", "--cache-dir", cache, "demo.py")
+    printed(built / name, "-m", "mypy", "--strict", "demo.py")
     assert " passed" in printed(built / name, "-m", "pytest", "-q")
 
 

@@ -40,9 +40,9 @@ Runtime(trace=lambda event: event.kind == "call" and event.text)  # wrong
 """
 
 
-def test_mypy_flags_the_wrong_lines_and_no_others(tmp_path):
+def test_mypy_flags_the_wrong_lines_and_no_others():
     said = subprocess.run(
-        [sys.executable, "-m", "mypy", "--strict", "--cache-dir", tmp_path, "-c", USER],
+        [sys.executable, "-m", "mypy", "--strict", "-c", USER],
         cwd=desk.path.parent,
         capture_output=True,
         text=True,
