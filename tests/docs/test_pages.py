@@ -14,6 +14,7 @@ import pytest
 from tbc.build.features import FEATURES
 from tests.build.tools import python
 from tests.check.sources import checked
+from tests.warm import warm
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted(
@@ -57,7 +58,7 @@ def test_its_code_builds_and_runs(page, tmp_path):
         (tmp_path / f"{number}.tb").write_text(module, "utf-8")
     code = "\n".join(blocks(page, "python"))
     features = [f"--feature={name}" for name in FEATURES if f"runtime.{name}" in code]
-    python("-m", "tbc", "build", ".", "-o", "desk", *features, cwd=tmp_path)
+    python("-m", "tbc", "build", ".", "-o", "desk", *features, cwd=warm(tmp_path))
     for name, script in scripts(page).items():
         (tmp_path / name).write_text(script, "utf-8")
         python(name, cwd=tmp_path)
