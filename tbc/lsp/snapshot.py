@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tbc.check import Checked, check
 from tbc.check.index import Occurrence
 from tbc.diagnostics import Diagnostic, Span
-from tbc.lsp.mending import mended
 from tbc.syntax import decode, nodes, parse
 
 
@@ -38,7 +39,14 @@ class File:
 
     @cached_property
     def mended(self) -> nodes.Module:
-        return mended(self.path, self.text) if self.errors else self.tree
+        """With what parses of each faulty declaration."""
+        if not self.errors:
+            return self.tree
+        declarations = tuple(
+            (each.mended or each) if isinstance(each, nodes.Broken) else each
+            for each in self.tree.declarations
+        )
+        return replace(self.tree, declarations=declarations)
 
     def text_at(self, span: Span) -> str:
         """The text of a span within one line."""

@@ -17,8 +17,8 @@ from tbc.check.types import (
     Type,
     UnionType,
 )
-from tbc.lsp.mending import indent_of
 from tbc.lsp.snapshot import Place, Snapshot
+from tbc.syntax.mending import indent_of
 
 
 def _is_code(line: str) -> bool:

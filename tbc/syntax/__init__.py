@@ -11,7 +11,7 @@ __all__ = ["decode", "parse"]
 
 
 def parse(path: str, text: str) -> tuple[Module, list[Diagnostic]]:
-    """The tree of all that parses, and an error for each item that does not."""
+    """The tree of all that parses, and an error for each line that does not."""
     from tbc.syntax.module import parse  # A build with nothing to do needs no lark.
 
     return parse(path, text)

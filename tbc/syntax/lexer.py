@@ -58,11 +58,11 @@ def normalized(text: str) -> str:
 
 
 class Lexer:
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, first_line: int = 1) -> None:
         self._path = path
         self._text = normalized(text)
         self._offset = 0
-        self._line = 1
+        self._line = first_line
         self._before_line = -1  # The offset of the line break before this line.
         self._first_indent: Token | None = None
         self._tokens: list[Token] = []
@@ -71,7 +71,7 @@ class Lexer:
 
     def items(self) -> Iterator[Item]:
         while self._offset < len(self._text):
-            item = Item([])
+            item, start = Item([]), self._line
             self._tokens, self._brackets = item.tokens, []
             try:
                 self._read_item(item)
@@ -79,6 +79,7 @@ class Lexer:
                 item.fault = fault.diagnostic
                 following = _DECLARATION.search(self._text, self._offset)
                 self._move_to(following.start() if following else len(self._text))
+            item.lines = range(start, self._line + (self._offset >= len(self._text)))
             if item.tokens or item.fault:
                 yield item
 

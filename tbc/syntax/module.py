@@ -1,13 +1,17 @@
 """Puts a file's items together into a module, and recovers from those that fail."""
 
+from functools import cached_property
 from itertools import pairwise
+
+from msgspec.structs import replace
 
 from tbc.diagnostics import Diagnostic, Remark, Span
 from tbc.diagnostics.syntax_codes import SyntaxCode
 from tbc.syntax import nodes
 from tbc.syntax.grammar import terminals
-from tbc.syntax.lexer import Lexer
+from tbc.syntax.lexer import Lexer, normalized
 from tbc.syntax.limits import MAX_ERRORS, MAX_FILE_BYTES, large_file, past_limit
+from tbc.syntax.mending import mend
 from tbc.syntax.parser import parse_item
 from tbc.syntax.tokens import DECLARATION_WORDS, NEWLINE, Fault, Item, Token
 
@@ -16,8 +20,8 @@ _OPENING_WORDS = {"module", "import", "limits", "never", *DECLARATION_WORDS}
 
 
 def parse(path: str, text: str) -> tuple[nodes.Module, list[Diagnostic]]:
-    """The tree of all that parses, and an error for each item that does not."""
-    module = _ModuleBuilder(Span(path, 1, 1, 1, 1))
+    """The tree of all that parses, and an error for each line that does not."""
+    module = _ModuleBuilder(Span(path, 1, 1, 1, 1), text)
     if len(text) > MAX_FILE_BYTES:
         module.errors.append(large_file(path))
     else:
@@ -30,7 +34,8 @@ def parse(path: str, text: str) -> tuple[nodes.Module, list[Diagnostic]]:
 
 
 class _ModuleBuilder:
-    def __init__(self, start: Span) -> None:
+    def __init__(self, start: Span, text: str) -> None:
+        self._text = text
         self.errors: list[Diagnostic] = []
         self.unreported = 0  # Stray lines, after the first of a run.
         self._span = start
@@ -48,7 +53,7 @@ class _ModuleBuilder:
         try:
             node = parse_item(item)
         except Fault as fault:
-            self._recover(item.tokens, fault.diagnostic)
+            self._recover(item, fault.diagnostic)
         else:
             self._after_stray_line = False
             self._place(node, item.tokens[0].span)
@@ -132,24 +137,33 @@ class _ModuleBuilder:
             place = Remark(later, "move it above this")
             self.errors.append(SyntaxCode.ORDER.at(span, message, related=[place]))
 
-    def _recover(self, tokens: list[Token], error: Diagnostic) -> None:
-        """Report an item's error, and keep the names that it would have declared."""
+    @cached_property
+    def _lines(self) -> list[str]:
+        return normalized(self._text).split("\n")
+
+    def _recover(self, item: Item, error: Diagnostic) -> None:
+        """Report an item's errors, and keep the names that it would have declared."""
         self._header_may_be_broken |= not self._first
-        stray = _is_stray_line(tokens)
+        stray = _is_stray_line(item.tokens)
         if stray and self._after_stray_line:
             self.unreported += 1
         else:
             self.errors.append(error)
         self._after_stray_line = stray
         if not stray:
-            self._declarations += _declared_names(tokens)
+            mended, further = mend(item, error, self._lines)
+            self.errors += further
+            names = _declared_names(item.tokens)
+            if names and isinstance(mended, nodes.Declaration):
+                names[0] = replace(names[0], mended=mended)
+            self._declarations += names
         elif self._declarations:
             # The declaration above has lost this line, so it cannot be judged.
             above = self._declarations[-1]
             if not isinstance(above, nodes.Define | nodes.Memory):
-                self._declarations[-1] = nodes.Broken(
-                    above.span, above.kind, above.name
-                )
+                whole = above.mended if isinstance(above, nodes.Broken) else above
+                broken = nodes.Broken(above.span, above.kind, above.name, whole)
+                self._declarations[-1] = broken
 
 
 def _is_stray_line(tokens: list[Token]) -> bool:

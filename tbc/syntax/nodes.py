@@ -622,11 +622,13 @@ class Trigger(Node, frozen=True):
 class Broken(Node, frozen=True):
     """A declaration or import that did not parse, and has been reported.
 
-    Its name exists, and nothing else is known about it.
+    Its name exists, and nothing else is known about it. `mended` is the declaration
+    without its faulty lines, for an editor to look names up in.
     """
 
     kind: DeclarationKind | None  # None if the opening word was itself the fault.
     name: Name
+    mended: Declaration | None = None
 
 
 Declaration = Define | Record | Enum | Union | Memory | Runnable | Trigger | Broken

@@ -30,6 +30,7 @@ class Item(Struct):
     tokens: list[Token]
     longest_line: int = 0  # In tokens.
     fault: Diagnostic | None = None  # What cut the tokens short.
+    lines: range = range(0)  # With the blank lines and comments around it.
 
 
 class Fault(Exception):

@@ -1,6 +1,8 @@
 """Each code as a user sees it, the fixes offered, and recovery."""
 
+from collections import Counter
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -8,7 +10,7 @@ from tbc.diagnostics import Diagnostic
 from tbc.diagnostics.syntax_codes import SyntaxCode
 from tbc.syntax import decode, nodes, parse
 from tests.snapshots import assert_snapshot, diagnostics_report
-from tests.syntax.trees import edited, parsed
+from tests.syntax.trees import EVERYTHING, edited, parsed
 
 
 def module(*declarations):
@@ -141,3 +143,87 @@ def test_another_encoding_is_named_as_the_cause(encoding):
     text = decode("m.tb", module("tool T").encode(encoding))
     errors = [text] if isinstance(text, Diagnostic) else parse("m.tb", text)[1]
     assert [error.code for error in errors] == ["E001"]
+
+
+# Each line that ends in `#!` has an error, and no other.
+SEVERAL = [
+    """\
+skill refund: #!
+    takes id: Text #!
+    gives Text
+    do: #!
+        total = 1 #!
+        if total = 1: #!
+            return "a" #!
+        else: #!
+            give 'b' #!
+        for x in xs
+            print(x) #!
+        give "c"
+""",
+    """\
+type Order
+    id: Text #!
+    paid is Int
+    card is List[Text] #!
+""",
+    """\
+skill S
+    do
+        Pay(
+            a,
+            1e5, #!
+        )
+        if a > #!
+            stop
+        else
+            bind b #!
+        Send(order. #!
+        Pay
+            with a = 1 #!
+        check a #!
+""",
+    """\
+agent A
+    responsibility "r #!
+    uses Pay
+        human.approve
+            role as "finance" #!
+    uses Find
+        check a > else "No." #!
+""",
+    """\
+skill S
+    do #!
+    bind a = 1
+    give a
+""",
+    '''\
+skill S
+    do
+        give """ #!
+    it's (not) code
+''',
+]
+
+
+@pytest.mark.parametrize("text", SEVERAL)
+def test_each_faulty_line_of_a_declaration_is_reported(text):
+    lines = module(text).split("\n")
+    marked = [n for n, line in enumerate(lines, 1) if line.endswith("#!")]
+    _, errors = parse("m.tb", module(text.replace(" #!", "")))
+    assert [error.span.line for error in errors] == marked
+
+
+def test_one_damaged_line_is_rarely_reported_twice():
+    random, counts = Random(0), Counter()
+    lines = EVERYTHING.split("\n")
+    for _ in range(150):
+        at = random.choice([n for n, line in enumerate(lines) if line[:1] == " "])
+        words = lines[at].split()
+        words[random.randrange(len(words))] = random.choice(["", ":", "(", '"', "x y"])
+        line = lines[at][: -len(lines[at].lstrip()) or None] + " ".join(words).strip()
+        counts[
+            len(parse("m.tb", "\n".join([*lines[:at], line, *lines[at + 1 :]]))[1])
+        ] += 1
+    assert counts[1] > 80 and counts.total() - counts[0] - counts[1] <= 3, counts
