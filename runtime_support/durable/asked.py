@@ -1,15 +1,13 @@
 """What a journal keeps of the question behind each effect, to compare on replay."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
 from ..deciding.exchange import TurnRequest
 from ..requests import HumanRequest
 from ..running.frames import Frame
-from .comparing import essence
-from .encoding import decode, encode
+from .comparing import essence_text
+from .encoding import decode
 from .records import StoredEffect
 
 
@@ -19,30 +17,26 @@ def of_turn(
     """The data that is new to the model. Wording, ours or the author's, may change."""
     if frame.ordinal == 1:
         return {"inputs": request.inputs}
-    texts = _latest_results(request)
+    texts, messages, index = [], request.conversation, request.length - 1
+    while index >= 0 and (message := messages[index])["role"] != "assistant":
+        if message["role"] == "tool" and not message["error"]:
+            texts.append(message["text"])
+        index -= 1
     # Format 1 digested the texts as they were, so a reordered field changed it.
     if recorded and recorded.kind == "turn" and "results" in recorded.asked:
-        return {"results": _digest("".join(f"{text}\n" for text in texts))}
-    return {"essence": _digest(encode([_essence_of(text) for text in texts]))}
+        return {"results": _digest("".join(f"{text}\n" for text in texts).encode())}
+    return {"essence": _digest(essence_text(list(map(_data_in, texts))))}
 
 
-def _latest_results(request: TurnRequest) -> Iterator[str]:
-    for index in reversed(range(request.length)):
-        message = request.conversation[index]
-        if message["role"] == "assistant":
-            return
-        if message["role"] == "tool" and not message["error"]:
-            yield message["text"]
+def _data_in(text: str) -> object:
+    try:
+        return decode(text, object)
+    except ValueError:
+        return None  # only our own words are not JSON
 
 
-def _essence_of(text: str) -> object:
-    with suppress(ValueError):
-        return essence(decode(text, object))
-    return None  # only our own words are not JSON
-
-
-def _digest(text: str) -> str:
-    return sha256(text.encode()).hexdigest()[:16]
+def _digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:16]
 
 
 def of_person(request: HumanRequest) -> dict[str, Any]:

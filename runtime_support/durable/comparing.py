@@ -4,13 +4,18 @@ The order of an object's keys is no difference, and nor is a new key that is emp
 is how a field with such a default appears.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
+
+import msgspec
 
 from .encoding import encode
 
 _LONGEST_QUOTE = 300
 _EMPTY: tuple[object, ...] = (None, "", [], {})
+_EMPTY_FIELD = re.compile(rb'":(?:null|""|\[]|{})')
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 def quote(data: object) -> str:
@@ -43,8 +48,18 @@ def _differences(then: object, now: object, path: str) -> Iterator[str]:
         yield f"{path or 'it'} was {quote(then)}, and is now {quote(now)}"
 
 
-def essence(data: Any) -> object:
+def essence_text(data: object) -> bytes:
     """The same for two values with no difference: keys sorted, empty ones left out."""
+    try:
+        text = _encode_sorted(data)
+        if not _EMPTY_FIELD.search(text):
+            return text
+    except UnicodeEncodeError:
+        pass
+    return encode(_essence(data)).encode()
+
+
+def _essence(data: Any) -> object:
     if type(data) is dict:
-        return {k: essence(v) for k, v in sorted(data.items()) if v not in _EMPTY}
-    return [essence(item) for item in data] if type(data) is list else data
+        return {k: _essence(v) for k, v in sorted(data.items()) if v not in _EMPTY}
+    return [_essence(item) for item in data] if type(data) is list else data

@@ -5,7 +5,7 @@ goes on from there.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 
 import msgspec
 
@@ -91,7 +91,12 @@ class Playback(LiveEffects):
             return False
         return not call_of(frame).read_only
 
-    async def tool(self, frame: Frame) -> object:
+    def tool(self, frame: Frame) -> Awaitable[object]:
+        if self.unplayed or frame.lane.halted:
+            return self._play_tool(frame)
+        return self.new_tool(frame, call_of(frame), again=False)
+
+    async def _play_tool(self, frame: Frame) -> object:
         tool, asked = frame.declaration, call_of(frame)
         record = self._recall(frame, frame.position, asked)
         if record is None or not record.ended:
@@ -103,11 +108,18 @@ class Playback(LiveEffects):
             message = f"the recorded result of {tool!r} no longer fits: {problem}"
             raise self.diverged(frame.position, message) from None
 
-    async def turn(
+    def turn(
         self, frame: Frame, position: str, request: TurnRequest
-    ) -> CheckedReply:
+    ) -> Awaitable[CheckedReply]:
         data = asked_of.of_turn(frame, request, self.unplayed.get(position))
         asked = StoredEffect("turn", frame.declaration.qualified, data, frame.lane.key)
+        if self.unplayed or frame.lane.halted:
+            return self._play_turn(frame, position, request, asked)
+        return self.new_turn(frame, position, request, asked)
+
+    async def _play_turn(
+        self, frame: Frame, position: str, request: TurnRequest, asked: StoredEffect
+    ) -> CheckedReply:
         record = self._recall(frame, position, asked)
         if record and record.ended:
             return msgspec.convert(record.result, CheckedReply)

@@ -135,8 +135,22 @@ class RunSummary(msgspec.Struct, kw_only=True):
     session: str | None = None
     reason: str | None = None  # why it is held
 
+    def summary(self) -> "RunSummary":
+        """A copy, without the fields of a subclass."""
+        return RunSummary(
+            id=self.id,
+            status=self.status,
+            entry=self.entry,
+            labels=self.labels,
+            trigger=self.trigger,
+            created=self.created,
+            updated=self.updated,
+            session=self.session,
+            reason=self.reason,
+        )
+
     def summary_fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in RunSummary.__struct_fields__}
+        return asdict(self.summary())
 
 
 class ShownRun(msgspec.Struct, kw_only=True):
@@ -220,6 +234,8 @@ class StoredRun(RunSummary, kw_only=True):
         """Write the run to a file that only its owner can read."""
         try:
             with open(path, "w", encoding="utf-8", opener=open_private) as file:
+                if os.path.isfile(path):  # it may have been there already
+                    os.chmod(path, 0o600)
                 file.write(self.to_text())
         except OSError as error:
             raise StoreError(f"cannot write {path}: {error.strerror}") from error

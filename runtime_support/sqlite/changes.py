@@ -1,8 +1,8 @@
 """The SQL that changes runs. Each function works inside a transaction."""
 
-from sqlite3 import Connection
+from sqlite3 import Connection, IntegrityError
 
-from ..durable.driver.storage import SECONDS_A_DAY, Change, Outcome, Rest
+from ..durable.driver.storage import SECONDS_A_DAY, Change, JournalRow, Outcome, Rest
 from ..durable.encoding import encode
 from ..durable.records import ENDED, RunSummary, Status
 from . import blobs, bulletins, requests
@@ -12,42 +12,61 @@ from .runs import ROWS_A_RUN, find, span
 _RUNNING = Rest("running", 0)
 _HEAD = (
     "SELECT key, status, (SELECT max(journal.key) FROM journal WHERE journal.key "
-    f"BETWEEN runs.key * {ROWS_A_RUN} AND (runs.key + 1) * {ROWS_A_RUN} - 1) "
-    "FROM runs WHERE id = ?"
+    f"BETWEEN runs.key * {ROWS_A_RUN} AND (runs.key + 1) * {ROWS_A_RUN} - 1), "
+    "EXISTS (SELECT 1 FROM requests WHERE run = runs.key) FROM runs WHERE id = ?"
 )
+# `INSERT ... SELECT` would pass the row through a temporary table. So when there is no
+# key to give it, it gets one that is refused.
 _APPEND = (
-    f"INSERT OR IGNORE INTO journal SELECT key * {ROWS_A_RUN} + ?1, ?2, ?3, ?4, ?5 "
-    "FROM runs WHERE id = ?6 AND status = 'running' AND EXISTS "
-    f"(SELECT 1 FROM journal WHERE journal.key = runs.key * {ROWS_A_RUN} + ?1 - 1)"
+    f"INSERT INTO journal VALUES (coalesce((SELECT key * {ROWS_A_RUN} + ?1 FROM runs "
+    "WHERE id = ?6 AND status = 'running' AND EXISTS (SELECT 1 FROM journal "
+    f"WHERE journal.key = runs.key * {ROWS_A_RUN} + ?1 - 1)), 'none'), ?2, ?3, ?4, ?5)"
 )
 
 
-def append(change: Change, db: Connection) -> Outcome | None:
-    """Most changes only add a row, in one statement. None if this one needs `apply`."""
-    if (row := change.only_row) is None:
-        return None
+def append(db: Connection, run_id: str, row: JournalRow) -> bool:
+    """Add a running run's next row, in one statement: it needs no transaction."""
     number, last_event, events, texts = row
-    values = number, last_event, checksum(events, texts), events, texts, change.run_id
-    return "written" if db.execute(_APPEND, values).rowcount else None
+    values = number, last_event, checksum(events, texts), events, texts, run_id
+    try:
+        db.execute(_APPEND, values)
+    except IntegrityError:
+        return False
+    return True
 
 
 def apply(change: Change, db: Connection) -> Outcome:
+    if (row := change.only_row) and append(db, change.run_id, row):
+        return "written"
     head = db.execute(_HEAD, (change.run_id,)).fetchone()
     if refusal := _refusal(db, change, head):
         return refusal
-    key, status, _ = (_create(db, change.new), "running", None) if change.new else head
+    if change.new:
+        head = _create(db, change.new), "running", None, False
+    key, status, _, has_requests = head
     if row := change.row:
-        check = checksum(row.events, row.changes)
+        number, last_event, events, texts = row
         db.execute(
             "INSERT INTO journal VALUES (?, ?, ?, ?, ?)",
-            (key * ROWS_A_RUN + row.number, row.last_event, check, *row[2:]),
+            (
+                key * ROWS_A_RUN + number,
+                last_event,
+                checksum(events, texts),
+                events,
+                texts,
+            ),
         )
     if change.blobs.digests:
         blobs.hold(db, f"run {change.run_id}", change.blobs)
     if change.session:
         blobs.put_session(db, change.session, change.session_blobs)
     if status == "cancelled":
-        _set_totals(db, key, change.rest)
+        if totals := change.rest and change.rest.totals:
+            db.execute(
+                "UPDATE runs SET input_tokens = ?, output_tokens = ?, cost = ? "
+                "WHERE key = ?",
+                (totals.input_tokens, totals.output_tokens, totals.cost, key),
+            )
         return "cancelled"
     for opened in change.opened:
         requests.open_or_reopen(db, key, opened)
@@ -57,18 +76,20 @@ def apply(change: Change, db: Connection) -> Outcome:
     rest = _RUNNING if decided else change.rest or _RUNNING
     if rest is not _RUNNING or status != "running":
         _set_status(db, key, rest, change.now, row.number + 1 if row else 0)
+        if (has_requests or change.opened) and rest.status in ENDED:
+            requests.withdraw_all(db, key, change.now)
     return "decided" if decided else "written"
 
 
 def _refusal(
-    db: Connection, change: Change, head: tuple[int, Status, int | None] | None
+    db: Connection, change: Change, head: tuple[int, Status, int | None, bool] | None
 ) -> Outcome | None:
     if change.new and head:
         return "exists"
     if not change.new:
         if head is None:
             return "lost"
-        key, _, last_row = head
+        key, _, last_row, _ = head
         rows = 0 if last_row is None else last_row - key * ROWS_A_RUN + 1
         if change.commits not in (None, rows):
             return "lost"
@@ -97,39 +118,38 @@ def _count_admission(
     return True
 
 
-def _create(db: Connection, run: RunSummary) -> int:
-    cursor = db.execute(
+def _create(db: Connection, run: RunSummary) -> int | None:
+    return db.execute(
         "INSERT INTO runs (id, status, entry, labels, trigger, session, created, "
         "updated, wake, commits) VALUES (?, 'running', ?, ?, ?, ?, ?, ?, 0, 1)",
         (
-            *(run.id, run.entry, encode(run.labels), run.trigger, run.session),
-            *(run.created, run.updated),
+            run.id,
+            run.entry,
+            encode(run.labels),
+            run.trigger,
+            run.session,
+            run.created,
+            run.updated,
         ),
-    )
-    assert cursor.lastrowid
-    return cursor.lastrowid
+    ).lastrowid
 
 
 def _set_status(db: Connection, key: int, rest: Rest, now: float, rows: int) -> None:
+    totals = rest.totals
     # A list of refusals with null added to it is null, as it must be if not held.
     db.execute(
-        "UPDATE runs SET status = ?, updated = ?, wake = ?, commits = max(commits, ?), "
-        "reason = ?, refused = replace(coalesce(refused, ''), ?, '') || ? "
-        "WHERE key = ?",
-        (rest.status, now, rest.wake, rows, rest.reason, *[rest.refused_by] * 2, key),
+        "UPDATE runs SET status = ?2, updated = ?3, wake = ?4, reason = ?5, "
+        "refused = replace(coalesce(refused, ''), ?6, '') || ?6, "
+        "commits = max(commits, ?7), input_tokens = coalesce(?8, input_tokens), "
+        "output_tokens = coalesce(?9, output_tokens), "
+        "cost = CASE WHEN ?8 IS NULL THEN cost ELSE ?10 END WHERE key = ?1",
+        (key, rest.status, now, rest.wake, rest.reason, rest.refused_by, rows)
+        + (
+            (totals.input_tokens, totals.output_tokens, totals.cost)
+            if totals
+            else (None,) * 3
+        ),
     )
-    _set_totals(db, key, rest)
-    if rest.status in ENDED:
-        requests.withdraw_all(db, key, now)
-
-
-def _set_totals(db: Connection, key: int, rest: Rest | None) -> None:
-    if totals := rest and rest.totals:
-        db.execute(
-            "UPDATE runs SET input_tokens = ?, output_tokens = ?, cost = ? "
-            "WHERE key = ?",
-            (totals.input_tokens, totals.output_tokens, totals.cost, key),
-        )
 
 
 def cancel(db: Connection, run_id: str, now: float) -> Status | None:
@@ -138,6 +158,7 @@ def cancel(db: Connection, run_id: str, now: float) -> Status | None:
     if found.run.status in ("done", "stopped"):
         return found.run.status
     _set_status(db, found.key, Rest("cancelled"), now, 0)
+    requests.withdraw_all(db, found.key, now)
     return "cancelled"
 
 

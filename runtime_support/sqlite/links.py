@@ -18,12 +18,12 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeAlias, TypeVar
 
-from ..durable.driver.storage import Change
+from ..durable.driver.storage import Change, JournalRow
 from ..durable.driver.threads import Temporary, patiently
 from ..durable.records import FORMAT, open_private
 from ..errors import StoreError, TbError
 from . import changes, schema
-from .locks import EXCLUSIVE, PAST_THE_RUNS, SHARED, LockFile
+from .locks import EXCLUSIVE, PAST_THE_RUNS, SHARED, Lock, LockFile
 
 T = TypeVar("T")
 Job: TypeAlias = Callable[[sqlite3.Connection], T]
@@ -34,6 +34,7 @@ _WRITING, _READING = PAST_THE_RUNS, PAST_THE_RUNS + 2
 # the database and in the WAL's index, and where that index counts the WAL's frames.
 _SHARED_BYTES, _IN_USE_BYTE, _FRAMES_AT = (0x40000002, 510), 128, 16
 _FRAMES_A_CHECKPOINT = 1000
+_ROWS_A_LOOK = 16  # at that count, for a run that only appends
 # There SQLite's locks belong to a handle, and so they hold.
 _WINDOWS = sys.platform == "win32"
 _LONGEST_NAP = 0.02
@@ -47,6 +48,9 @@ class _Link:
         self.db: sqlite3.Connection | None = None
         self._create = create
         self._turns = LockFile(f"{path}-locks")
+        self._writing = Lock(self._turns, EXCLUSIVE, _WRITING)
+        self._reading = Lock(self._turns, SHARED, _READING)
+        self._checkpointing = Lock(self._turns, EXCLUSIVE, _READING)
         self._database = LockFile(path, os.O_RDONLY)
         self._index = LockFile(f"{path}-shm", os.O_RDONLY)
 
@@ -61,7 +65,7 @@ class _Link:
             raise StoreError(f"there is no store at {path}")
         db = _connect(path)  # which touches nothing until its first statement
         try:
-            with self._turn(_WRITING):
+            with self._turn(self._writing):
                 if not (found := schema.format_of(db, path)):
                     os.chmod(path, 0o600)  # the WAL and its index take after it
                 db.execute("PRAGMA journal_mode = WAL")
@@ -73,8 +77,9 @@ class _Link:
                     db.execute("PRAGMA wal_autocheckpoint = 0")
                     # A file that had no WAL, such as a backup, gets its index now.
                     db.execute("PRAGMA schema_version").fetchall()
-                    in_use = self._index.take(SHARED, _IN_USE_BYTE)
-                    if not (in_use and self._database.take(SHARED, *_SHARED_BYTES)):
+                    in_use = Lock(self._index, SHARED, _IN_USE_BYTE)
+                    shared = Lock(self._database, SHARED, *_SHARED_BYTES)
+                    if not (in_use.take() and shared.take()):
                         raise self._busy()
         except BaseException:
             self._disconnect(db)
@@ -83,16 +88,16 @@ class _Link:
         return db
 
     @contextmanager
-    def _turn(self, byte: int, kind: int = EXCLUSIVE) -> Iterator[None]:
-        if _WINDOWS and byte == _READING:
+    def _turn(self, lock: Lock) -> Iterator[None]:
+        if _WINDOWS and lock is not self._writing:
             yield
             return
-        if not self._turns.take(kind, byte):
+        if not lock.take():
             raise self._busy()
         try:
             yield
         finally:
-            self._turns.free(byte)
+            lock.free()
 
     def _busy(self) -> Temporary:
         return Temporary(f"another process has kept {self.path} locked for too long")
@@ -123,7 +128,7 @@ class _Link:
         self._turns.close()
 
     def _take_the_last_turn(self) -> None:
-        if not self._turns.take(EXCLUSIVE, _WRITING):
+        if not self._writing.take():
             raise self._busy()
 
 
@@ -147,7 +152,7 @@ class Reader(_Link):
     def _read(self, job: Job[T]) -> T:
         try:
             db = self.db or self._open(oldest_format=1)
-            with self._turn(_READING, SHARED):
+            with self._turn(self._reading):
                 db = db if self._is_current else self._current(db)
                 db.execute("BEGIN")
                 with db:
@@ -192,45 +197,61 @@ class Writer(_Link):
         except Temporary:
             return None
 
+    def append(self, run_id: str, row: JournalRow) -> bool:
+        """As `Storage.append`. A fault is left for `commit` to meet, and explain."""
+        try:
+            if not (self.db and self._writing.take()):
+                return False
+            try:
+                appended = changes.append(self.db, run_id, row)
+                if not row.number % _ROWS_A_LOOK:
+                    self._checkpoint_if_due(self.db)
+                return appended
+            finally:
+                self._writing.free()
+        except sqlite3.Error:
+            return False
+
     def _commit(self, jobs: Sequence[Write]) -> list[object]:
         try:
             db = self.db or self._open(oldest_format=FORMAT)
-            if not self._turns.take(EXCLUSIVE, _WRITING):
+            if not self._writing.take():
                 raise self._busy()
             try:
-                outcomes = self._transact(jobs, db)
-                if not _WINDOWS and self._frames() >= _FRAMES_A_CHECKPOINT:
-                    # The commit stands whatever comes of this, and a later one retries.
-                    with suppress(Temporary, sqlite3.Error), self._turn(_READING):
-                        db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                db.execute("BEGIN IMMEDIATE")
+                try:
+                    outcomes = [self._attempt(job, db) for job in jobs]
+                    db.execute("COMMIT")  # `commit()` would parse this anew each time
+                except BaseException:
+                    db.rollback()
+                    raise
+                self._checkpoint_if_due(db)
                 return outcomes
             finally:
-                self._turns.free(_WRITING)
+                self._writing.free()
         except (sqlite3.Error, OSError) as error:
             raise self._explained(error) from error
-
-    def _transact(self, jobs: Sequence[Write], db: sqlite3.Connection) -> list[object]:
-        only = jobs[0] if len(jobs) == 1 else None
-        if isinstance(only, Change) and (outcome := changes.append(only, db)):
-            return [outcome]  # that statement was a transaction of its own
-        db.execute("BEGIN IMMEDIATE")
-        with db:
-            return [self._attempt(job, db) for job in jobs]
 
     def _attempt(self, job: Write, db: sqlite3.Connection) -> object:
         try:
             if isinstance(job, Change):
-                return changes.append(job, db) or changes.apply(job, db)
+                return changes.apply(job, db)
             return job(db)
         except TbError as refusal:
             return refusal
         except (ValueError, TypeError) as error:
             return self._explained(error)
 
-    def _frames(self) -> int:
-        assert sys.platform != "win32"
-        count = os.pread(self._index.fileno(), 4, _FRAMES_AT)
-        return int.from_bytes(count, sys.byteorder)
+    def _checkpoint_if_due(self, db: sqlite3.Connection) -> None:
+        if sys.platform != "win32":
+            frames = os.pread(self._index.fileno(), 4, _FRAMES_AT)
+            if int.from_bytes(frames, sys.byteorder) >= _FRAMES_A_CHECKPOINT:
+                # The commit stands whatever comes of this, and a later one retries.
+                with (
+                    suppress(Temporary, sqlite3.Error),
+                    self._turn(self._checkpointing),
+                ):
+                    db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def empty_the_wal(self) -> None:
         """It keeps old copies of pages, and so what has been deleted from them."""
@@ -239,7 +260,7 @@ class Writer(_Link):
     def _empty_the_wal(self) -> None:
         try:
             db = self.db or self._open(oldest_format=FORMAT)
-            with self._turn(_WRITING), self._turn(_READING):
+            with self._turn(self._writing), self._turn(self._checkpointing):
                 [(busy, *_)] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         except (sqlite3.Error, OSError) as error:
             raise self._explained(error) from error

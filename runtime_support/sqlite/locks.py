@@ -10,7 +10,6 @@ import struct
 import sys
 import threading
 import weakref
-from functools import lru_cache
 from hashlib import sha256
 
 from ..durable.records import open_private
@@ -19,20 +18,26 @@ if sys.platform == "win32":
     import msvcrt
 
     FREE, SHARED, EXCLUSIVE = msvcrt.LK_UNLCK, msvcrt.LK_NBLCK, msvcrt.LK_NBLCK
+    _SET = 0
 
-    def _set(file: int, kind: int, start: int, length: int) -> None:
+    def _flock(kind: int, start: int, length: int) -> tuple[int, int, int]:
+        return kind, start, length
+
+    def _fcntl(file: int, command: int, flock: tuple[int, int, int]) -> None:
+        kind, start, length = flock
         os.lseek(file, start, os.SEEK_SET)
         msvcrt.locking(file, kind, length)
 
     def _is_free(file: int, byte: int) -> bool:
-        _set(file, EXCLUSIVE, byte, 1)
-        _set(file, FREE, byte, 1)
+        _fcntl(file, _SET, _flock(EXCLUSIVE, byte, 1))
+        _fcntl(file, _SET, _flock(FREE, byte, 1))
         return True
 
 else:
     import fcntl
 
     FREE, SHARED, EXCLUSIVE = fcntl.F_UNLCK, fcntl.F_RDLCK, fcntl.F_WRLCK
+    _fcntl = fcntl.fcntl
 
     # "Open file description locks" in fcntl(2), with each system's `struct flock`.
     if sys.platform == "darwin":
@@ -53,13 +58,8 @@ else:
         def _kind(flock: bytes) -> int:
             return int(struct.unpack_from("h", flock)[0])
 
-    _packed = lru_cache(16)(_flock)  # each commit takes and frees the same byte
-
-    def _set(file: int, kind: int, start: int, length: int) -> None:
-        fcntl.fcntl(file, _SET, _packed(kind, start, length))
-
     def _is_free(file: int, byte: int) -> bool:
-        return _kind(fcntl.fcntl(file, _GET, _flock(EXCLUSIVE, byte, 1))) == FREE
+        return _kind(_fcntl(file, _GET, _flock(EXCLUSIVE, byte, 1))) == FREE
 
 
 _TAKEN = (errno.EACCES, errno.EAGAIN)
@@ -71,41 +71,53 @@ class LockFile:
     def __init__(self, path: str, flags: int = os.O_RDWR | os.O_CREAT) -> None:
         self._path = path
         self._flags = flags
-        self._file: int | None = None
+        self.descriptor: int | None = None
 
     def fileno(self) -> int:
-        if self._file is None:
-            self._file = open_private(self._path, self._flags)
+        if self.descriptor is None:
+            self.descriptor = open_private(self._path, self._flags)
             _OPEN.add(self)
-        return self._file
-
-    def take(self, kind: int, start: int, length: int = 1) -> bool:
-        try:
-            _set(self.fileno(), kind, start, length)
-        except OSError as error:
-            if self._file is None or error.errno not in _TAKEN:
-                raise
-            return False
-        return True
-
-    def free(self, start: int) -> None:
-        _set(self.fileno(), FREE, start, 1)
+        return self.descriptor
 
     def is_taken(self, byte: int) -> bool:
         """By another."""
+        file = self.fileno()
         try:
-            return not _is_free(self.fileno(), byte)
+            return not _is_free(file, byte)
         except OSError as error:
-            if self._file is None or error.errno not in _TAKEN:
+            if error.errno not in _TAKEN:
                 raise
             return True
 
     def close(self) -> None:
-        file, self._file = self._file, None
+        file, self.descriptor = self.descriptor, None
         if file is not None:
             os.close(file)
 
     __del__ = close
+
+
+class Lock:
+    """One kind of lock on some bytes. Taking it never waits."""
+
+    def __init__(self, file: LockFile, kind: int, start: int, length: int = 1) -> None:
+        self._file = file
+        self._taking = _flock(kind, start, length)
+        self._freeing = _flock(FREE, start, length)
+
+    def take(self) -> bool:
+        file = self._file.descriptor or self._file.fileno()
+        try:
+            _fcntl(file, _SET, self._taking)
+        except OSError as error:
+            if error.errno not in _TAKEN:
+                raise
+            return False
+        return True
+
+    def free(self) -> None:
+        if (file := self._file.descriptor) is not None:
+            _fcntl(file, _SET, self._freeing)
 
 
 _OPEN = weakref.WeakSet[LockFile]()
@@ -131,26 +143,23 @@ class RunLocks:
     def __init__(self, path: str) -> None:
         self._file = LockFile(path)
         self._mutex = threading.Lock()
-        self._held: set[int] = set()
+        self._held: dict[str, Lock] = {}
 
     def acquire(self, run_id: str) -> bool:
-        byte = _byte_of(run_id)
+        lock = Lock(self._file, EXCLUSIVE, _byte_of(run_id))
         with self._mutex:
-            if byte in self._held or not self._file.take(EXCLUSIVE, byte):
+            if run_id in self._held or not lock.take():
                 return False
-            self._held.add(byte)
+            self._held[run_id] = lock
             return True
 
     def release(self, run_id: str) -> None:
-        byte = _byte_of(run_id)
         with self._mutex:
-            self._held.discard(byte)
-            self._file.free(byte)
+            self._held.pop(run_id).free()
 
     def is_held(self, run_id: str) -> bool:
-        byte = _byte_of(run_id)
         with self._mutex:
-            return byte in self._held or self._file.is_taken(byte)
+            return run_id in self._held or self._file.is_taken(_byte_of(run_id))
 
     def close(self) -> None:
         with self._mutex:

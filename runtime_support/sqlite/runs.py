@@ -13,11 +13,10 @@ ROWS_A_RUN = 1 << 32
 # Most runs have only these two statuses, so they write nothing to the index of others.
 UNUSUAL = "status NOT IN ('running', 'done')"
 WAKING: tuple[Status, ...] = ("accepted", "running", "interrupted", "paused")
-_FIELDS = (
-    *("id", "status", "entry", "labels", "trigger", "created", "updated"),
-    *("session", "reason", "wake", "commits"),
+_SELECT = (
+    "SELECT key, id, status, entry, labels, trigger, created, updated, session, "
+    "reason, wake, commits FROM runs"
 )
-_SELECT = f"SELECT key, {', '.join(_FIELDS)} FROM runs"
 
 
 class Keyed(NamedTuple):
@@ -26,9 +25,20 @@ class Keyed(NamedTuple):
 
 
 def _keyed(found: tuple[Any, ...]) -> Keyed:
-    fields = dict(zip(_FIELDS, found[1:], strict=True))
-    fields["labels"] = read_labels(fields["labels"])
-    return Keyed(found[0], RunRow(**fields))
+    run = RunRow(
+        id=found[1],
+        status=found[2],
+        entry=found[3],
+        labels=read_labels(found[4]),
+        trigger=found[5],
+        created=found[6],
+        updated=found[7],
+        session=found[8],
+        reason=found[9],
+        wake=found[10],
+        commits=found[11],
+    )
+    return Keyed(found[0], run)
 
 
 def _select(db: Connection, rest: str, *values: object) -> Iterator[Keyed]:

@@ -12,6 +12,7 @@ from ..durable.driver.storage import (
     Change,
     Due,
     Holding,
+    JournalRow,
     Loaded,
     Outcome,
     RequestRow,
@@ -42,7 +43,8 @@ class SqliteStorage(Storage):
         self._path = path
         self._create = create
         self._readers = LinkPool(path, _READERS, partial(Reader, path, create))
-        self._writes = WriteQueue[Write](path, Writer(path, create))
+        self._writer = Writer(path, create)
+        self._writes = WriteQueue[Write](path, self._writer)
         self._locks = RunLocks(f"{path}-locks")
         weakref.finalize(self, self._readers.close_links)
         weakref.finalize(self, self._writes.close_links)
@@ -92,6 +94,9 @@ class SqliteStorage(Storage):
 
     def write(self, change: Change, *, alone: bool = False) -> asyncio.Future[Outcome]:
         return self._writes.submit(change, alone=alone)
+
+    def append(self, run_id: str, row: JournalRow) -> bool:
+        return bool(self._writes.at_once(self._writer.append, run_id, row))
 
     async def due(self, now: float, build: str | None, limit: int) -> Due:
         def job(db: Connection) -> Due:

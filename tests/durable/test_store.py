@@ -35,6 +35,7 @@ async def paused_and_closed(host):
 async def test_every_file_is_private(host, store, tmp_path, exists):
     if exists:
         host.back_end.path.touch(0o644)
+        (tmp_path / "r.json").touch(0o644)
     await host.start(host.bank.fetch, id="7")
     await store.export("r", tmp_path / "r.json")
     modes = {f.name: stat.S_IMODE(f.stat().st_mode) for f in tmp_path.iterdir()}

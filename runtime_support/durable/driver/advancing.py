@@ -84,7 +84,7 @@ class Advancer:
         setup = self._setup
         async with AsyncExitStack() as stack:
             if self._context:
-                opened = self._context(RunSummary(**run.summary_fields()))
+                opened = self._context(run.summary())
                 context = await stack.enter_async_context(opened)
                 setup = setup.with_options(context=context)
             try:

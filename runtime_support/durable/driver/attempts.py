@@ -75,7 +75,8 @@ class StoredAttempt:
         self.log = log
         self._journal = Journal(setup, log, inbox, attendant.stop)
         parts = setup, launch, self._journal, self._budget
-        if len(run.records) >= WORTH_PARKING:
+        self.may_park = len(run.records) >= WORTH_PARKING
+        if self.may_park:
             self._journal.parking = ParkingAttempt(*parts)
         self._state = (self._journal.parking or Attempt(*parts)).equip()
         self._attendant = attendant

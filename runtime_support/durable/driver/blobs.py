@@ -25,6 +25,8 @@ _MARK = "\x01"
 _FILE_KEY = '"data":"'
 _INLINE = re.compile(f'{_FILE_KEY}([A-Za-z0-9+/]{{64,}}+={{0,2}})"')
 _MARKED = re.compile(f"{_MARK}([0-9a-f]{{64}})")
+# Any other field that is named `data` may have been marked too.
+_OF_A_FILE = re.compile(f'("media_type":"[^"]*",{_FILE_KEY}){_MARKED.pattern}')
 _MOST_BYTES_CACHED = 64 << 20
 # How far from its end a host's history is looked for: it usually grew by one turn.
 _PROBES = (*range(1, 9), *(1 << power for power in range(4, 20)))
@@ -35,7 +37,7 @@ class Packer:
 
     def __init__(self, held: Iterable[str] = ()) -> None:
         self._held = set(held)
-        self._digests: list[str] = []
+        self.digests: list[str] = []  # since the last `take`
         self._new: list[Blob] = []
 
     def pack(self, data: object) -> str:
@@ -50,14 +52,14 @@ class Packer:
     def hold(self, digest: str | None, new: Sequence[Blob] = ()) -> None:
         if digest and digest not in self._held:
             self._held.add(digest)
-            self._digests.append(digest)
+            self.digests.append(digest)
             self._new += new
 
     def take(self) -> Holding:
-        if not self._digests:
+        if not self.digests:
             return NO_BLOBS
-        holding = Holding(self._digests, self._new)
-        self._digests, self._new = [], []
+        holding = Holding(self.digests, self._new)
+        self.digests, self._new = [], []
         return holding
 
 
@@ -90,10 +92,10 @@ async def unpack(
     storage: Storage, scope: Scope, texts: Sequence[str], files: bool = True
 ) -> Sequence[str]:
     """The texts with their files back in, or without `files`, with empty ones."""
+    if not files:
+        texts = [_OF_A_FILE.sub(r"\1", t) if _MARK in t else t for t in texts]
     if not (digests := files_in(texts)):
         return texts
-    if not files:
-        return [_MARKED.sub("", text) for text in texts]
     found = await storage.blobs(scope, sorted(digests))
     if any(sha256(b"file" + found.get(d, b"")).hexdigest() != d for d in digests):
         raise StoreError("the store is damaged: a file is missing or altered")

@@ -5,7 +5,7 @@ from types import TracebackType
 
 from ...errors import StoreError
 from ...running.setup import Setup
-from .commits import Committer
+from .commits import Committer, DrivenRuns
 from .loading import LoadedRun
 from .storage import Storage
 
@@ -13,12 +13,12 @@ from .storage import Storage
 class Claim:
     """`async with` this to give the claim up, once the run's last write is done."""
 
-    def __init__(self, storage: Storage, run_id: str, driven: set[str]) -> None:
+    def __init__(self, storage: Storage, run_id: str, driven: DrivenRuns) -> None:
         self.run_id = run_id
         self.log: Committer | None = None
         self._storage = storage
         self._driven = driven
-        driven.add(run_id)
+        driven.ids.add(run_id)
 
     def committer(self, setup: Setup, loaded: LoadedRun) -> Committer:
         self.log = Committer(self._storage, loaded, setup.config.clock, self._driven)
@@ -34,9 +34,9 @@ class Claim:
         traceback: TracebackType | None,
     ) -> None:
         try:
-            if self.log:
+            if self.log and self.log.is_writing:
                 with suppress(StoreError):  # whoever made the write has been told
                     await self.log.flush()
         finally:
-            self._driven.discard(self.run_id)
+            self._driven.ids.discard(self.run_id)
             self._storage.release(self.run_id)

@@ -6,20 +6,21 @@ a state that the run was really in. A failed write counts as a kill.
 
 import asyncio
 import time
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 
 from ...errors import RunConflict, StoreError, TbError
 from ...events import Event
 from ...running.budget import Budget
 from ...running.clock import Clock
 from ..encoding import encode
-from ..records import Commit, RunSummary
+from ..records import Commit
 from .blobs import Packer
 from .loading import LoadedRun
 from .sessions import SessionChange
 from .storage import Change, JournalRow, Outcome, RequestRow, Rest, Storage
 
-# A run that commits on the event loop's own thread lets other tasks in this often.
+# Runs that commit on the event loop's own thread let other tasks in this often. Runs
+# that start together thereby find each other, and share their commits from then on.
 _COMMITS_A_SLICE = 16
 _SECONDS_ONCE_CANCELLED = 5.0
 _CONFLICTS: dict[Outcome, str] = {
@@ -34,11 +35,18 @@ def conflict(run_id: str, outcome: Outcome) -> RunConflict | None:
     return RunConflict(f"run {run_id} {why}") if why else None
 
 
+class DrivenRuns:
+    """Those that one store is driving now."""
+
+    def __init__(self) -> None:
+        self.ids: set[str] = set()
+        self.commits_at_once = 0
+
+
 class Committer:
     def __init__(
-        self, storage: Storage, loaded: LoadedRun, clock: Clock, driven: Sized
+        self, storage: Storage, loaded: LoadedRun, clock: Clock, driven: DrivenRuns
     ) -> None:
-        """`driven` holds the runs that the store is driving now."""
         self.run = run = loaded.run
         self.chained = loaded.chained
         self.clock = clock
@@ -60,17 +68,28 @@ class Committer:
         self._give_up: float | None = None
         self._writing: asyncio.Future[Outcome] | None = None
 
-    async def commit(self, *, branch: bool = False) -> None:
-        """If this is cancelled, the write goes on all the same."""
+    async def commit(self, branch: object = False) -> None:
+        """If this is cancelled, the write goes on all the same.
+
+        A `branch` has siblings to share the commit with.
+        """
+        driven, storage, run_id = self._driven, self._storage, self.run.id
         while True:
-            writing = self._write(self.take(), alone=not branch)
-            if not writing.done():
+            row, writing = self._next_row(), None
+            alone = not (branch or self.fault) and len(driven.ids) == 1
+            more = self.opened or self.withdrawn or self.session or self.packer.digests
+            if more or not (alone and row.number and storage.append(run_id, row)):
+                writing = self._write(self._change(row), alone)
+            if writing and not writing.done():
                 await asyncio.wait([writing])
-            elif not self.run.commits % _COMMITS_A_SLICE:
-                await asyncio.sleep(0)
-            self._outcome(writing)
+            else:
+                driven.commits_at_once += 1
+                if not driven.commits_at_once % _COMMITS_A_SLICE:
+                    await asyncio.sleep(0)
+            if writing:
+                self._outcome(writing)
             # If the process froze just now, another may have the run by this time.
-            if self._storage.is_fresh(self.run.id):
+            if storage.is_fresh(run_id):
                 return
 
     async def rest(self, rest: Rest, awaited: Sequence[str] = ()) -> Outcome:
@@ -86,13 +105,18 @@ class Committer:
         return await self._finish(change)
 
     async def _finish(self, change: Change) -> Outcome:
-        writing = self._write(change, alone=True)
-        await self.flush()
+        writing = self._write(change, alone=len(self._driven.ids) == 1)
+        if self.is_writing:
+            await self.flush()
         outcome = self._outcome(writing)
         if change.rest and outcome != "decided":
             self.run.status = "cancelled" if self.cancelled else change.rest.status
             self.rested = True
         return outcome
+
+    @property
+    def is_writing(self) -> bool:
+        return self._writing is not None and not self._writing.done()
 
     async def flush(self) -> None:
         """Wait for the last write, so that the claim outlasts it.
@@ -119,7 +143,6 @@ class Committer:
     def _write(self, change: Change, alone: bool) -> asyncio.Future[Outcome]:
         if self.fault:
             raise type(self.fault)(self.fault.message)
-        alone = alone and len(self._driven) == 1
         writing = asyncio.ensure_future(self._storage.write(change, alone=alone))
         if not writing.done():
             writing.add_done_callback(self._note)  # its caller may be cancelled
@@ -145,26 +168,33 @@ class Committer:
 
     def take(self) -> Change:
         """All that is pending, as the journal's next row."""
-        commit, run = self.pending, self.run
+        return self._change(self._next_row())
+
+    def _next_row(self) -> JournalRow:
+        commit, events, run = self.pending, self.events, self.run
         if budget := self.budget:
-            budget.end_replay()
-            commit.usage = budget.usage()
-            commit.credits |= budget.changed
-            self.lanes.update(budget.changed)
-            budget.changed.clear()
-        texts = encode(self.events), self.packer.pack(commit)
-        change = self._change()
-        change.row = JournalRow(run.commits, self.last_event, *texts)
-        if not run.commits:
-            change.new = RunSummary(**run.summary_fields())
+            if budget.replaying:
+                budget.end_replay()
+            commit.usage, changed = budget.usage(), budget.changed
+            commit.credits |= changed
+            self.lanes.update(changed)
+            changed.clear()
+        if events:
+            self.last_event = events[-1].sequence
+        texts = encode(events), self.packer.pack(commit)
         self.pending, self.events = Commit(), []
         run.commits += 1
-        return change
+        return JournalRow(run.commits - 1, self.last_event, *texts)
 
-    def _change(self) -> Change:
-        run, blobs = self.run, self.packer.take()
+    def _change(self, row: JournalRow | None = None) -> Change:
+        run = self.run
         change = Change(
-            run_id=run.id, now=self.clock.now(), commits=run.commits, blobs=blobs
+            run_id=run.id,
+            now=self.clock.now(),
+            commits=row.number if row else run.commits,
+            row=row,
+            new=run.summary() if row and not row.number else None,
+            blobs=self.packer.take(),
         )
         if self.opened or self.withdrawn:
             change.opened, change.withdrawn = self.opened, self.withdrawn

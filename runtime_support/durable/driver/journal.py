@@ -52,6 +52,11 @@ _LOOK_SECONDS = 0.25
 _LOOKS_A_SECOND = 100  # at most, however many requests a run has open
 
 
+def _is_internal(sink: object) -> bool:
+    """The server's own sinks tell nobody of an event before it is stored."""
+    return getattr(sink, "is_internal", False)
+
+
 class Journal(Playback):
     keeps_events = True
 
@@ -76,7 +81,11 @@ class Journal(Playback):
     def attend(self, setup: Setup, stop: GracefulStop) -> None:
         self._stop = stop
         self._payloads = setup.config.trace_payloads
-        self._has_sinks = bool(setup.config.sinks or setup.options.sinks)
+        sinks = setup.config.sinks + setup.options.sinks
+        self._has_sinks = bool(sinks) and not all(map(_is_internal, sinks))
+        # Otherwise each event is news, and is stored as it is.
+        run = self._log.run
+        self._sifts = bool(run.commits or self._payloads or setup.options.stream)
 
     async def new_tool(
         self, frame: Frame, asked: StoredEffect, *, again: bool
@@ -87,7 +96,7 @@ class Journal(Playback):
             await self._hold(frame)
         with self._stop:
             position, budget = frame.position, frame.run.budget
-            may_have_acted = not asked.read_only and (again or self.was_unknown(frame))
+            repeats = again or (position in self._retried and self.was_unknown(frame))
             if budget.limits.max_run_ms:
                 asked = replace(asked, began_ms=budget.run_ms())
             if again:  # it was in flight, so it finishes even in a halted lane
@@ -96,11 +105,13 @@ class Journal(Playback):
             else:
                 await self._begin(frame, position, asked)
             try:
-                result = await self._call(frame, asked, may_have_acted)
+                result = await self._call(frame, asked, repeats and not asked.read_only)
             except RunFailed:
-                await self._commit_for_sinks(frame)
+                if self._has_sinks:
+                    await self._commit_for_sinks(frame)
                 raise
-            await self._commit_for_sinks(frame)
+            if self._has_sinks:
+                await self._commit_for_sinks(frame)
             return result
 
     def refusal(self, frame: Frame, spent: TbError) -> TbError:
@@ -159,10 +170,9 @@ class Journal(Playback):
 
     async def _commit_for_sinks(self, frame: Frame) -> None:
         """A sink is the host's code, so it hears of a result only once it is stored."""
-        if self._has_sinks:
-            # Cut short here, a body would never come to owe this call's undo.
-            with frame.run.budget.unalarmed():
-                await self._log.commit(branch=bool(frame.lane.key))
+        # Cut short here, a body would never come to owe this call's undo.
+        with frame.run.budget.unalarmed():
+            await self._log.commit(branch=frame.lane.key)
 
     async def before_another_attempt(self, frame: Frame, seconds: float) -> None:
         await self.clock.sleep(seconds)
@@ -174,7 +184,8 @@ class Journal(Playback):
         if self._stop.must_wait:
             await self._hold(frame)
         with self._stop:
-            self._filter.turn_begins(position)
+            if self._sifts:
+                self._filter.turn_begins(position)
             await self._begin(frame, position, asked)
             try:
                 reply = await complete(frame, position, request)
@@ -322,16 +333,16 @@ class Journal(Playback):
             await self._log.commit()
 
     def note(self, event: Event) -> bool:
-        if self.parking:
-            self.parking.saw(event)
-        if isinstance(event, Piece):
-            return self._filter.is_live(event.position)
-        if not self._filter.admits(event):
-            return False
-        if self._payloads and event.payloads:
-            event = replace(event, **dict.fromkeys(event.payloads))
+        if self._sifts:
+            if self.parking:
+                self.parking.saw(event)
+            if isinstance(event, Piece):
+                return self._filter.is_live(event.position)
+            if not self._filter.admits(event):
+                return False
+            if self._payloads and event.payloads:
+                event = replace(event, **dict.fromkeys(event.payloads))
         self._log.events.append(event)
-        self._log.last_event = event.sequence
         return True
 
     async def _hold(self, frame: Frame) -> None:
@@ -340,10 +351,14 @@ class Journal(Playback):
 
     async def _begin(self, frame: Frame, position: str, record: StoredEffect) -> None:
         """Commit that an effect is starting, and take that back if it then may not."""
-        self._filter.moved_on(position)
-        self._log.pending.records[position] = record
+        log = self._log
+        if self._sifts:
+            self._filter.moved_on(position)
+        log.pending.records[position] = record
         try:
-            await self._commit(frame)
+            await log.commit(frame.lane.key)
+            if log.cancelled:
+                raise cancellation(self.run_id)
             if (budget := frame.run.budget).alarm and budget.seconds_left() <= 0:
                 await asyncio.sleep(0)  # the alarm rings now, and not inside a handler
             if frame.lane.halted:
@@ -370,6 +385,6 @@ class Journal(Playback):
 
     async def _commit(self, frame: Frame) -> None:
         """Commit, and go no further if the run has been cancelled."""
-        await self._log.commit(branch=bool(frame.lane.key))
+        await self._log.commit(branch=frame.lane.key)
         if self._log.cancelled:
             raise cancellation(self.run_id)

@@ -22,7 +22,7 @@ from . import sessions
 from .attempts import Attendant, DecidedMeanwhile, ParkedAttempts, StoredAttempt
 from .blobs import Chains
 from .claims import Claim
-from .commits import Committer, conflict
+from .commits import Committer, DrivenRuns, conflict
 from .inbox import Inbox
 from .loading import LoadedRun, Loader
 from .preparing import hold, launch_today, move, prepare
@@ -40,7 +40,7 @@ class Runner:
         self.loader = Loader(storage, self.chains, self.inbox)
         self.parked = ParkedAttempts()
         weakref.finalize(self, self.parked.discard_all)
-        self._driven: set[str] = set()
+        self._driven = DrivenRuns()
         self._builds: Sequence[str] = ()
 
     async def builds(self) -> Sequence[str]:
@@ -72,7 +72,6 @@ class Runner:
         if not (claim := await self.try_to_claim(launch.id, new=True)):
             raise RunConflict(f"run {launch.id} is running now")
         async with claim:
-            await asyncio.sleep(0)  # so that runs which start together share commits
             log = claim.committer(setup, _new_run(setup, launch, "running"))
             await self._attach(setup, launch, log)
             if log.session:
@@ -89,7 +88,7 @@ class Runner:
         check_launch(launch)
         await self.builds()
         loaded = _new_run(setup, launch, "accepted", trigger)
-        log = Committer(self.storage, loaded, setup.config.clock, ())
+        log = Committer(self.storage, loaded, setup.config.clock, DrivenRuns())
         try:
             await self._attach(setup, launch, log)
             change = log.take()
@@ -217,6 +216,8 @@ class Runner:
         attempt = StoredAttempt(
             setup, launch, log, attendant, self.inbox, self.chains, session
         )
+        if not attempt.may_park:
+            return await attempt.drive()
         with self.parked.keeping(attempt):
             return await attempt.drive()
 

@@ -51,7 +51,8 @@ class GracefulStop:
 
     def __exit__(self, *exception: object) -> None:
         self._under_way -= 1
-        self._stop_if_idle()
+        if self.requested:
+            self._stop_if_idle()
 
     def _stop_if_idle(self) -> None:
         if self.requested and not self._under_way:

@@ -182,6 +182,14 @@ class Storage(Protocol):
         """Changes are made in the order of these calls, whether or not they are
         awaited. `alone` says that there is nothing to share a commit with."""
 
+    def append(self, run_id: str, row: JournalRow) -> bool:
+        """A short cut for a change that is `only_row` and `alone`.
+
+        It says whether the row has been `written`, without any wait. If not, nothing
+        has happened, and `write` gets the change.
+        """
+        return False
+
     async def due(self, now: float, build: str | None, limit: int) -> Due:
         """For each status, up to `limit` unclaimed runs whose wake has come, earliest
         first. So too the `held` runs that `build` has not refused."""

@@ -185,17 +185,17 @@ class DrivenStore(Store):
         )
         if not all(name is None or is_id(name) for name in (entry, session)):
             return []
-        return list(map(_summary, await self.storage.runs(wanted)))
+        return [row.summary() for row in await self.storage.runs(wanted)]
 
     async def due(self, now: float, limit: int | None = None) -> list[RunSummary]:
         """Runs that can go on: accepted, interrupted, decided or past a deadline."""
         most = 1 << 31 if limit is None else _limit(limit) or 0
         due = await self.storage.due(now, None, most)
         runs = sorted(due.runs, key=lambda run: (run.wake, run.created))
-        return list(map(_summary, runs[:limit]))
+        return [row.summary() for row in runs[:limit]]
 
     async def summary(self, run_id: str) -> RunSummary:
-        return _summary(await self.runner.loader.row(run_id))
+        return (await self.runner.loader.row(run_id)).summary()
 
     async def run(
         self, run_id: str, *, events: bool = True, files: bool = True
@@ -314,10 +314,6 @@ class DrivenStore(Store):
 
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
-
-
-def _summary(row: RunRow) -> RunSummary:
-    return RunSummary(**row.summary_fields())
 
 
 def _labels(given: Mapping[str, str] | None) -> dict[str, str]:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from time import perf_counter
 from typing import Any, Generic, Protocol, TypeVar
 
 from ...errors import StoreError
@@ -23,6 +24,7 @@ J_contra = TypeVar("J_contra", contravariant=True)
 PATIENCE_SECONDS = 30.0
 # Handing a job to a thread costs more than a commit that is this quick.
 QUICK_SECONDS = 0.001
+_STALL_SECONDS = 4 * QUICK_SECONDS
 _MOST_JOBS_A_COMMIT = 1000
 
 
@@ -139,7 +141,11 @@ class WriteQueue(_Threads, Generic[J]):
         future = asyncio.get_running_loop().create_future()
         with self._mutex:
             executor = self._started()
-            if not self._draining and alone and (outcomes := self._here(job)):
+            try:
+                outcomes = alone and self.at_once(self._link.commit_at_once, job)
+            except Exception as error:
+                outcomes = [error]
+            if outcomes:
                 _settle(future, outcomes[0])
                 return future
             self._queue.append((job, future))
@@ -148,36 +154,37 @@ class WriteQueue(_Threads, Generic[J]):
                 self._draining = True
         return future
 
-    def _here(self, job: J) -> Sequence[object] | None:
-        slow = self._seconds_a_commit >= QUICK_SECONDS
-        if slow or not self._link_in_use.acquire(blocking=False):
+    def at_once(self, commit: Callable[..., T], *job: object) -> T | None:
+        """Use the link in this thread, unless it is slow or has other work."""
+        if self._draining or self._seconds_a_commit >= QUICK_SECONDS:
+            return None
+        if not self._link_in_use.acquire(False):
             return None
         try:
-            return self._timed(self._link.commit_at_once, job, 1)
+            return self._timed(commit, job)
         finally:
             self._link_in_use.release()
 
-    def _timed(
-        self, commit: Callable[[Any], T], work: object, jobs: int
-    ) -> T | list[object]:
-        started = time.perf_counter()
-        try:
-            return commit(work)
-        except StoreError as error:
-            return [StoreError(error.message) for _ in range(jobs)]
-        except Exception as error:  # nobody may be left waiting
-            return [error] * jobs
-        finally:
-            # One stall, such as connecting, says little of the commits to come.
-            seconds = min(time.perf_counter() - started, 4 * QUICK_SECONDS)
-            self._seconds_a_commit += (seconds - self._seconds_a_commit) / 16
+    def _timed(self, commit: Callable[..., T], job: Sequence[object]) -> T:
+        started = perf_counter()
+        outcome = commit(*job)
+        # One stall, such as connecting, says little of the commits to come.
+        seconds = perf_counter() - started
+        seconds = seconds if seconds < _STALL_SECONDS else _STALL_SECONDS
+        self._seconds_a_commit += (seconds - self._seconds_a_commit) / 16
+        return outcome
 
     def _drain(self) -> None:
         batch = self._next_batch()
         while batch:
             jobs, futures = zip(*batch, strict=True)
-            with self._link_in_use:
-                outcomes = self._timed(self._link.commit, jobs, len(jobs))
+            try:
+                with self._link_in_use:
+                    outcomes = self._timed(self._link.commit, [jobs])
+            except StoreError as error:
+                outcomes = [StoreError(error.message) for _ in jobs]
+            except Exception as error:  # nobody may be left waiting
+                outcomes = [error] * len(jobs)
             batch = self._next_batch()
             _hand_back(futures, outcomes)
 
