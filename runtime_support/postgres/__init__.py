@@ -23,10 +23,10 @@ class PostgresStore(DrivenStore):
     ) -> None:
         if not (isinstance(lost_after, int | float) and 1 <= lost_after <= 86_400):
             raise SetupError(f"lost_after is 1 to 86400 seconds, not {lost_after!r}")
-        server = Server(dsn)
+        server = Server(dsn, lost_after)
         self._name = server.name
-        direct = server if listen is None else Server(listen)
-        super().__init__(PostgresStorage(server, direct, float(lost_after)))
+        direct = server if listen is None else Server(listen, lost_after)
+        super().__init__(PostgresStorage(server, direct))
 
     def __repr__(self) -> str:
         return f"PostgresStore({self._name!r})"

@@ -31,10 +31,10 @@ class Claim:
 
 
 class Claims:
-    def __init__(self, server: Server, lost_after: float) -> None:
+    def __init__(self, server: Server) -> None:
         self.held: dict[str, Claim] = {}
         self._server = server
-        self._lost_after = lost_after
+        self._lost_after = server.lost_after
         self._mutex = threading.Lock()
         self._stop: threading.Event | None = None
 

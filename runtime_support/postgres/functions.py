@@ -301,6 +301,8 @@ BEGIN
             output_tokens = t.output_tokens + excluded.output_tokens,
             cost = t.cost + excluded.cost;
     DELETE FROM tbc_journal WHERE run = ANY(keys);
+    DELETE FROM tbc_bulletins
+        WHERE topic = ANY(ARRAY(SELECT id FROM tbc_runs WHERE key = ANY(keys)));
     WITH gone AS (DELETE FROM tbc_requests WHERE run = ANY(keys) RETURNING key)
         DELETE FROM tbc_tags WHERE request = ANY(ARRAY(SELECT key FROM gone));
     PERFORM tbc_let_go(ARRAY(SELECT 'run ' || id FROM tbc_runs WHERE key = ANY(keys)));

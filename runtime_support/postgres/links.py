@@ -1,7 +1,9 @@
 """Connections. Each statement is a whole transaction, so it passes through a pooler."""
 
 import re
+import time
 from collections.abc import Callable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any, TypeAlias, TypeVar
 
 import psycopg
@@ -33,12 +35,18 @@ _COLLISIONS = (
     errors.LockNotAvailable,
     errors.UniqueViolation,
 )
+_EXTEND_LEASES = """
+UPDATE tbc_runs SET lease = greatest(lease, clock_timestamp() + %s)
+WHERE key = ANY(ARRAY(
+    SELECT key FROM tbc_runs WHERE status = 'running' AND wake = 0 AND claim IS NOT NULL
+    FOR UPDATE SKIP LOCKED))
+"""
 
 
 class Server:
     """A database's address, which is never shown with its password."""
 
-    def __init__(self, dsn: str) -> None:
+    def __init__(self, dsn: str, lost_after: float) -> None:
         try:
             given = conninfo_to_dict(dsn)
         except (psycopg.Error, TypeError, AttributeError):
@@ -53,18 +61,33 @@ class Server:
                 "with any special character of the password percent-encoded"
             )
         self.name = f"postgresql://{host}{':' * bool(port)}{port}/{database}"
-        self._options: dict[str, Any] = _DEFAULTS | given | {"client_encoding": "UTF8"}
+        self.lost_after = lost_after
+        # Of several hosts, libpq would otherwise take the first, even if it stands by.
+        primary = {"target_session_attrs": "read-write"} if "," in host else {}
+        self._options: dict[str, Any] = _DEFAULTS | primary | given
+        self._options["client_encoding"] = "UTF8"
         # Until it has answered once, a failure is more likely a slip than an outage.
         self.has_answered = False
+        self._away_since: float | None = None
 
     def connect(self) -> Connection:
-        db = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
+        began = time.monotonic()
+        try:
+            db = psycopg.connect(
+                autocommit=True, prepare_threshold=None, **self._options
+            )
+        except psycopg.Error:
+            self._away_since = self._away_since or began
+            raise
         try:
             schema.prepare(db, self.name)
+            # The others could not renew their leases either, and may be a moment later.
+            if began - (self._away_since or began) > self.lost_after / 5:
+                db.execute(_EXTEND_LEASES, [timedelta(seconds=self.lost_after)])
         except BaseException:
             db.close()
             raise
-        self.has_answered = True
+        self.has_answered, self._away_since = True, None
         return db
 
 

@@ -147,6 +147,21 @@ WITH RECURSIVE links (depth, parent, data) AS (
 ) SELECT data FROM links ORDER BY depth DESC
 """
 
+POST = """
+WITH expired AS (
+    DELETE FROM tbc_bulletins WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM tbc_bulletins
+        WHERE until <= %(now)s AND (topic, number) <> (%(topic)s, %(number)s)
+        FOR UPDATE SKIP LOCKED))
+) INSERT INTO tbc_bulletins VALUES (%(topic)s, %(number)s, %(text)s, %(until)s)
+ON CONFLICT (topic, number) DO UPDATE SET text = excluded.text, until = excluded.until
+"""
+
+BULLETINS = """
+SELECT topic, number, text, until FROM tbc_bulletins
+WHERE topic = %(topic)s AND number > %(after)s AND until > %(now)s ORDER BY number
+"""
+
 # Two new builds at once collide on their key, so none is ever put before another.
 FIRST_USE = """
 INSERT INTO tbc_builds SELECT coalesce(max(key), 0) + 1, %(id)s FROM tbc_builds

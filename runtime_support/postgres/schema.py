@@ -5,11 +5,15 @@ from typing import Any
 from psycopg import Connection
 
 from ..durable.records import FORMAT, check_format
+from ..errors import SetupError
 from .functions import FUNCTIONS
 
 _MIGRATION_LOCK = int.from_bytes(b"tbcr")
-# The tables that hold what runs were told, each with its primary key.
-WITH_CONTENT = ("tbc_journal", "tbc_requests", "tbc_blobs", "tbc_sessions", "tbc_runs")
+# The tables that hold a run's data or its id. Each has a primary key.
+WITH_CONTENT = (
+    *("tbc_journal", "tbc_requests", "tbc_blobs", "tbc_holds"),
+    *("tbc_bulletins", "tbc_sessions", "tbc_runs"),
+)
 
 # JSON is kept as text: `jsonb` would reorder a Map's keys, and refuses some characters.
 # Statistics are off where their samples would outlast an erase.
@@ -99,6 +103,16 @@ CREATE TABLE tbc_holds (
 );
 CREATE INDEX ON tbc_holds (digest);
 
+CREATE TABLE tbc_bulletins (
+    topic text COLLATE "C",
+    number bigint,
+    text text NOT NULL,
+    until float8 NOT NULL,
+    PRIMARY KEY (topic, number)
+);
+CREATE INDEX ON tbc_bulletins (until);
+ALTER TABLE tbc_bulletins ALTER text SET STATISTICS 0;
+
 CREATE TABLE tbc_admitted (
     trigger text, day int, runs int NOT NULL, PRIMARY KEY (trigger, day)
 );
@@ -134,6 +148,10 @@ def prepare(db: Connection[Any], name: str) -> None:
     """Make the tables, unless they are there or another process is quicker."""
     if _format_of(db, name) == FORMAT:
         return
+    # Otherwise a result with the wrong character would be refused after its tool acted.
+    encoding = db.info.parameter_status("server_encoding")
+    if encoding not in ("UTF8", "SQL_ASCII"):
+        raise SetupError(f"{name} must have the encoding UTF8, and has {encoding}")
     with db.transaction():
         db.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
         db.execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")

@@ -27,7 +27,7 @@ from ..durable.driver.storage import (
 )
 from ..durable.driver.threads import LinkPool, Temporary, WriteQueue
 from ..durable.encoding import decode, encode
-from ..durable.records import OPEN, Counts, Erased, Status, Totals
+from ..durable.records import OPEN, Bulletin, Counts, Erased, Status, Totals
 from . import queries, schema
 from .claims import Claim, Claims
 from .links import Link, Server, Values, fetch
@@ -43,12 +43,12 @@ _log = logging.getLogger(__name__)
 
 
 class PostgresStorage(Storage):
-    def __init__(self, server: Server, direct: Server, lost_after: float) -> None:
-        self._lost_after = timedelta(seconds=lost_after)
+    def __init__(self, server: Server, direct: Server) -> None:
+        self._lost_after = timedelta(seconds=server.lost_after)
         self._pool = pool = LinkPool(server.name, _CONNECTIONS, partial(Link, server))
-        self._writes = WriteQueue[Job](server.name, Writer(server, lost_after))
-        self._claims = Claims(server, lost_after)
-        self._waker = Waker(direct, lost_after, partial(_rows, pool))
+        self._writes = WriteQueue[Job](server.name, Writer(server))
+        self._claims = Claims(server)
+        self._waker = Waker(direct, partial(_rows, pool))
         for part in (self._claims.close, self._waker.close, pool.close_links):
             weakref.finalize(self, part)
         weakref.finalize(self, self._writes.close_links)
@@ -180,6 +180,13 @@ class PostgresStorage(Storage):
 
     async def chain(self, scope: Scope, last: str) -> Sequence[bytes]:
         return [data for [data] in await self._rows(queries.CHAIN, last=last)]
+
+    async def post(self, bulletin: Bulletin, now: float) -> None:
+        await self._rows(queries.POST, now=now, **bulletin._asdict())
+
+    async def bulletins(self, topic: str, now: float, after: int) -> Sequence[Bulletin]:
+        rows = await self._rows(queries.BULLETINS, topic=topic, now=now, after=after)
+        return [Bulletin(*row) for row in rows]
 
     async def ended(
         self, before: float, after: str | None, limit: int

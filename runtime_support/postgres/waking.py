@@ -29,11 +29,10 @@ class Waker:
     def __init__(
         self,
         server: Server,
-        lost_after: float,
         rows: Callable[[str, Values], Awaitable[list[tuple[Any, ...]]]],
     ) -> None:
         self._server = server
-        self._lost_after = lost_after
+        self._lost_after = server.lost_after
         self._rows = rows
         self._stop: threading.Event | None = None
         self._listening = self._heard = self._is_lookout = False

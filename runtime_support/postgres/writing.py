@@ -82,9 +82,9 @@ def _fields(change: Change) -> dict[str, Any]:
 
 
 class Writer(Link):
-    def __init__(self, server: Server, lost_after: float) -> None:
+    def __init__(self, server: Server) -> None:
         super().__init__(server)
-        lease = f"interval '{lost_after} seconds'"
+        lease = f"interval '{server.lost_after} seconds'"
         self._query = f"SELECT tbc_write(%s::json, {lease})"
         append = f"SELECT tbc_append($1, $2, $3, $4, $5, $6, {lease})"
         self._statements = {

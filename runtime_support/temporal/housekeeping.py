@@ -14,6 +14,7 @@ from ..durable.encoding import encode
 from ..durable.records import Erased, RunSummary, Totals
 from ..errors import StoreError
 from . import listing, shelves, wire
+from .bulletins import Board, board_id
 from .connection import Execution, several_at_once
 from .log import Log
 from .logs import Logs
@@ -145,7 +146,8 @@ async def delete(
         log = await logs.read(kind, workflow_id)
         return await _delete(logs, log) if log else []
 
-    doomed = {**{found.workflow_id: RunLog for found in runs}, **shared}
+    boards = {board_id(logs, found.listing.run.id): Board for found in runs}
+    doomed = {**boards, **{found.workflow_id: RunLog for found in runs}, **shared}
     deleted = await several_at_once(starmap(remove, doomed.items()))
     await _until_gone(logs, [execution for each in deleted for execution in each])
 

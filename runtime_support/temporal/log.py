@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 from temporalio.api.history.v1 import HistoryEvent
 
 from ..durable.driver.storage import Blob
@@ -26,6 +27,7 @@ from .wire import Archive, Entry, Parted, ServerLimits, Standing, Start, pack, u
 U = TypeVar("U")
 
 CANCELLED = "cancelled through tbc"
+_MOST_ENTRIES = 2000  # a server takes 10,000 signals for one history
 
 
 def time_of(event: HistoryEvent) -> float:
@@ -81,6 +83,13 @@ class Log(Generic[U]):
     @property
     def is_half_full(self) -> bool:
         return not self.closed and 2 * self.last_event > self.limits.history_events
+
+    @property
+    def is_full(self) -> bool:
+        """For one that cannot count on a worker to continue it as new."""
+        return self.length >= _MOST_ENTRIES or self.limits.is_long(
+            self.last_event, self.size
+        )
 
     def refuse_closed(self) -> None:
         if self.closed:
@@ -182,12 +191,14 @@ class Log(Generic[U]):
     # Writing.
 
     async def entry(self, update: U, standing: Standing) -> Entry:
-        number, token = self.length, os.urandom(8).hex()
-        data = encode(update).encode()
+        entry, data = self.inline_entry(update, standing), encode(update).encode()
         if len(data) <= self.limits.inline_bytes:
-            return Entry(number, token, standing, update)
+            return entry
         parted = await self.parts.put(data, self.limits.part_bytes)
-        return Entry(number, token, standing, parted=parted)
+        return replace(entry, update=None, parted=parted)
+
+    def inline_entry(self, update: U, standing: Standing) -> Entry:
+        return Entry(self.length, os.urandom(8).hex(), standing, update)
 
     async def append(self, update: U, standing: Standing) -> bool:
         """Whether it was added. It is not if the log has grown meanwhile, or closed."""

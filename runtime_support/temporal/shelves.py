@@ -20,9 +20,6 @@ from .run_log import MOST_LABEL_BYTES
 from .shared_logs import Shelf
 from .wire import unpack
 
-# Unrelated conversations may begin alike, and every reader holds all of a shelf.
-_MOST_ENTRIES = 2000
-
 
 async def shelve(
     logs: Logs, labels: Mapping[str, str], blobs: Sequence[Blob]
@@ -34,7 +31,8 @@ async def shelve(
     key = sha256(encode([day, sorted(labels.items()), start]).encode()).hexdigest()
     workflow_id = logs.shared_id(wire.SHELF, key[:32])
     shelf = await logs.read(Shelf, workflow_id) or logs.blank(Shelf, workflow_id)
-    if shelf.closed or shelf.length >= _MOST_ENTRIES:
+    # Unrelated conversations may begin alike, and every reader holds all of a shelf.
+    if shelf.closed or shelf.is_full:
         return None
     kept = await shelf.stow(blobs)
 

@@ -27,9 +27,18 @@ from ..durable.driver.storage import (
     SessionRow,
     Storage,
 )
-from ..durable.records import ENDED, OPEN, Counts, Erased, RunSummary, Status, Totals
+from ..durable.records import (
+    ENDED,
+    OPEN,
+    Bulletin,
+    Counts,
+    Erased,
+    RunSummary,
+    Status,
+    Totals,
+)
 from ..errors import StoreError
-from . import housekeeping, inbox, listing, shelves, wire
+from . import bulletins, housekeeping, inbox, listing, shelves, wire
 from .heartbeat import Heartbeat
 from .log import Log
 from .logs import Logs
@@ -300,6 +309,14 @@ class TemporalStorage(Storage):
                 links.append(await log.blob(digest))
                 digest = log.blobs[digest].parent
         return links[::-1]
+
+    # Bulletins.
+
+    async def post(self, bulletin: Bulletin, now: float) -> None:
+        await bulletins.post(self.logs, bulletin, now)
+
+    async def bulletins(self, topic: str, now: float, after: int) -> Sequence[Bulletin]:
+        return await bulletins.read(self.logs, topic, now, after)
 
     # Housekeeping.
 

@@ -1,7 +1,8 @@
 """What a server asks of a store beyond its runs' results."""
 
 
-async def test_bulletins_last_until_their_time_or_their_runs_end(host):
+async def test_bulletins_last_until_their_time_or_their_runs_end(durable):
+    host = durable
     await host.start(host.bank.fetch, id="7")
     store, other = host.run.store, host.back_end.store()
     make = host.desk.module("runtime.durable.records").Bulletin

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import time
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,19 @@ from tests.durable.back_ends import Gate, Host, Postgres, bank_package
 from tests.durable.shop import SCAN, Shop
 from tests.durable.test_operating import reaches, working
 from tests.postgres import server
+
+FROZEN = Path(__file__).parents[1] / "durable" / "format_2" / "runs.sql"
+SCHEMA = """
+WITH own AS (SELECT * FROM pg_class WHERE relnamespace = current_schema()::regnamespace)
+SELECT replace(replace(definition, current_schema() || '.', ''), E'\n\n', E'\n')
+FROM (
+    SELECT pg_get_functiondef(oid) FROM pg_proc
+    WHERE pronamespace = current_schema()::regnamespace
+    UNION SELECT pg_get_indexdef(oid) FROM own WHERE relkind = 'i'
+    UNION SELECT concat_ws(' ', relname, attnum, attname, atttypid::regtype, attnotnull)
+    FROM own JOIN pg_attribute ON attrelid = own.oid
+) found (definition) ORDER BY 1
+"""
 
 
 @pytest.fixture
@@ -53,6 +67,22 @@ async def test_many_stores_make_the_tables_at_once(host):
     assert sql(host, "SELECT version FROM tbc_format") == [(2,)]
     sql(host, "UPDATE tbc_format SET version = 3")
     with pytest.raises(host.api.StoreError, match=r"format 3.*newer tbc"):
+        await host.back_end.store().ready()
+
+
+async def test_a_new_store_has_the_frozen_formats_schema(host):
+    """Tables that exist are never made again, so any change needs a migration."""
+    shared, frozen = server.shared(), server.shared().new_dsn()
+    shared.sql(FROZEN.read_text("utf-8"), frozen)
+    await host.back_end.store().ready()
+    assert sql(host, SCHEMA) == shared.sql(SCHEMA, frozen)
+
+
+async def test_a_database_that_cannot_hold_every_character_is_refused(host):
+    shared = server.shared()
+    shared.sql("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    host.back_end.dsn = shared.dsn("latin")
+    with pytest.raises(host.api.SetupError, match="UTF8, and has LATIN1"):
         await host.back_end.store().ready()
 
 
@@ -184,6 +214,31 @@ async def test_runs_and_workers_survive_a_crash_of_the_database(host, own_server
         for run_id in ("r", await later):
             await reaches(rt.store, run_id, "done")
     assert sorted(host.calls) == ["LookUp 7", "LookUp 8"]
+
+
+async def test_the_first_back_from_an_outage_takes_no_run_from_the_others(host):
+    """As after a failover, which leaves the server's start time as it was."""
+    shared = server.shared()
+    database, gate = shared.new_database(), Gate()
+    host.back_end.dsn, host.before["7"] = shared.dsn(database), gate
+    running = await gate.holding(host.start(host.bank.fetch, id="7"))
+    await (first := host.back_end.store(lost_after=1)).ready()
+    host.run.store.storage._claims._stop.set()  # it is the slower to come back
+    sql(host, "UPDATE tbc_runs SET lease = now()")
+    await reaches(first, "r", "interrupted")
+
+    shared.sql(f"ALTER DATABASE {database} ALLOW_CONNECTIONS false")
+    shared.sql(
+        "SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity "
+        f"WHERE datname = '{database}'"
+    )
+    with pytest.raises(host.api.StoreError, match="not currently accepting"):
+        await first.ready()
+    await asyncio.sleep(0.25)
+    shared.sql(f"ALTER DATABASE {database} ALLOW_CONNECTIONS true")
+    assert (await first.summary("r")).status == "running"
+    gate.opened.set()
+    assert (await running).id == "7"
 
 
 @pytest.mark.parametrize("pooled", [False, True])

@@ -112,6 +112,8 @@ BEGIN
             output_tokens = t.output_tokens + excluded.output_tokens,
             cost = t.cost + excluded.cost;
     DELETE FROM tbc_journal WHERE run = ANY(keys);
+    DELETE FROM tbc_bulletins
+        WHERE topic = ANY(ARRAY(SELECT id FROM tbc_runs WHERE key = ANY(keys)));
     WITH gone AS (DELETE FROM tbc_requests WHERE run = ANY(keys) RETURNING key)
         DELETE FROM tbc_tags WHERE request = ANY(ARRAY(SELECT key FROM gone));
     PERFORM tbc_let_go(ARRAY(SELECT 'run ' || id FROM tbc_runs WHERE key = ANY(keys)));
@@ -366,6 +368,13 @@ CREATE TABLE tbc_builds (
     key integer NOT NULL,
     id text NOT NULL
 );
+CREATE TABLE tbc_bulletins (
+    topic text NOT NULL COLLATE pg_catalog."C",
+    number bigint NOT NULL,
+    text text NOT NULL,
+    until double precision NOT NULL
+);
+ALTER TABLE ONLY tbc_bulletins ALTER COLUMN text SET STATISTICS 0;
 CREATE TABLE tbc_format (
     version integer NOT NULL
 );
@@ -527,6 +536,8 @@ ALTER TABLE ONLY tbc_builds
     ADD CONSTRAINT tbc_builds_id_key UNIQUE (id);
 ALTER TABLE ONLY tbc_builds
     ADD CONSTRAINT tbc_builds_pkey PRIMARY KEY (key);
+ALTER TABLE ONLY tbc_bulletins
+    ADD CONSTRAINT tbc_bulletins_pkey PRIMARY KEY (topic, number);
 ALTER TABLE ONLY tbc_holds
     ADD CONSTRAINT tbc_holds_pkey PRIMARY KEY (holder, digest);
 ALTER TABLE ONLY tbc_journal
@@ -545,6 +556,7 @@ ALTER TABLE ONLY tbc_sessions
     ADD CONSTRAINT tbc_sessions_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY tbc_tags
     ADD CONSTRAINT tbc_tags_pkey PRIMARY KEY (tag, request);
+CREATE INDEX tbc_bulletins_until_idx ON tbc_bulletins USING btree (until);
 CREATE INDEX tbc_holds_digest_idx ON tbc_holds USING btree (digest);
 CREATE INDEX tbc_requests_notice_key_idx ON tbc_requests USING btree (notice, key) WHERE (state = 'open'::text);
 CREATE INDEX tbc_requests_run_idx ON tbc_requests USING btree (run);
