@@ -42,9 +42,8 @@ def table(entries: Sequence[AuditedEntry], nevers: Sequence[p.Never]) -> Iterato
             yield from _columns(_details(reached), indent=" " * 6)
     if nevers:
         yield "\nproved"
-        yield from _columns(
-            [[promise(never), f"({_place(never.span)})"] for never in nevers]
-        )
+        for never in nevers:
+            yield printable(f"  {promise(never)}  ({_place(never.span)})")
 
 
 def promise(never: p.Never) -> str:

@@ -1,5 +1,6 @@
 """The optional folders of the support library, and what a package depends on."""
 
+import re
 from collections.abc import Iterable
 
 from tbc.build.errors import UsageError
@@ -31,6 +32,21 @@ def known_features(names: Iterable[str]) -> tuple[str, ...]:
                 f"There is no feature `{name}`", hint=f"Use {one_of(list(FEATURES))}."
             )
     return features
+
+
+def not_installed(features: Iterable[str]) -> list[str]:
+    """Those of their requirements that this Python lacks, whatever the version."""
+    needed = sorted(each for name in features for each in FEATURES[name])
+    if not needed:
+        return []
+    from importlib.metadata import distributions
+
+    names = (re.split(r"[^\w-]", each)[0] for each in needed)
+    return [
+        requirement
+        for requirement, name in zip(needed, names, strict=True)
+        if not any(distributions(name=name))
+    ]
 
 
 def requirements(features: Iterable[str]) -> list[str]:

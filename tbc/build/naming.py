@@ -12,6 +12,7 @@ from tbc.build.errors import UsageError
 _DEPENDENCIES = {
     *("aiohttp", "cronsim", "mcp", "msgspec", "opentelemetry", "starlette"),
     *("temporalio", "uvicorn", "black", "jinja2", "lark", "libcst", "mypy", "tbc"),
+    *("psycopg", "pydantic", "pydantic_ai", "python_multipart"),
 }
 
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping
 from itertools import takewhile
-from typing import TypeAlias, assert_never
+from typing import NamedTuple, TypeAlias, assert_never
 
 from tbc.check import program as p
 from tbc.check import statements as s
+from tbc.check.counts import count_of
 from tbc.check.report import Report, opening, remark
+from tbc.check.scope import Scope
 from tbc.check.types import Ref
+from tbc.check.values import Values
 from tbc.check.walk import blocks_of, statements_in
 from tbc.diagnostics import Span
 from tbc.diagnostics.check_codes import CheckCode as Code
@@ -28,20 +31,26 @@ DEFAULT_PROVIDER_CALLS = 1000
 # A call tree can double at each level. A floor stays true when it is cut off.
 _HIGHEST_FLOOR = 2**63
 
-Limits: TypeAlias = Mapping[str, nodes.Limit]
+
+class Limit(NamedTuple):
+    value: int
+    span: Span
+
+
+Limits: TypeAlias = Mapping[str, Limit]
 
 
 def read_limits(
-    report: Report, block: nodes.Limits | None, names: Collection[str]
+    scope: Scope, block: nodes.Limits | None, names: Collection[str]
 ) -> Limits:
     """The sound entries of `block`, by name."""
-    seen: dict[str, Span] = {}
+    report, seen = scope.report, dict[str, Span]()
     return {
-        entry.name.text: entry
+        entry.name.text: Limit(value, entry.span)
         for entry in (block.entries if block else ())
         if report.is_one_of(entry.name, names, "a limit that can be set here")
         and report.is_first(seen, entry.name.text, entry.span, f"`{entry.name.text}`")
-        and report.is_positive(entry.value, entry.name.text)
+        and (value := count_of(Values(scope), entry.name.text, entry.value))
     }
 
 
@@ -95,7 +104,7 @@ def _check_group(
     report: Report, group: s.Parallel, floor: Counter[str], limits: Limits
 ) -> None:
     allowed = {"max_provider_calls": DEFAULT_PROVIDER_CALLS}
-    allowed |= {name: entry.value.value for name, entry in limits.items()}
+    allowed |= {name: entry.value for name, entry in limits.items()}
     room = [
         (allowed[n] // cost, n) for n, cost in floor.items() if cost and n in allowed
     ]

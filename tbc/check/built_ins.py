@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
@@ -47,6 +48,16 @@ _FAMILIAR = {
     "startswith": "starts_with",
     "endswith": "ends_with",
 }
+_INSTEAD = {
+    "today": "Write `date(now())`.",
+    **dict.fromkeys(("contains", "includes", "has"), "Write `part in whole`."),
+    **dict.fromkeys(("is_empty", "empty"), "Write `size(…) == 0`."),
+    **dict.fromkeys(("first", "last"), "Write `items[0]` or `items[-1]`."),
+    **dict.fromkeys(("filter", "map"), "Write `[… for item in items if …]`."),
+    "get": "Write `or_else(map[key], …)`.",
+    "append": "Write `concat(items, [item])`.",
+    "weeks": "Write it in `days(…)`.",
+}
 _COUNTS = ("no argument", "one argument", "two arguments")
 
 _Rule: TypeAlias = "Callable[[Values, nodes.BuiltinCall, Type | None], e.Expression]"
@@ -61,8 +72,9 @@ class Signature(NamedTuple):
 
 def call(values: Values, node: nodes.BuiltinCall, context: Type | None) -> e.Expression:
     name = node.function.text
-    meant = _FAMILIAR.get(name)
-    if values.report.is_one_of(node.function, BUILT_INS, "a built-in function", meant):
+    if name not in BUILT_INS:
+        _refuse_unknown(values, node.function)
+    else:
         rule, parameters = BUILT_INS[name]
         if len(node.arguments) == len(parameters):
             return rule(values, node, context)
@@ -79,6 +91,19 @@ def call(values: Values, node: nodes.BuiltinCall, context: Type | None) -> e.Exp
         if not isinstance(argument, nodes.Constant):  # It may be that of `calls`.
             values.infer(argument, UNKNOWN)
     return e.Invalid(UNKNOWN, node.span)
+
+
+def _refuse_unknown(values: Values, name: nodes.Name) -> None:
+    word, report = name.text, values.report
+    own = "".join(part.capitalize() for part in word.split("_"))
+    meant = own if own in values.scope.namespace.visible else _FAMILIAR.get(word)
+    if not meant and word not in _INSTEAD:
+        meant = report.closest(word, BUILT_INS)
+    everything = textwrap.fill(f"The built-ins are {', '.join(sorted(BUILT_INS))}.", 76)
+    message, otherwise = f"`{word}` is not a built-in function", _INSTEAD.get(word)
+    report.misspelt(
+        Code.UNKNOWN_WORD, name, message, meant, otherwise=otherwise or everything
+    )
 
 
 def _made(node: nodes.BuiltinCall, type: Type, *arguments: e.Expression) -> e.BuiltIn:

@@ -33,7 +33,7 @@ def call_graph(
         # starts a run, and its module's limits are not that run's.
         if (first := component[0]) in runs:
             offers |= {(name, first.module) for name in limits[first.module]}
-        ranked = sorted((n, -limits[m][n].value.value, m) for n, m in offers)
+        ranked = sorted((n, -limits[m][n].value, m) for n, m in offers)
         for ref in component:
             lowest[ref] = {name: -value for name, value, _ in ranked}
             limited_by[ref] = {name: module for name, _, module in ranked}

@@ -116,6 +116,12 @@ class Clauses:
         self.misplaced.append(clause)
         span, edit = opening(clause, word), None
         hint = f"It may have {listing(allowed)}."
+        if word in ("check", "human.approve") and "uses" in allowed:
+            step = "make it a step in `do`, " * ("do" in allowed)
+            hint += (
+                f"\nTo hold a call to this, {step}put it on the tool or skill,"
+                "\nor indent it under an agent's `uses`."
+            )
         twin = {"memory": "uses memory", "uses memory": "memory"}.get(word)
         if twin and twin in allowed:
             hint, edit = f"Write `{twin}` here.", Edit(span, twin)

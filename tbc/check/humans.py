@@ -7,8 +7,8 @@ from typing import cast, get_args
 from tbc.check import expressions as e
 from tbc.check.arguments import pair
 from tbc.check.clauses import Clauses
+from tbc.check.counts import count_of
 from tbc.check.definitions import Shape, Slot
-from tbc.check.literals import is_literal
 from tbc.check.phrases import listing
 from tbc.check.statements import DistinctFrom, Gate
 from tbc.check.types import INT, TEXT, UNKNOWN
@@ -79,21 +79,8 @@ class Lines:
         return Gate(span, role, timeout_ms, barred, person, approvers)
 
     def _count(self, name: str, most: int, why: str = "") -> int | None:
-        if (node := self._given.get(name)) is None:
-            return None
-        if not is_literal(node) and not isinstance(node, nodes.Constant):
-            message = f"`{name}` is an Int literal or a constant"
-            self._report.add(Code.NOT_CONSTANT, node.span, message)
-            return None
-        value = self._values.expect(node, INT)
-        if isinstance(value, e.ConstantValue):
-            value = self._values.scope.definitions.constants[value.ref].value
-        if not isinstance(value, e.Literal) or not isinstance(value.value, int):
-            return None
-        if not 0 < value.value <= most:
-            message = f"`{name}` must be from 1 to {most}{why}"
-            self._report.add(Code.OUT_OF_RANGE, node.span, message)
-        return value.value
+        node = self._given.get(name)
+        return count_of(self._values, name, node, most, why) if node else None
 
     def _distinct_from(self) -> DistinctFrom | None:
         if (node := self._given.get("distinct_from")) is None:

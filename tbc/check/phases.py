@@ -18,6 +18,7 @@ from tbc.check import program as p
 from tbc.check.authority import check_authority
 from tbc.check.budgets import RUN_LIMITS, Limits, read_limits, warn_of_oversized_groups
 from tbc.check.call_graph import call_graph, recursive
+from tbc.check.caps import warn_of_negative_amounts
 from tbc.check.definitions import Definitions
 from tbc.check.executables import executable
 from tbc.check.headers import Header
@@ -83,7 +84,9 @@ def check(parsed: Iterable[nodes.Module], *, index: bool = False) -> Checked:
     keep(triggers.check(*found) for found in each(nodes.Trigger))
 
     limits = {
-        name: read_limits(report, namespace.node.limits, RUN_LIMITS)
+        name: read_limits(
+            Scope(namespace, definitions), namespace.node.limits, RUN_LIMITS
+        )
         for name, namespace in modules.by_name.items()
     }
     nevers = {
@@ -96,6 +99,7 @@ def check(parsed: Iterable[nodes.Module], *, index: bool = False) -> Checked:
     refuse_unwritable(report, program)
     refuse_labels_on_schedules(report, program, headers)
     warn_of_oversized_groups(report, program, limits)
+    warn_of_negative_amounts(report, program)
     modules.warn_of_unused_imports()
     if any(nevers.values()) and modules.are_whole and not report.errors:
         from tbc.check.never import prove  # Most builds have nothing to prove.
@@ -142,7 +146,7 @@ def _module(
         name=namespace.name,
         span=namespace.span,
         imports=tuple(symbol.ref for symbol in imported if symbol),
-        limits={name: entry.value.value for name, entry in limits.items()},
+        limits={name: entry.value for name, entry in limits.items()},
         declarations=tuple(resolved[ref] for ref in refs if ref in resolved),
         nevers=nevers,
     )

@@ -135,7 +135,7 @@ class Terms(Struct, frozen=True):
 
     They read X's own `parameters` and, under `uses`, the agent's. Of a name that is
     both, a pin reads the agent's and the others X's. What a check names with `present`
-    is for the later checks.
+    is for the later checks, and for the gates.
     """
 
     pins: tuple[Pin, ...] = ()

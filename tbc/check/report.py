@@ -97,13 +97,7 @@ class Report:
         edit = Edit(name.span, meant) if meant else None
         self.add(code, name.span, message, *related, hint=hint, edit=edit)
 
-    def is_one_of(
-        self,
-        word: nodes.Name,
-        choices: Collection[str],
-        what: str,
-        meant: str | None = None,
-    ) -> bool:
+    def is_one_of(self, word: nodes.Name, choices: Collection[str], what: str) -> bool:
         """Report `word` unless it is in the fixed list `choices`."""
         if word.text in choices:
             return True
@@ -111,7 +105,7 @@ class Report:
             Code.UNKNOWN_WORD,
             word,
             f"`{word.text}` is not {what}",
-            meant or self.closest(word.text, choices),
+            self.closest(word.text, choices),
             otherwise=f"Write {listing(choices, 'or')}.",
         )
         return False

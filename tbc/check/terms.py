@@ -40,9 +40,7 @@ def check_statement(values: Values, node: nodes.Check) -> s.Check:
 
 def own_terms(owner: Header, headers: Mapping[Ref, Header]) -> p.Terms:
     """Those among the clauses of a tool or skill."""
-    values = Calls(owner, headers, in_terms=True).values
-    checks = _checks(values, owner.clauses)
-    return p.Terms((), checks, tuple(_gates(values, owner, owner.clauses)))
+    return _terms(Calls(owner, headers, in_terms=True).values, owner, owner.clauses)
 
 
 def terms_under(agent: Header, use: p.Use, headers: Mapping[Ref, Header]) -> p.Terms:
@@ -72,8 +70,7 @@ def terms_under(agent: Header, use: p.Use, headers: Mapping[Ref, Header]) -> p.T
         if (each.name,) not in pinned
     }
     with scope.seeing(theirs, barred):
-        checks = _checks(values, clauses)
-        return p.Terms(pins, checks, tuple(_gates(values, target, clauses)))
+        return _terms(values, target, clauses, pins)
 
 
 def answer_checks(
@@ -96,7 +93,7 @@ def answer_checks(
     result = e.Local("result", agent.gives, agent.gives_span or first)
     errors = report.errors
     with agent.scope.seeing({"result": result}):
-        checks = _checks(Calls(agent, headers).values, agent.clauses)
+        checks = _terms(Calls(agent, headers).values, agent, agent.clauses).checks
     from_answer: set[e.Local | None] = {result}
     for check in checks if report.errors == errors else ():
         parts = within([check.condition])
@@ -141,11 +138,14 @@ def _pins(values: Values, target: Header, clauses: Clauses) -> Iterator[p.Pin]:
             yield p.Pin(path, value, line.span)
 
 
-def _checks(values: Values, clauses: Clauses) -> tuple[s.Check, ...]:
+def _terms(
+    values: Values, target: Header, clauses: Clauses, pins: tuple[p.Pin, ...] = ()
+) -> p.Terms:
     mark = values.scope.enter()
     checks = tuple(check_statement(values, node) for node in clauses.all(nodes.Check))
+    gates = tuple(_gates(values, target, clauses))
     values.scope.leave(mark)
-    return checks
+    return p.Terms(pins, checks, gates)
 
 
 def _gates(values: Values, target: Header, clauses: Clauses) -> Iterator[p.GateTerm]:

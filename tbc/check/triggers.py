@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check.arguments import pair
-from tbc.check.budgets import read_limits
+from tbc.check.budgets import Limits, read_limits
 from tbc.check.clauses import Clauses
 from tbc.check.data import fixed_value
 from tbc.check.definitions import Slot
@@ -51,7 +51,7 @@ class Triggers:
             self._argument(scope, given, slot, is_scheduled)
             for given, slot in pair(scope, clauses.all(nodes.With), shape, whole_at)
         ]
-        limits = self._limits(clauses)
+        limits = self._limits(scope, clauses)
         if not (on and strategy and len(limits) == len(TRIGGER_LIMITS)):
             return None
         return p.Trigger(
@@ -60,8 +60,8 @@ class Triggers:
             on=on,
             runs=strategy.ref,
             arguments=tuple(filter(None, arguments)),
-            max_runs_per_day=limits["max_runs_per_day"].value.value,
-            timeout_ms=limits["timeout_ms"].value.value,
+            max_runs_per_day=limits["max_runs_per_day"].value,
+            timeout_ms=limits["timeout_ms"].value,
         )
 
     def _source(self, clauses: Clauses) -> p.Schedule | p.Route | None:
@@ -132,9 +132,9 @@ class Triggers:
             return p.Payload(name, path, given.span)
         return None
 
-    def _limits(self, clauses: Clauses) -> Mapping[str, nodes.Limit]:
+    def _limits(self, scope: Scope, clauses: Clauses) -> Limits:
         block = clauses.optional(nodes.Limits)
-        limits = read_limits(self._report, block, TRIGGER_LIMITS)
+        limits = read_limits(scope, block, TRIGGER_LIMITS)
         written = {entry.name.text for entry in block.entries} if block else set()
         missing = [name for name in TRIGGER_LIMITS if name not in written]
         if missing and written.issubset(TRIGGER_LIMITS):

@@ -1,5 +1,6 @@
 """`tbc build`: write the package, check that it is current, or keep it so."""
 
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from tbc.build import manifest
 from tbc.build.errors import BuildError, UsageError
-from tbc.build.features import FEATURES, known_features
+from tbc.build.features import FEATURES, known_features, not_installed
 from tbc.build.outcome import Outcome, Progress
 from tbc.build.pipeline import build
 from tbc.build.project import Project
@@ -142,6 +143,8 @@ def _build_once(options: Namespace) -> int:
         f"Built {folder} from {count(len(outcome.sources), 'module')}:"
         f" {count(len(written), 'file')} written{removed}."
     )
+    if missing := not_installed(project.features):
+        say(f"To use its features here: pip install {shlex.join(missing)}")
     if outcome.wheel:
         say(f"The wheel is {outcome.wheel}")
     return 0

@@ -79,3 +79,4 @@ class CheckCode(Code):
     OUTSIDE_CALLER = "W105", "`callable_by` names a module that is not in the build."
     OVER_BUDGET = "W106", "A `parallel` allows more items than the budget can pay for."
     BROKEN_CONSTRAINT = "W107", "A literal breaks a constraint, so the run will fail."
+    NEGATIVE_AMOUNT = "W108", "A model could lower a total with a negative amount."

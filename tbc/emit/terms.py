@@ -36,6 +36,7 @@ class TermFunctions:
         self._by_position = self._names_of(owner) if isinstance(owner, Agent) else {}
         self._by_keyword: dict[Local, str] = {}
         self._prefix = ""
+        self._checks: Sequence[s.Check] = ()  # whose names the gates may read
 
     def terms(self, callee: Signed, terms: Terms) -> Code:
         self._turn_to(callee)
@@ -48,6 +49,7 @@ class TermFunctions:
         if terms.checks:
             options["check"] = self._running("check", terms.checks)
         if terms.gates:
+            self._checks = terms.checks
             options["gates"] = py.list_of([self._gate(each) for each in terms.gates])
         values = walk.within(walk.expressions_in(terms))
         if any(isinstance(v, e.PastCalls) and v.entry.completed for v in values):
@@ -62,7 +64,7 @@ class TermFunctions:
     def _turn_to(self, callee: Signed) -> None:
         owners = dict.fromkeys([self._owner.ref, callee.ref])
         self._prefix = "".join(f"_{snake_case(ref.name)}" for ref in owners)
-        self._by_keyword = self._names_of(callee)
+        self._by_keyword, self._checks = self._names_of(callee), ()
 
     def _gate(self, term: GateTerm) -> Code:
         def computed(name: str, value: Expression) -> Code:
@@ -94,6 +96,9 @@ class TermFunctions:
         more: Mapping[Local, str] | None = None,
     ) -> Code:
         scope, first = self._scope, body[0]
+        for check in reversed(self._checks):  # A gate works out afresh what one named.
+            if check.present in read_by(v for x in body for v in walk.evaluated_by(x)):
+                body = [check, *body]
         values = [value for each in body for value in walk.evaluated_by(each)]
         read = read_by(values)
         keywords = {**self._by_keyword, **(more or {})}
@@ -111,6 +116,9 @@ class TermFunctions:
             },
             [x.target for x in walk.within(values) if isinstance(x, e.FunctionCall)],
         )
+        for check in self._checks:
+            if check.present and check.present.name in {x.name for x in by_keyword}:
+                names.set_apart(check.present)  # It is called `approval`.
         parameters = cst.Parameters(
             [scope.caller(), *self._parameters(by_position)],
             kwonly_params=self._parameters(by_keyword),

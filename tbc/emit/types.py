@@ -7,7 +7,7 @@ import libcst as cst
 
 from tbc.check.expressions import Expression
 from tbc.check.program import Constant, Enum, Field, Signed, Tool, Union
-from tbc.check.types import CallEntry, RecordType, Ref
+from tbc.check.types import CallEntry, OptionalOf, RecordType, Ref
 from tbc.emit import python as py
 from tbc.emit.expressions import Expressions
 from tbc.emit.inference import has_one_shape
@@ -77,7 +77,7 @@ def record(scope: ModuleScope, of: RecordType | CallEntry, line: int) -> Line:
         about = f"A {of}."
     for node in scope.program.fields(of):
         name = scope.linker.inner_name(of.ref, node.name)
-        default = fixed_value(scope, node.default) if node.default else None
+        default = _default(scope, node) if not about else None
         if not default and hasattr(type, name):
             default = scope.call("field")  # Or dataclass finds a default on the class.
         annotation = _annotated(scope, node, name)
@@ -97,12 +97,20 @@ def record(scope: ModuleScope, of: RecordType | CallEntry, line: int) -> Line:
 def parameters(scope: ModuleScope, node: Signed) -> Iterable[cst.Param]:
     for field in node.takes:
         name = scope.linker.inner_name(node.ref, field.name)
-        default = fixed_value(scope, field.default) if field.default else None
-        if default and isinstance(node, Tool):
-            # A handler gets every argument, so mypy must not ask it for a default.
-            yield py.parameter(name, _annotated(scope, field, name, default=default))
-        else:
+        if not isinstance(node, Tool):
+            default = _default(scope, field)
             yield py.parameter(name, _annotated(scope, field, name), default)
+            continue
+        # A handler gets every argument, so mypy must not ask it for a default.
+        more = {"default": fixed_value(scope, field.default)} if field.default else {}
+        yield py.parameter(name, _annotated(scope, field, name, **more))
+
+
+def _default(scope: ModuleScope, node: Field) -> Code | None:
+    """Python may leave an Optional out, as JSON may."""
+    if node.default:
+        return fixed_value(scope, node.default)
+    return py.constant(None) if isinstance(node.type, OptionalOf) else None
 
 
 def _annotated(scope: ModuleScope, node: Field, python: str, **more: Code) -> Code:

@@ -2,7 +2,8 @@
 
     format_source("desk.tb", "module   desk")  # "module desk\\n"
 
-Only spacing, line breaks, trailing commas and the indentation of long text change.
+Only spacing, line breaks, trailing commas, the indentation of long text and the
+parentheses around a long condition change.
 """
 
 from tbc.diagnostics import Diagnostic

@@ -36,9 +36,11 @@ class Line(Struct):
     """A line of code with all that its brackets join to it, or a comment alone.
 
     If it is too long, it may go on in an indented line from the piece at `fold`.
+    The condition of a check or a gate starts at the piece at `condition`.
     """
 
     depth: int
     blank_before: bool
     pieces: list[Piece]
     fold: int = 0
+    condition: int = 0

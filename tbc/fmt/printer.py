@@ -14,13 +14,40 @@ _SMALL_GROUP = 3  # Words. Breaking `text(order.total)` would help no reader.
 
 def print_lines(lines: list[Line]) -> str:
     printer = _Printer()
-    for line in lines:
+    for line in _with_parentheses(lines):
         if line.blank_before:
             printer.output.append("\n")
         for depth, pieces in enumerate(_folded(line), line.depth):
             printer.write_pieces(pieces, depth)
             printer.end_row(depth)
     return "".join(printer.output)
+
+
+def _with_parentheses(lines: list[Line]) -> list[Line]:
+    """A long condition gets them, so that it can break at its loosest operator."""
+    result: list[Line] = []
+    is_new = False
+    for line in lines:
+        first, room = _first(line.pieces[0]), WIDTH - len(_INDENT * line.depth)
+        if is_new and first.text == "else" and line.depth > result[-1].depth:
+            result[-1].fold = len(result[-1].pieces)
+            result[-1].pieces += [replace(first, spaced=True), *line.pieces[1:]]
+            is_new = False
+            continue
+        start, end = line.condition, line.fold or len(line.pieces)
+        inside = line.pieces[start:end]
+        is_new = (
+            start > 0
+            and _width(line.pieces[:end]) > room
+            and any(isinstance(each, Word) and each.looseness for each in inside)
+            and not any(w.comments for each in inside for w in _flat_words(each))
+        )
+        if is_new:
+            group = Group(Word("(", True), [inside], Word(")", False), False, False)
+            pieces = [*line.pieces[:start], group, *line.pieces[end:]]
+            line = replace(line, pieces=pieces, fold=line.fold and start + 1)
+        result.append(line)
+    return result
 
 
 def _folded(line: Line) -> list[list[Piece]]:

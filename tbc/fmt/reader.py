@@ -74,7 +74,8 @@ class _Reader:
     def _add(self, row: int, depth: int, pieces: list[Piece], *, part: bool) -> None:
         opens_block = not self.lines or depth > self.lines[-1].depth
         blank = part or (row > self._last_row + 1 and not opens_block)
-        self.lines.append(Line(depth, blank, pieces, _fold(pieces)))
+        words = [each if isinstance(each, Word) else each.opening for each in pieces]
+        self.lines.append(Line(depth, blank, pieces, _fold(words), _condition(words)))
         self._last_row = row
 
     def _with_whole_texts(self, tokens: list[Token]) -> Iterator[Token]:
@@ -132,9 +133,17 @@ def _spaced(left: Token, right: Token) -> bool:
     return left.text != "." and right.text not in (",", "..", ":")
 
 
-def _fold(pieces: list[Piece]) -> int:
+def _condition(words: list[Word]) -> int:
+    match [word.text for word in words[:4]]:
+        case ["check", second, *_] if second not in ("is", "are", "present"):
+            return 1
+        case ["human", ".", _, "when"]:
+            return 4
+    return 0
+
+
+def _fold(words: list[Word]) -> int:
     """Where the `else` of a `check` is: the first one that no `if` is waiting for."""
-    words = [each if isinstance(each, Word) else each.opening for each in pieces]
     if words[0].text != "check" or len(words) < 2 or words[1].text in ("is", "are"):
         return 0
     waiting = 0

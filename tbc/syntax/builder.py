@@ -56,6 +56,9 @@ class Builder:
     runnable = _node(n.Runnable, 0, 1, 2)
     trigger = _node(n.Trigger, 1, 2)
 
+    def duration(self, parts: Parts) -> n.BuiltinCall:
+        return n.BuiltinCall(_span(parts), parts[0], (parts[2],))
+
     def header(self, parts: Parts) -> Any:
         return parts[1]
 

@@ -476,8 +476,10 @@ class Runs(Node, frozen=True):
 
 
 class Limit(Node, frozen=True):
+    """`max_steps as 200`, or `max_run_ms as minutes(5)`"""
+
     name: Name
-    value: IntLiteral
+    value: IntLiteral | BuiltinCall
 
 
 class Limits(Node, frozen=True):

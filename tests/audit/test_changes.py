@@ -207,3 +207,13 @@ def test_who_decides_and_the_terms_on_the_way():
     ]
     assert to_pay.verdict == "no (only some paths)"
     assert {term.kind: always for term, always in to_find.terms}["pin"] is False
+
+
+def test_an_undo_that_comes_or_goes_is_named_alone():
+    plain = "        Mail(address, Reason.lost)\n"
+    undone = edited(plain, f"{plain}            undo Mail(address, Reason.damaged)\n")
+    line = "`undo Mail(address, Reason.damaged)`"
+    assert [each.message for each in compare(BEFORE, undone)] == [f"now has {line}"]
+    assert [each.message for each in compare(undone, BEFORE)] == [
+        f"no longer has {line}"
+    ]

@@ -30,6 +30,10 @@ CONDITIONS = {
     "present Some(1) as x": "`some`",
     "ns": "`size(…) > 0`",
     "len(ns) > 0": "Did you mean `size`?",
+    "today() > day": "`date(now())`",
+    'contains(name, "a")': "`part in whole`",
+    "pay(n)": "Did you mean `Pay`?",
+    "quux(n)": "starts_with",
     "ns.length > 0": "`size(…)`",
     "str(n) == name": "Did you mean `text`?",
     "ns[0] > 0": "`or_else`",
@@ -101,6 +105,8 @@ DECLARATIONS = {
     "skill S\n    uses T\n    do\n        T\n            with id as 1": (
         "`with r as record R { id as … }`"
     ),
+    "strategy S\n    human.approve\n    do\n        stop": "a step in `do`",
+    "tool T\n    human.approve\n        with timeout_ms as 14 * 24": "`days(14)`",
     "agent A\n    uses tool T": "`uses T`",
     "agent A\n    callable_by S": "`callable_by strategy S`",
 }

@@ -110,6 +110,22 @@ MAIN = """
         on failure authority
             fallback Half
 
+    type Quote
+        total is Int
+        note is Optional of Text
+
+    skill Accept
+        takes quotes as List of Quote, why as Optional of Text
+        check present quotes[0] as approval else "No quote."
+        check present approval.note as note else "No note."
+        human.approve when approval.total > 9
+            with context as note
+            with timeout_ms as hours(2)
+            on rejected
+                fail f"{note}: {approval.decision}"
+        do
+            give
+
     skill Priced
         do
             Price
@@ -161,3 +177,19 @@ async def test_a_dropped_value_is_still_computed(desk):
 async def test_the_limits_of_a_module_reached_only_through_functions_hold(desk):
     with pytest.raises(desk.runtime.BudgetExceeded, match="max_steps"):
         await desk.module("m").priced(desk.runtime.Runtime())
+
+
+async def test_a_gate_reads_what_a_check_named(desk):
+    m, asked = desk.module("m"), []
+
+    def reject(request):
+        asked.append(request.summary)
+        return desk.runtime.Reject(by="ann")
+
+    rt = desk.runtime.Runtime(human=reject)
+    await m.accept(rt, quotes=[m.Quote(total=9, note="Small")])
+    with pytest.raises(desk.runtime.BusinessError, match="Large: rejected"):
+        await m.accept(rt, quotes=[m.Quote(total=10, note="Large")])
+    with pytest.raises(desk.runtime.BusinessError, match="No note"):
+        await m.accept(rt, quotes=[m.Quote(total=10)])
+    assert asked == ["Large"]

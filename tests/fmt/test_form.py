@@ -51,6 +51,14 @@ function F
     check (a if b else c)>sum([c.n+c.m for c in calls(Pay)])else"More than was paid."
     check (sum([c.amount for c in calls(Pay) if c.order.id == order.id]) + amount
       <= order.paid + 1) else "No."
+    check sum([c.amount for c in calls(Pay) if c.order.id == order.id]) \
++ amount <= order.paid
+      else "No."
+    check sum([c.amount for c in calls(Pay) if c.order.id == order.id]) \
++ amount <= order.paid else "No."
+    human.approve when sum([c.amount for c in calls(Pay) if c.order.id == order.id])\
+ > 500
+      into approval
     give some(record Address{street as "1 Quay Road",postcode as "01234",lines as []})
 # The end.'''
 

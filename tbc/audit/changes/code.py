@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, pairwise
 from typing import Final, TypeVar
 
+from msgspec.structs import replace
+
 from tbc.audit.changes.consequences import Exposure, called_in
 from tbc.audit.changes.findings import Findings
 from tbc.audit.changes.folding import folded, surely_reads
@@ -243,7 +245,7 @@ class Code:
     def _statement(self, was: s.Statement, now: s.Statement, is_last: bool) -> None:
         findings = self.findings
         if not self._heads_agree(was, now, need=True):
-            findings.replaced(True, _topic(was, now), *self._first_change(was, now))
+            self._report_change(was, now)
         if isinstance(was, s.Human) and isinstance(now, s.Human):
             may_give, late = not self._returns_to_code, now.on_expired or ()
             acts = not all(self._only_holds(each, may_give=may_give) for each in late)
@@ -266,6 +268,18 @@ class Code:
         for key in new:
             if key in old:
                 self.block(old[key], new[key], is_last)
+
+    def _report_change(self, was: s.Statement, now: s.Statement) -> None:
+        if isinstance(was, s.Call) and isinstance(now, s.Call):
+            if was.undo and not now.undo:
+                self.findings.lost(True, "code", was.undo.span)
+            elif now.undo and not was.undo:
+                self.findings.gained(True, "code", now.undo.span)
+            if not (was.undo and now.undo):
+                was, now = replace(was, undo=None), replace(now, undo=None)
+        if not self._heads_agree(was, now, need=False):
+            spans = self._first_change(was, now)
+            self.findings.replaced(True, _topic(was, now), *spans)
 
     def _first_change(self, was: s.Statement, now: s.Statement) -> tuple[Span, Span]:
         for old, new in zip(_values(was), _values(now), strict=False):

@@ -42,7 +42,7 @@ class Card(tb.Record):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Voucher(tb.Record):
     code: str
-    expires: datetime.date | None
+    expires: datetime.date | None = None
 
 
 Payment: TypeAlias = Annotated[
