@@ -18,7 +18,7 @@ from ..running.terminal import plain
 from ..sources import PACKAGE
 from .exits import contain_exits
 from .features import has_feature, require_feature
-from .output import DONE, FAILED, INTERRUPTED, USAGE, report, say
+from .output import DONE, FAILED, INTERRUPTED, USAGE, open_closed_streams, report, say
 from .store_option import names_a_server
 
 __all__ = ["main"]
@@ -74,6 +74,7 @@ class _Parser(ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    open_closed_streams()
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except TbError as error:

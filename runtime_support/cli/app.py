@@ -2,12 +2,14 @@
 
 import os
 import sys
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace, _ArgumentGroup
+from collections.abc import Callable
 from functools import reduce
 from importlib import import_module
 from inspect import iscoroutine
 from pathlib import Path
 from traceback import extract_tb
+from typing import TYPE_CHECKING, Any
 
 from ..errors import SetupError, TbError
 from ..hosting.runtime import Runtime
@@ -15,14 +17,26 @@ from ..sources import PACKAGE
 from .output import prints_to_stderr
 from .store_option import KINDS, store_at
 
+if TYPE_CHECKING:
+    from ..durable.contexts import ContextSource
+
 DEFAULT_STORE = os.path.join(".tbc", "runs.sqlite")
 
 
-def add_runtime_options(parser: ArgumentParser, *, model: bool = True) -> None:
-    group = parser.add_argument_group("set-up")
-    add = group.add_argument
+def add_app_options(parser: ArgumentParser | _ArgumentGroup) -> None:
+    add = parser.add_argument
     add("--app", metavar="MODULE:NAME", help="a Runtime, or a function that gives one")
     add("--app-dir", metavar="DIR", help="where MODULE is, if not in this folder")
+
+
+def add_context_option(parser: ArgumentParser) -> None:
+    about = "a function from a run to its context"
+    parser.add_argument("--context", metavar="MODULE:NAME", help=about)
+
+
+def add_runtime_options(parser: ArgumentParser, *, model: bool = True) -> None:
+    add = (group := parser.add_argument_group("set-up")).add_argument
+    add_app_options(group)
     add(
         "--store",
         metavar="FILE|URL",
@@ -67,21 +81,38 @@ def with_store(
     return rt.changed(store=store_at(options.store, create))
 
 
-def _app(reference: str, folder: str | None) -> Runtime:
+def context_source(options: Namespace) -> "ContextSource | None":
+    given = options.context
+    return imported("--context", given, options.app_dir) if given else None
+
+
+def imported(
+    option: str,
+    reference: str,
+    folder: str | None,
+    then: Callable[[object], object] = lambda found: found,
+) -> Any:
+    """What `MODULE:NAME` names in the host's code, where any failure is explained."""
     module, _, name = reference.rpartition(":")
     if not all(part.isidentifier() for part in f"{module}.{name}".split(".")):
-        raise SetupError(f"--app takes MODULE:NAME, such as app:rt, not {reference!r}")
+        raise SetupError(f"{option} takes MODULE:NAME, not {reference!r}")
     if module.endswith(".py"):
-        raise SetupError(f"--app takes a module, not a file: {module[:-3]}:{name}")
-    if (root := os.path.abspath(folder or ".")) not in sys.path:
+        raise SetupError(f"{option} takes a module, not a file: {module[:-3]}:{name}")
+    if not os.path.isdir(root := os.path.abspath(folder or ".")):
+        raise SetupError(f"--app-dir {folder}: there is no such folder")
+    if root not in sys.path:
         sys.path.insert(0, root)
     try:
         with prints_to_stderr():
-            found = _made(reduce(getattr, name.split("."), import_module(module)))
+            return then(reduce(getattr, name.split("."), import_module(module)))
     except TbError:
         raise
     except (Exception, SystemExit) as error:
-        raise SetupError(f"--app {reference}: {_explained(error)}") from None
+        raise SetupError(f"{option} {reference}: {_explained(error)}") from None
+
+
+def _app(reference: str, folder: str | None) -> Runtime:
+    found = imported("--app", reference, folder, _made)
     if not isinstance(found, Runtime):
         kind = f"{type(found).__module__}.{type(found).__qualname__}"
         raise SetupError(

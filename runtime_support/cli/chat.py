@@ -1,6 +1,7 @@
 """`chat`: each line is a run of one agent, in a session that keeps the conversation."""
 
 import os
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -123,13 +124,12 @@ class _Chat:
 
     def _attach(self, path: str) -> None:
         try:
-            file = read_file(path, Path())
+            file = read_file(_unquoted(path), Path())
         except Mismatch as mismatch:
             raise SetupError(mismatch.problem) from None
         for slot in self._entry.parameters.slots:
-            shape, earlier = Shape.of(json_schema(slot.codec)), self._attached.get(
-                slot.name
-            )
+            shape = Shape.of(json_schema(slot.codec))
+            earlier = self._attached.get(slot.name)
             if shape.item.is_file:
                 files = earlier if isinstance(earlier, list) else []
                 self._attached[slot.name] = [*files, file]
@@ -158,6 +158,14 @@ def _message_slot(agent: Declaration, fixed: dict[str, object]) -> Slot:
         has = f"{names}: give the others in --input" if wanted else "none"
         raise SetupError(f"a chat's lines need one Text parameter. {agent!r} has {has}")
     return wanted[0]
+
+
+def _unquoted(path: str) -> str:
+    """A terminal quotes or escapes the path of a file that is dragged into it."""
+    with suppress(ValueError):
+        if not os.path.exists(path) and len(words := shlex.split(path)) == 1:
+            return words[0]
+    return path
 
 
 def _lines() -> Iterator[str]:

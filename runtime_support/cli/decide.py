@@ -46,7 +46,8 @@ def run(options: Namespace) -> int:
     if settlement := decided.settlement:
         decision = settlement.decision
         app = "" if options.app else ", adding the --app and --model that it began with"
-        say(one_line(f"{decision} by {response.by}. Now resume the run{app}:"))
+        say(one_line(f"{decision} by {response.by}."))
+        say(f"If no server or worker drives this store, resume the run{app}:")
         say(commands.resume(request.run_id))
     else:
         decision = "approved"

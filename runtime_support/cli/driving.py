@@ -20,7 +20,7 @@ from . import prompts
 from .advice import next_steps, set_up_advice
 from .exits import contain_exits
 from .guidance import Commands, explain_pause
-from .option_types import text
+from .option_types import output, text
 from .output import DONE, INTERRUPTED, print_result, prints_to_stderr, report, say
 from .stored import store_of
 from .streaming import StreamPrinter
@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 def add_driving_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("watching").add_argument
-    add("--trace", metavar="FILE", help="append each event to FILE, as JSON Lines")
+    add("--trace", metavar="FILE", type=output, help="append each event, as JSON Lines")
     add("--payloads", action="store_true", help="trace arguments and results too")
     for flag, about in {
         "--tree": "draw the call tree as it grows",

@@ -5,17 +5,15 @@ import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from math import inf
-from pkgutil import resolve_name
 
 from ..errors import SetupError
 from ..evaluation.evaluating import CONCURRENCY, FOLDER, Progress, evaluate
 from ..evaluation.report import HTML_FILE, JSON_FILE
 from ..provider import Prices, Provider
 from . import option_types
-from .app import load_app
+from .app import add_app_options, add_context_option, context_source, imported, load_app
 from .entries import find_entry, obvious_entry
 from .output import DONE, FAILED, PAUSED, print_result, prints_to_stderr, say
-from .worker import context_source
 
 _SECONDS_BETWEEN_LINES = {True: 0.1, False: 10}  # on a terminal, and in a log
 
@@ -25,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
         "exit status: 0 done, 1 worse or below --min-pass-rate, 2 usage or set-up, "
         "3 some trials have no score yet"
     )
-    add, count = parser.add_argument, option_types.count
+    add, count, output = parser.add_argument, option_types.count, option_types.output
     add(
         "cases",
         metavar="CASES",
@@ -50,9 +48,8 @@ def configure(parser: ArgumentParser) -> None:
             help=f"{about} (may repeat)",
         )
     add("--base-url", metavar="URL", help="a server that speaks VENDOR's protocol")
-    add("--app", metavar="MODULE:NAME", help="a Runtime, or a function that gives one")
-    add("--app-dir", metavar="DIR", help="where MODULE is, if not in this folder")
-    add("--context", metavar="MODULE:NAME", help="a function from a run to its context")
+    add_app_options(parser)
+    add_context_option(parser)
     add(
         "--concurrency",
         "--max-concurrency",
@@ -63,8 +60,15 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--max-cost", metavar="AMOUNT", type=float, help="of the whole evaluation")
     add("--fresh", action="store_true", help="do not go on with an unfinished one")
-    add("-o", "--output", "--json", metavar="FILE", help="save the report as JSON")
-    add("--html", metavar="FILE", help="save the report as a page")
+    add(
+        "-o",
+        "--output",
+        "--json",
+        metavar="FILE",
+        type=output,
+        help="save the report as JSON",
+    )
+    add("--html", metavar="FILE", type=output, help="save the report as a page")
     add("--folder", metavar="DIR", default=FOLDER, help="default: %(default)s")
 
 
@@ -81,10 +85,12 @@ async def run(options: Namespace) -> int:
     _check_outputs(options)
     # The app keeps its own provider, for the scorers that are agents.
     rt = load_app(Namespace(**vars(options) | {"model": None, "base_url": None}))
-    if (here := os.path.abspath(options.app_dir or ".")) not in sys.path:
-        sys.path.insert(0, here)
     models, meter = _models(options), _Meter()
     entry = obvious_entry() if options.entry is None else find_entry(options.entry)
+    scorers = [
+        imported("--scorer", given, options.app_dir) if ":" in given else given
+        for given in options.scorer
+    ]
     try:
         with prints_to_stderr():
             report = await evaluate(
@@ -93,7 +99,7 @@ async def run(options: Namespace) -> int:
                 options.cases,
                 repeat=options.repeat,
                 models=models,
-                scorers=list(map(_scorer, options.scorer)),
+                scorers=scorers,
                 against=options.against,
                 allow=options.allow,
                 concurrency=options.concurrency,
@@ -168,13 +174,6 @@ def _prices(given: str) -> Prices:
     except ValueError:
         pass
     raise SetupError(f"--price takes INPUT,OUTPUT such as 2.5,10, not {given!r}")
-
-
-def _scorer(given: str) -> object:
-    try:
-        return resolve_name(given) if ":" in given else given
-    except Exception as error:
-        raise SetupError(f"--scorer {given}: {error}") from None
 
 
 class _Meter:

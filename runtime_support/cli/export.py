@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
+from . import option_types
 from .output import DONE, print_result, say
 from .stored import add_run_argument, open_store, store_of
 
@@ -13,6 +14,7 @@ def configure(parser: ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="FILE",
+        type=option_types.output,
         help="write a file that only you can read (default: standard output)",
     )
 

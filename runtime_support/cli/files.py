@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InvalidValue
@@ -78,7 +79,7 @@ def without_file_data(data: object) -> object:
         return list(map(without_file_data, data))
     if not isinstance(data, dict):
         return data
-    try:
-        return FILE.encode_for_trace(FILE.decode(data))
-    except Mismatch:
-        return {key: without_file_data(part) for key, part in data.items()}
+    if "media_type" in data:
+        with suppress(Mismatch):
+            return FILE.encode_for_trace(FILE.decode(data))
+    return {key: without_file_data(part) for key, part in data.items()}

@@ -61,8 +61,10 @@ def _content(given: str) -> bytes:
     if not given.startswith("@"):
         # An ASCII locale hands over UTF-8 as escaped bytes.
         return given.encode(errors="surrogateescape")
+    if given == "@":
+        raise ValueError("the file's name is missing")
     if given != "@-":
-        return Path(given[1:]).read_bytes()
+        return _path(given).read_bytes()
     if sys.stdin is None:
         raise ValueError("standard input is closed")
     return sys.stdin.buffer.read()
@@ -70,8 +72,12 @@ def _content(given: str) -> bytes:
 
 def folder_of(given: str) -> Path:
     """What the paths in a JSON option start from: its file's folder, or this one."""
-    in_file = given.startswith("@") and os.path.isfile(given[1:])
-    return Path(given[1:]).parent if in_file and given != "@/dev/stdin" else Path()
+    in_file = given.startswith("@") and os.path.isfile(_path(given))
+    return _path(given).parent if in_file and given != "@/dev/stdin" else Path()
+
+
+def _path(given: str) -> Path:
+    return Path(os.path.expanduser(given[1:]))  # after `@`, a shell leaves `~` alone
 
 
 def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -106,9 +112,8 @@ def split_input(
     """The entry's arguments, and the other keys that an agent can draw on."""
     parameters = entry.parameters
     if not isinstance(data, dict):
-        keys = f" with the keys {', '.join(parameters.by_name)}" * bool(
-            parameters.slots
-        )
+        keys = ", ".join(parameters.by_name)
+        keys = keys and f" with the keys {keys}"
         raise SetupError(f"{option}: expected an object{keys}, got {describe(data)}")
     inputs = {
         key: data[key]

@@ -1,10 +1,13 @@
 """The types of options' values, for argparse."""
 
+import os
 import re
 from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
 from typing import Any
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_SQLITE = b"SQLite format 3\0"
 
 
 def text(given: str) -> str:
@@ -13,6 +16,15 @@ def text(given: str) -> str:
     except UnicodeEncodeError:
         raise ArgumentTypeError(f"{given!r} is not valid text") from None
     return given
+
+
+def output(path: str) -> str:
+    """A file to write to. A slip of tab completion must not destroy the store."""
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            if file.read(len(_SQLITE)) == _SQLITE:
+                raise ArgumentTypeError(f"{path} is a database: name another file")
+    return path
 
 
 def pair(given: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Results go to standard output as JSON, and all else to standard error."""
 
 import json
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -15,8 +16,30 @@ DONE, FAILED, USAGE, PAUSED, STOPPED = range(5)
 INTERRUPTED = 130
 
 
+def open_closed_streams() -> None:
+    """Or a store's file could get such a number, and then what a handler prints."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    for name, descriptor in (("stdout", 1), ("stderr", 2)):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(descriptor, "w", errors="replace"))
+
+
 def say(text: str = "") -> None:
     print(plain(text), file=sys.stderr, flush=True)
+
+
+def log_to_stderr() -> None:
+    """After the app is loaded, which may have set up logging in its own way."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainFormatter("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(handlers=[handler])
+
+
+class _PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return plain(super().format(record))
 
 
 def report(error: TbError) -> int:

@@ -44,6 +44,8 @@ def piped_lines() -> Iterator[str]:
             yield line.decode("utf-8-sig").removesuffix("\n").removesuffix("\r")
     except UnicodeDecodeError as error:
         raise SetupError(f"standard input is not UTF-8: {error.reason}") from None
+    except OSError as error:
+        raise SetupError(f"cannot read standard input: {error.strerror}") from None
 
 
 def roles_for(request: HumanRequest) -> list[str]:

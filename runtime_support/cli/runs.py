@@ -38,7 +38,8 @@ async def run(options: Namespace) -> int:
         print_result([])
         return DONE
     async with rt:
-        found = await store_of(rt).runs(
+        store, now = store_of(rt), rt.setup.config.clock.now()
+        found = await store.runs(
             status=options.status,
             entry=entry,
             labels=options.label,
@@ -48,7 +49,9 @@ async def run(options: Namespace) -> int:
         )
         listed = []
         for each in found[: options.limit]:
-            waiting = () if each.status in ENDED else await rt.requests(run_id=each.id)
+            waiting = []
+            if each.status not in ENDED:
+                waiting = await store.requests(now, run_id=each.id, files=False)
             listed.append({**run_fields(each), "requests": [r.id for r in waiting]})
     print_result(listed)
     if len(found) > options.limit:

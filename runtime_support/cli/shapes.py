@@ -21,6 +21,11 @@ def is_file(schema: Schema) -> bool:
     return bool(schema.get("properties") == _FILE_PARTS)
 
 
+def is_text(schema: Schema) -> bool:
+    """Text itself, and not a date, an amount or an enum's member."""
+    return schema.get("type") == "string" and not schema.keys() & {"enum", "format"}
+
+
 class Shape:
     def __init__(self, schemas: Iterable[Schema], shared: Schema) -> None:
         self._shared = shared

@@ -7,7 +7,7 @@ from ..requests import HumanRequest
 from ..values import Mismatch, parse
 from .files import with_files
 from .inputs import read_json
-from .shapes import Shape
+from .shapes import Shape, is_text
 
 _BOOLEANS = {
     "yes": True,
@@ -58,8 +58,5 @@ def is_json(typed: str, shape: Shape) -> bool:
     if data is None or isinstance(data, bool):
         return shape.allows("null" if data is None else "boolean")
     if isinstance(data, str):  # no date, amount or enum's member has quotes in it
-        return all(
-            c.keys() & {"enum", "format"} or c.get("type") != "string"
-            for c in shape.choices
-        )
+        return not any(map(is_text, shape.choices))
     return shape.allows("number") or (type(data) is int and shape.allows("integer"))

@@ -1,18 +1,15 @@
 """`worker`: drive the store's runs that can go on, until told to stop."""
 
 import asyncio
-import logging
 import signal
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from pkgutil import resolve_name
 
-from ..durable.contexts import ContextSource, context_opener
+from ..durable.contexts import context_opener
 from ..durable.store import MAX_CONCURRENCY, RETRY_OUTAGES_FOR
-from ..errors import SetupError
 from . import option_types
-from .app import add_runtime_options, load_runtime
-from .output import DONE, say
+from .app import add_context_option, add_runtime_options, context_source, load_runtime
+from .output import DONE, log_to_stderr, say
 from .stored import store_of
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM
@@ -40,28 +37,14 @@ def configure(parser: ArgumentParser) -> None:
 
 def add_worker_options(parser: ArgumentParser) -> None:
     """`serve` has these too."""
-    add = parser.add_argument
-    add("--context", metavar="MODULE:NAME", help="a function from a run to its context")
-    add(
+    add_context_option(parser)
+    parser.add_argument(
         "--retry-outages-for",
         metavar="TIME",
         type=option_types.seconds,
         default=RETRY_OUTAGES_FOR,
         help="how long a run waits out a model or tool that is down (default: 1h)",
     )
-
-
-def context_source(options: Namespace) -> ContextSource | None:
-    """After the app is loaded, which makes its folder importable."""
-    try:
-        return resolve_name(options.context) if options.context else None
-    except (ImportError, AttributeError, ValueError) as error:
-        raise SetupError(f"--context {options.context}: {error}") from None
-
-
-def log_to_stderr() -> None:
-    """After the app is loaded, which may have set up logging in its own way."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
 
 
 async def run(options: Namespace) -> int:

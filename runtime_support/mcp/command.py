@@ -6,7 +6,7 @@ from ..cli.advice import require_identity
 from ..cli.app import add_runtime_options, load_runtime
 from ..cli.entries import find_entry
 from ..cli.launching import add_identity_options, identified
-from ..cli.output import DONE, say
+from ..cli.output import DONE, log_to_stderr, say
 from ..declared.reach import reach_of
 from .server import mcp_server, serve_stdio
 
@@ -23,6 +23,7 @@ async def run(options: Namespace) -> int:
     # Standard input is the client's, so a run that needs a person pauses in a store.
     waits = any(reach_of(entry.declaration()).asks_a_person for entry in chosen)
     async with load_runtime(options, need_store=waits) as rt:
+        log_to_stderr()
         for entry in chosen:
             require_identity(identified(rt, options), entry.declaration())
         server = mcp_server(identified(rt, options), [entry.load() for entry in chosen])

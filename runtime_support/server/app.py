@@ -2,9 +2,12 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from functools import cached_property, partial
+from math import inf
+from sys import float_info
 from typing import Any
 
 from starlette.applications import Starlette
@@ -24,6 +27,7 @@ from ..tb.agents import Agent
 from .background import Background, Job
 from .bindings import Binding
 from .console.notices import Notifier, Notify, console_address
+from .console.routes import PATH as CONSOLE
 from .console.routes import add_console
 from .decisions import Decisions
 from .endpoints import PrincipalEndpoint, WebhookEndpoint
@@ -31,15 +35,16 @@ from .intake import Intake, missing_labels
 from .metrics import Metrics
 from .monitoring import Monitoring
 from .principals import Authenticate, Authenticator, Principal
-from .routing import BodyLimits, RouteTable
+from .routing import RouteTable
 from .runs import RunRoutes
 from .schedules import keep_schedule
 from .streams import EventStreams
 from .webhooks import Webhook, by_trigger
-from .wire import reply
+from .wire import BodyLimits, Refused, reply
 
 MAX_BODY_BYTES = 1 << 20
 MAX_UPLOAD_BYTES = 32 << 20
+MAX_CHATS_PER_DAY = 1000
 SHUTDOWN_SECONDS = 25.0
 
 _log = logging.getLogger(__package__)
@@ -52,6 +57,7 @@ class Server(Starlette):
     `context` takes a `RunSummary` and gives that run's `context`, on every attempt.
     `triggers` are all of the package's by default. `prefix` moves the other routes.
     `agents` can be chatted with, and `stream` sends their words as they write them.
+    `max_chats_per_day` is how many messages each principal may send them.
     `notify` is told of each new request, with a link to it under `public_url`.
     """
 
@@ -64,6 +70,7 @@ class Server(Starlette):
         context: ContextSource | None = None,
         triggers: Iterable[Trigger] | None = None,
         agents: Iterable[type[Agent[object]]] = (),
+        max_chats_per_day: int = MAX_CHATS_PER_DAY,
         stream: bool = False,
         console: bool = True,
         notify: Notify | None = None,
@@ -80,10 +87,10 @@ class Server(Starlette):
             max_body_bytes=max_body_bytes,
             max_upload_bytes=max_upload_bytes,
             max_concurrency=max_concurrency,
+            max_chats_per_day=max_chats_per_day,
         )
-        _check_times(
-            retry_outages_for=retry_outages_for, shutdown_seconds=shutdown_seconds
-        )
+        _check_times(inf, retry_outages_for=retry_outages_for)
+        _check_times(float_info.max, shutdown_seconds=shutdown_seconds)
         self.shutdown_seconds = shutdown_seconds
         self._store = store = _store_of(rt)
         self._prefix = prefix
@@ -92,7 +99,7 @@ class Server(Starlette):
         self._webhooks = by_trigger(webhooks, served)
         self._bindings = [
             *(Binding.of(t, signed=t.name in self._webhooks) for t in served),
-            *_agent_bindings(agents, prefix),
+            *_agent_bindings(agents, prefix, max_chats_per_day),
         ]
         self._check_set_up(authenticates=authenticate is not None)
 
@@ -107,7 +114,7 @@ class Server(Starlette):
             max_concurrency=max_concurrency,
             retry_outages_for=retry_outages_for,
         )
-        console = console and authenticate is not None  # or nobody could sign in
+        self._has_console = console = console and authenticate is not None
         jobs = list(self._schedules())
         if notify is not None:
             address = console_address(public_url, prefix) if console else None
@@ -135,8 +142,9 @@ class Server(Starlette):
     ) -> RouteTable:
         store, intake = self._store, self._intake
         table = RouteTable(authenticator, self._prefix, limits, metrics)
-        runs = RunRoutes(store, self._streams)
-        essential = [*runs.operations(), *Decisions(rt.setup, store).operations()]
+        runs = RunRoutes(rt.setup, store, self._streams)
+        decisions = Decisions(rt.setup, store)
+        essential = [*runs.operations(), *decisions.operations()]
         for operation in essential:
             table.add_operation(operation)
         table.add("GET", "/openapi.json", (), self.read_openapi)
@@ -144,17 +152,20 @@ class Server(Starlette):
             if webhook := self._webhooks.get(binding.name):
                 fire = WebhookEndpoint(intake, binding, webhook).fire
             else:
-                fire = PrincipalEndpoint(
-                    intake, binding, authenticator, limits.plain
-                ).fire
+                fire = PrincipalEndpoint(intake, binding, authenticator).fire
             table.add_binding(binding, fire, signed=webhook is not None)
         # After the triggers, which may well be on such paths.
         monitoring = Monitoring(
             store, self._background, self._streams, metrics, intake.now
         )
-        optional = [runs.session_operation(), monitoring.operation()]
+        optional = [
+            *runs.optional_operations(),
+            decisions.read_operation(),
+            monitoring.operation(),
+        ]
         for operation in optional:
             table.add_operation(operation)
+        table.add("POST", "/agents/{name}", ["chat"], self.unknown_agent)
         table.add_public("GET", "/healthz", monitoring.health, "health")
         table.add_public("GET", "/readyz", monitoring.readiness, "readiness")
         self._operations = essential + optional
@@ -187,6 +198,17 @@ class Server(Starlette):
         """Start nothing more, and let the tool calls under way finish. Await it."""
         self._streams.close()
         return self._background.stop(self.shutdown_seconds)
+
+    def offers(self, url: str) -> Iterator[str]:
+        """A line for each thing that it serves, for whoever starts it."""
+        for binding in self._bindings:
+            on = binding.on
+            when = on.when if isinstance(on, Schedule) else f"{on.method} {on.path}"
+            yield f"{binding.title}: {when}"
+        if not self._bindings:
+            yield "no trigger, and no agent to chat with (see --agent)"
+        if self._has_console:
+            yield f"the console: {url}{self._prefix}{CONSOLE}"
 
     def openapi(self) -> dict[str, Any]:
         from .openapi import describe
@@ -247,6 +269,10 @@ class Server(Starlette):
         mounted_at = request.scope.get("root_path") or "/"
         return reply({**self._description, "servers": [{"url": mounted_at}]})
 
+    async def unknown_agent(self, request: Request, principal: Principal) -> Response:
+        served = ", ".join(b.entry.name for b in self._bindings if not b.trigger)
+        raise Refused(404, f"no such agent is served (these are: {served or 'none'})")
+
 
 def _store_of(rt: Runtime) -> Store:
     if not (isinstance(rt, Runtime) and rt.store):
@@ -258,7 +284,7 @@ def _store_of(rt: Runtime) -> Store:
 
 
 def _check_prefix(prefix: str) -> None:
-    if prefix and not (prefix[0] == "/" != prefix[-1] and "{" not in prefix):
+    if prefix and not re.fullmatch(r"(/[^/{}?#%\s]+)+", prefix):
         raise SetupError(f'prefix is a path such as "/api", not {prefix!r}')
 
 
@@ -268,15 +294,18 @@ def _check_sizes(**sizes: int) -> None:
             raise SetupError(f"{name} must be a positive number, not {size!r}")
 
 
-def _check_times(**times: float) -> None:
+def _check_times(most: float, **times: float) -> None:
     for name, seconds in times.items():
-        if not seconds >= 0:
+        if not 0 <= seconds <= most:
             raise SetupError(f"{name} cannot be {seconds!r}")
 
 
-def _agent_bindings(agents: Iterable[object], prefix: str) -> list[Binding]:
+def _agent_bindings(agents: Iterable[object], prefix: str, most: int) -> list[Binding]:
     chosen = dict.fromkeys(checks.declared("agents", each, "agent") for each in agents)
-    return [Binding(a, Route("POST", f"{prefix}/agents/{a.name}")) for a in chosen]
+    return [
+        Binding(a, Route("POST", f"{prefix}/agents/{a.name}"), runs_a_day=most)
+        for a in chosen
+    ]
 
 
 def _triggers(chosen: Iterable[object] | None) -> Sequence[Trigger]:

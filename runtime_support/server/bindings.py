@@ -8,12 +8,13 @@ from ..cli.shapes import Shape
 from ..declared.declarations import Arguments, Declaration, declaration_of
 from ..declared.triggers import Payload, Route, Schedule, Trigger
 from ..values import Fields, Mismatch, Slot, describe, json_schema
+from .principals import Principal
 from .wire import bad_field, refuse_unknown
 
 _MISSING = object()
 
 
-def at_path(data: object, path: Sequence[str]) -> object:
+def part_of(data: object, path: Sequence[str]) -> object:
     """What is at this place in a body, or a marker if nothing is."""
     for depth, step in enumerate(path):
         if data is None or data is _MISSING:
@@ -35,7 +36,10 @@ class Binding:
         trigger: Trigger | None = None,
         *,
         signed: bool = False,
+        runs_a_day: int | None = None,
     ) -> None:
+        """An agent's `runs_a_day` are for each caller, and a trigger's for all."""
+        self.runs_a_day = trigger.max_runs_per_day if trigger else runs_a_day
         self.entry, self.on, self.trigger = entry, on, trigger
         self.name = trigger.name if trigger else entry.qualified
         self.title = f"trigger {self.name}" if trigger else entry.title
@@ -61,12 +65,22 @@ class Binding:
         assert isinstance(self.on, Route)
         return self.on
 
+    def counted_as(self, sender: Principal) -> str:
+        """The `trigger` of the stored run, which is what the store counts by."""
+        return self.name if self.trigger else f"chat:{sender.private_id('chat', '')}"
+
+    def spent(self, sender: Principal) -> str:
+        who, limit = repr(sender.id), "max_chats_per_day"
+        if self.trigger:
+            who, limit = self.name, "max_runs_per_day"
+        return f"{who} has had its {limit} of {self.runs_a_day} on this UTC day"
+
     def arguments(self, body: dict[str, object]) -> Arguments:
         if self.closed:
             refuse_unknown(body, [slot.name for slot, _ in self.places])
         arguments = dict(self.fixed)
         for slot, path in self.places:
-            found = at_path(body, path)
+            found = part_of(body, path)
             try:
                 if found is not _MISSING:
                     arguments[slot.python] = slot.codec.decode(found)

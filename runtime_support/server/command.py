@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from ..cli.app import add_runtime_options, load_runtime
+from ..cli.app import add_runtime_options, context_source, load_runtime
 from ..cli.entries import find_entry
-from ..cli.output import DONE
-from ..cli.worker import add_worker_options, context_source, log_to_stderr
+from ..cli.output import DONE, log_to_stderr
+from ..cli.worker import add_worker_options
 from ..durable.store import MAX_CONCURRENCY
 from ..errors import SetupError
 from . import app, serving
@@ -39,7 +39,8 @@ def configure(parser: ArgumentParser) -> None:
     for flag, default, about in (
         ("--port", serving.PORT, "0 takes any that is free"),
         ("--max-body-bytes", app.MAX_BODY_BYTES, "the largest body of a request"),
-        ("--max-upload-bytes", app.MAX_UPLOAD_BYTES, "the largest form with files"),
+        ("--max-upload-bytes", app.MAX_UPLOAD_BYTES, "the largest body with files"),
+        ("--max-chats-per-day", app.MAX_CHATS_PER_DAY, "messages from each principal"),
         ("--max-concurrency", MAX_CONCURRENCY, "how many runs go on at once"),
         ("--shutdown-seconds", app.SHUTDOWN_SECONDS, "for tool calls to finish"),
     ):
@@ -70,6 +71,7 @@ async def run(options: Namespace) -> int:
             context=context_source(options),
             triggers=options.trigger and map(trigger_named, options.trigger),
             agents=agents,
+            max_chats_per_day=options.max_chats_per_day,
             stream=options.stream,
             prefix=options.prefix,
             max_upload_bytes=options.max_upload_bytes,

@@ -16,6 +16,7 @@ from .operations import LIMIT, Operation, page_size
 from .principals import Action, Principal
 from .wire import (
     Refused,
+    listing,
     read_body,
     reply,
     whole_number,
@@ -65,10 +66,21 @@ class Decisions:
                     summary,
                     views.Decided,
                     takes,
+                    takes_files=takes is not _REJECTION,
                 )
                 for serve, summary, takes in responses
             ),
         ]
+
+    def read_operation(self) -> Operation:
+        return Operation(
+            "GET",
+            "/requests/{id}",
+            ["read", "decide", "chat"],
+            self.read_request,
+            "Read a request, open or not, with its files",
+            StoredRequest,
+        )
 
     async def list_requests(self, request: Request, principal: Principal) -> Response:
         query = request.query_params
@@ -83,8 +95,12 @@ class Decisions:
             decider=Decider(principal.id, principal.roles) if mine == "true" else None,
             after=after,
             limit=offset + page_size(request),
+            files=False,
         )
-        return reply(found[offset:])
+        return listing(found[offset:])
+
+    async def read_request(self, request: Request, principal: Principal) -> Response:
+        return reply(await self.readable(request.path_params["id"], principal))
 
     async def approve(self, request: Request, principal: Principal) -> Response:
         body = await read_body(request, _APPROVAL)
@@ -127,6 +143,15 @@ class Decisions:
                 raise Refused(422, refusal.message, field=field) from None
             raise Refused(409, refusal.message) from None
 
+    async def readable(self, request_id: str, principal: Principal) -> StoredRequest:
+        """Leave to decide shows a person only what they themselves may decide."""
+        if "read" in principal.may:
+            return await self.visible(request_id, principal, "read")
+        stored = await self.visible(request_id, principal, "decide")
+        if barred(stored.request, principal.id, principal.roles):
+            raise _no_such_request()
+        return stored
+
     async def visible(
         self, request_id: str, principal: Principal, action: Action
     ) -> StoredRequest:
@@ -136,7 +161,11 @@ class Decisions:
             stored = None
         if stored and principal.sees_request(stored.request, action):
             return stored
-        raise Refused(404, "there is no such request")
+        raise _no_such_request()
+
+
+def _no_such_request() -> Refused:
+    return Refused(404, "there is no such request")
 
 
 def _field_at_fault(asked: HumanRequest, response: requests.Response) -> str | None:

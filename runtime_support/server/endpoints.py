@@ -5,6 +5,7 @@ import os
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ..durable.records import RunSummary
 from ..errors import InvalidValue, RunConflict
 from .bindings import Binding
 from .forms import FORM, form_data
@@ -16,7 +17,7 @@ from .webhooks import Webhook
 from .wire import (
     JSON,
     Refused,
-    json_object,
+    json_body,
     media_type,
     refuse_other_sites,
     reply,
@@ -25,6 +26,16 @@ from .wire import (
 
 EVENT_ID_HEADER = "Idempotency-Key"
 _SECONDS_A_DAY = 86_400
+
+
+def _session_is_busy(earlier: RunSummary) -> Refused:
+    if earlier.status == "paused":
+        why = "waits for a person's decision: wait for that, or cancel the run"
+    elif earlier.status in ("held", "unknown"):
+        why = "waits for an operator"
+    else:
+        why = "is still under way: send this again when it has ended"
+    return Refused(409, f"this session's last run {why}", run_id=earlier.id)
 
 
 class _Endpoint:
@@ -43,19 +54,15 @@ class _Endpoint:
         try:
             admission = await self._intake.admit(self._binding, event)
         except RunConflict as conflict:
+            if earlier := await self._intake.unfinished_before(event):
+                raise _session_is_busy(earlier) from None
             raise Refused(409, conflict.message) from None
         except InvalidValue as error:
             raise Refused(422, error.message) from None
         if admission == "over_limit":
-            trigger = self._binding.trigger
-            assert trigger, "only a trigger has that limit"
             left = _SECONDS_A_DAY - int(self._intake.now()) % _SECONDS_A_DAY
-            raise Refused(
-                429,
-                f"{trigger.name} has had its max_runs_per_day of "
-                f"{trigger.max_runs_per_day} on this UTC day",
-                headers={"retry-after": str(left)},
-            )
+            headers = {"retry-after": str(left)}
+            raise Refused(429, self._binding.spent(event.sender), headers=headers)
         repeated = admission == "repeated"
         return reply(
             Accepted(event.run_id, repeated, session), 200 if repeated else 202
@@ -64,15 +71,10 @@ class _Endpoint:
 
 class PrincipalEndpoint(_Endpoint):
     def __init__(
-        self,
-        intake: Intake,
-        binding: Binding,
-        authenticator: Authenticator,
-        max_body_bytes: int,
+        self, intake: Intake, binding: Binding, authenticator: Authenticator
     ) -> None:
         super().__init__(intake, binding)
         self._authenticator = authenticator
-        self._max_body_bytes = max_body_bytes
 
     async def fire(self, request: Request) -> Response:
         binding, headers = self._binding, request.headers
@@ -94,11 +96,10 @@ class PrincipalEndpoint(_Endpoint):
         if (kind := media_type(request.headers)) != JSON:
             refuse_other_sites(request)
         if kind == FORM and self._binding.takes_files:
-            shape = self._binding.body_shape
-            return await form_data(request, shape, self._max_body_bytes)
-        if body := await request.body():
+            return await form_data(request, self._binding.body_shape)
+        if await request.body():
             require_json(request)
-        return json_object(body)
+        return await json_body(request)
 
 
 class WebhookEndpoint(_Endpoint):

@@ -6,10 +6,10 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from ..cli.files import file_data
-from ..cli.shapes import Shape
+from ..cli.shapes import Shape, is_text
 from ..cli.typed_values import is_json
 from ..values import Mismatch, parse
-from .wire import Refused, bad_field
+from .wire import Refused, bad_field, plain_limit
 
 FORM = "multipart/form-data"
 _DEEPEST_NAME = 32
@@ -23,8 +23,9 @@ class _Parser(MultiPartParser):
         self.has_ended = True
 
 
-async def form_data(request: Request, body: Shape, most_text: int) -> dict[str, object]:
+async def form_data(request: Request, body: Shape) -> dict[str, object]:
     """A part's name is a dotted path. A List takes one part an item, or one of JSON."""
+    most_text = plain_limit(request)
     parser = _Parser(request.headers, request.stream(), max_part_size=most_text)
     try:
         form = await parser.parse()
@@ -42,7 +43,8 @@ async def form_data(request: Request, body: Shape, most_text: int) -> dict[str, 
             shape = body.at(path := name.split(".", _DEEPEST_NAME))
             try:
                 if isinstance(part, str):
-                    _put(data, path, shape, _from_text(part, shape))
+                    if part or _takes_empty_text(shape):  # or a field left blank
+                        _put(data, path, shape, _from_text(part, shape))
                 # A browser sends a file field that was left empty as a nameless file.
                 elif (content := part.file.read()) or part.filename:
                     file = file_data(
@@ -59,6 +61,10 @@ async def form_data(request: Request, body: Shape, most_text: int) -> dict[str, 
 def _own_name(filename: str | None) -> str:
     """Without the sender's folders, which a handler must never be led to."""
     return (filename or "").replace("\\", "/").rpartition("/")[2]
+
+
+def _takes_empty_text(shape: Shape) -> bool:
+    return not shape.choices or any(map(is_text, shape.choices))
 
 
 def _from_text(text: str, shape: Shape) -> object:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..declared.declarations import Arguments
 from ..declared.limits import Limits
 from ..declared.reach import reach_of
+from ..durable.records import ENDED, RunSummary
 from ..durable.store import Admission, Store
 from ..errors import CallerNotAllowed, InvalidValue, SetupError
 from ..hosting.runtime import Run, Runtime
@@ -55,13 +56,21 @@ class Intake:
         return ()
 
     async def admit(self, binding: Binding, event: IncomingEvent) -> Admission:
-        run, trigger = self._run(binding, event), binding.trigger
+        run = self._run(binding, event)
         return await self._store.start(
             run.setup,
             run.launch(binding.entry, event.arguments),
-            trigger=trigger.name if trigger else None,
-            max_runs_per_day=trigger.max_runs_per_day if trigger else None,
+            trigger=binding.counted_as(event.sender),
+            max_runs_per_day=binding.runs_a_day,
         )
+
+    async def unfinished_before(self, event: IncomingEvent) -> RunSummary | None:
+        """The run that keeps the event's session from taking another."""
+        if event.session is None:
+            return None
+        last = await self._store.runs(session=event.session, limit=1)
+        others = (run for run in last if run.id != event.run_id)
+        return next((run for run in others if run.status not in ENDED), None)
 
     def _run(self, binding: Binding, event: IncomingEvent) -> Run:
         # As a limit of the run, the timeout is stored with it, and so is the time used.

@@ -63,6 +63,8 @@ class _Histogram:
 class Metrics:
     """A trace sink."""
 
+    is_internal = True  # it may hear of a result before that is stored
+
     def __init__(self) -> None:
         self.requests = _Histogram("http_request_seconds", "Time until a reply begins.")
         self._calls = _Histogram("tool_call_seconds", "Tool calls, by how they ended.")

@@ -19,7 +19,7 @@ from .forms import FORM
 from .operations import Operation
 from .sessions import SESSION_HEADER
 from .webhooks import Webhook
-from .wire import JSON
+from .wire import JSON, Problem
 
 Object: TypeAlias = dict[str, Any]
 
@@ -39,7 +39,7 @@ def describe(
 ) -> Object:
     """`bindings` are those that have a route."""
     typed = (op.gives for op in operations if not isinstance(op.gives, str))
-    kinds = [views.Accepted, views.Problem, *typed]
+    kinds = [views.Accepted, Problem, *typed]
     found, schemas = msgspec.json.schema_components(
         kinds, ref_template=f"{_SCHEMAS}{{name}}"
     )
@@ -113,14 +113,14 @@ class _Writer:
         if "{id}" in operation.path:
             parameters.append(_parameter("id", "path", "Its id."))
         entry["parameters"] = parameters
-        if operation.takes:
+        if operation.takes is not None:
             body = json_schema(operation.takes)
             entry["requestBody"] = {"required": True, **_json(body)}
         path = prefix + operation.path
         self.paths.setdefault(path, {})[operation.method.lower()] = entry
 
     def _entry(self, name: str, summary: str) -> Object:
-        refused = self._reply("The request is refused", views.Problem)
+        refused = self._reply("The request is refused", Problem)
         return {"operationId": name, "summary": summary, "responses": {"4XX": refused}}
 
     def _reply(self, description: str, kind: object) -> Object:

@@ -23,6 +23,7 @@ class Operation(NamedTuple):
     gives: object  # the type of a JSON reply, or the media type of another
     takes: Fields | None = None
     query: Mapping[str, str] = {}  # each parameter's description
+    takes_files: bool = False
 
 
 def page_size(request: Request, default: int = _PAGE, most: int = _LARGEST_PAGE) -> int:

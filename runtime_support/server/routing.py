@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from time import perf_counter
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 from urllib.parse import unquote
 
 from starlette.exceptions import HTTPException
@@ -15,21 +15,15 @@ from starlette.routing import Route
 
 from ..errors import SetupError, StoreError, UnknownRun
 from .bindings import Binding
-from .forms import FORM
 from .metrics import Metrics
 from .operations import Operation
 from .principals import Action, Authenticator, Principal
-from .wire import Refused, limited, media_type
+from .wire import BodyLimits, Refused, limited
 
 Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]
 Guarded: TypeAlias = Callable[[Request, Principal], Awaitable[Response]]
 
 _log = logging.getLogger(__package__)
-
-
-class BodyLimits(NamedTuple):
-    plain: int
-    upload: int
 
 
 class RouteTable:
@@ -49,18 +43,27 @@ class RouteTable:
         self._metrics = metrics
 
     def add_operation(self, operation: Operation) -> None:
-        path = operation.path.replace("{id}", "{id:path}")
-        self.add(operation.method, path, operation.actions, operation.serve)
+        path, serve = operation.path.replace("{id}", "{id:path}"), operation.serve
+        guarded = partial(self._guarded, operation.actions, serve)
+        name, takes_files = serve.__name__, operation.takes_files
+        self.add_public(operation.method, path, guarded, name, takes_files)
 
     def add(
         self, method: str, path: str, actions: Sequence[Action], serve: Guarded
     ) -> None:
-        guarded = partial(self._guarded, actions, serve)
-        self.add_public(method, path, guarded, serve.__name__)
+        """A route that OpenAPI does not describe."""
+        self.add_operation(Operation(method, path, actions, serve, "", None))
 
-    def add_public(self, method: str, path: str, serve: Endpoint, name: str) -> None:
+    def add_public(
+        self,
+        method: str,
+        path: str,
+        serve: Endpoint,
+        name: str,
+        takes_files: bool = False,
+    ) -> None:
         """`name` stands for it in the metrics."""
-        endpoint = partial(self._answer, name, serve)
+        endpoint = partial(self._answer, name, serve, takes_files)
         self.routes.append(Route(self._prefix + path, endpoint, methods=[method]))
 
     def add_binding(self, binding: Binding, fire: Endpoint, *, signed: bool) -> None:
@@ -73,12 +76,8 @@ class RouteTable:
                     f"{other.path_format}: change its path, or move the server's own "
                     'routes with prefix="/api" (--prefix)'
                 )
-
-        async def endpoint(request: Request) -> Response:
-            is_form = media_type(request.headers) == FORM
-            uploads = is_form and not signed and binding.takes_files
-            return await self._answer(binding.name, fire, request, uploads)
-
+        takes_files = binding.takes_files and not signed  # anyone may send the latter
+        endpoint = partial(self._answer, binding.name, fire, takes_files)
         route = Route("/", endpoint, name=binding.name)
         route.path = route.path_format = path
         route.path_regex = re.compile(rf"{re.escape(path)}\Z")
@@ -90,9 +89,12 @@ class RouteTable:
         """For Starlette's 404 and 405."""
 
         async def refuse(request: Request, principal: Principal) -> Response:
-            raise error
+            assert isinstance(error, HTTPException)
+            message = f"there is no such route: {self._prefix}/openapi.json lists them"
+            raise Refused(error.status_code, message, headers=error.headers)
 
-        return await self._answer("none", partial(self._guarded, (), refuse), request)
+        guarded = partial(self._guarded, (), refuse)
+        return await self._answer("none", guarded, False, request)
 
     async def _guarded(
         self, actions: Sequence[Action], serve: Guarded, request: Request
@@ -100,12 +102,12 @@ class RouteTable:
         return await serve(request, await self._authenticator.admit(request, *actions))
 
     async def _answer(
-        self, name: str, endpoint: Endpoint, request: Request, uploads: bool = False
+        self, name: str, endpoint: Endpoint, takes_files: bool, request: Request
     ) -> Response:
         began, status = perf_counter(), 500
-        most = max(self._limits) if uploads else self._limits.plain
+        request = limited(request, self._limits, takes_files)
         try:
-            response = await _or_refusal(endpoint, limited(request, most))
+            response = await _or_refusal(endpoint, request)
             status = response.status_code
             return response
         finally:

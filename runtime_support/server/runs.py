@@ -3,6 +3,7 @@
 What is outside those labels gets the very reply of what does not exist.
 """
 
+from collections.abc import Mapping
 from typing import get_args
 
 from starlette.requests import Request
@@ -10,15 +11,19 @@ from starlette.responses import Response
 
 from ..durable.records import RunSummary, ShownRun, Status
 from ..durable.store import Store
-from ..errors import UnknownRun
+from ..errors import RunConflict, UnknownRun
+from ..running.setup import Setup
+from ..values import Fields
 from . import views
 from .operations import LIMIT, Operation, page_size
 from .principals import Principal
-from .sessions import stored_session
+from .sessions import is_owner, stored_session
 from .streams import EVENT_STREAM, EventStreams
-from .wire import Refused, reply
+from .wire import Refused, listing, read_body, reply
 
 _TURNS, _MOST_TURNS = 20, 100
+_NO_FIELDS = Fields([])
+STATUSES: Mapping[str, Status] = {status: status for status in get_args(Status)}
 _BEFORE = "The id of the last run on the page before."
 
 
@@ -34,14 +39,52 @@ async def readable_run(store: Store, run_id: str, principal: Principal) -> RunSu
     run = await visible_run(store, run_id, principal)
     if "read" in principal.may and (not run.session or "operate" in principal.may):
         return run
-    stored = await store.run(run.id, events=False) if run.session else None
-    if stored is None or stored.pin.initiator != principal.id:
+    if not await _is_theirs(store, run, principal):
         raise UnknownRun(run_id)
     return run
 
 
+async def _is_theirs(store: Store, run: RunSummary, principal: Principal) -> bool:
+    if run.session is None or is_owner(principal, run.session):
+        return run.session is not None
+    # The host's own code may have begun the session for them.
+    return (await store.run(run.id, events=False)).pin.initiator == principal.id
+
+
+async def runs_for(
+    store: Store, request: Request, principal: Principal, limit: int
+) -> list[RunSummary]:
+    """Those that the query's filters choose. A filter that is empty is left out."""
+    query = {name: value for name, value in request.query_params.items() if value}
+    if (status := query.get("status")) and status not in STATUSES:
+        wanted = f"status: expected one of {', '.join(STATUSES)}"
+        raise Refused(422, wanted, field="status")
+    if before := query.get("before"):
+        await visible_run(store, before, principal)
+    labels = {**principal.labels, **_labels(request.query_params.getlist("label"))}
+    if not principal.sees(labels):
+        return []
+    return await store.runs(
+        status=STATUSES.get(status or ""),
+        entry=query.get("entry"),
+        labels=labels,
+        limit=limit,
+        before=before,
+    )
+
+
+def _labels(given: list[str]) -> dict[str, str]:
+    """From `tenant=acme, region=eu`."""
+    parts = ",".join(given).split(",")
+    pairs = [part.partition("=") for part in parts if part.strip()]
+    if not all(name.strip() and sign for name, sign, _ in pairs):
+        raise Refused(422, "write a label as name=value", field="label")
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
 class RunRoutes:
-    def __init__(self, store: Store, streams: EventStreams) -> None:
+    def __init__(self, setup: Setup, store: Store, streams: EventStreams) -> None:
+        self._setup = setup
         self._store = store
         self._streams = streams
 
@@ -56,8 +99,9 @@ class RunRoutes:
                 "List runs, newest first",
                 list[ShownRun],
                 query={
-                    "status": f"One of {', '.join(get_args(Status))}.",
+                    "status": f"One of {', '.join(STATUSES)}.",
                     "entry": "The qualified name of what was run.",
+                    "label": "Labels that a run must have, as `tenant=acme,region=eu`.",
                     "before": _BEFORE,
                     "limit": LIMIT,
                 },
@@ -81,33 +125,32 @@ class RunRoutes:
             ),
         ]
 
-    def session_operation(self) -> Operation:
+    def optional_operations(self) -> list[Operation]:
+        """A trigger may take the path of one of these."""
         turns = f"How many to give, {_TURNS} by default and at most {_MOST_TURNS}."
-        return Operation(
-            "GET",
-            "/sessions/{id}",
-            ["read", "chat"],
-            self.read_session,
-            "Read the runs of one's own session, newest first",
-            list[views.Run],
-            query={"before": _BEFORE, "limit": turns},
-        )
+        return [
+            Operation(
+                "GET",
+                "/sessions/{id}",
+                ["read", "chat"],
+                self.read_session,
+                "Read the runs of one's own session, newest first",
+                list[views.Run],
+                query={"before": _BEFORE, "limit": turns},
+            ),
+            Operation(
+                "POST",
+                "/runs/{id}/cancel",
+                ["operate", "chat"],
+                self.cancel_run,
+                "Cancel a run",
+                ShownRun,
+                _NO_FIELDS,
+            ),
+        ]
 
     async def list_runs(self, request: Request, principal: Principal) -> Response:
-        query = request.query_params
-        statuses: dict[str | None, Status] = {s: s for s in get_args(Status)}
-        if (status := query.get("status")) is not None and status not in statuses:
-            known = ", ".join(get_args(Status))
-            raise Refused(422, f"status: expected one of {known}", field="status")
-        if (before := query.get("before")) is not None:
-            await visible_run(self._store, before, principal)
-        runs = await self._store.runs(
-            status=statuses.get(status),
-            entry=query.get("entry"),
-            labels=principal.labels,
-            limit=page_size(request),
-            before=before,
-        )
+        runs = await runs_for(self._store, request, principal, page_size(request))
         return reply([views.listed(run, principal) for run in runs])
 
     async def read_run(self, request: Request, principal: Principal) -> Response:
@@ -127,7 +170,31 @@ class RunRoutes:
         runs = await self._store.runs(session=session, limit=limit, before=before)
         if not (runs or before):
             raise Refused(404, "there is no such session")
-        return reply([await self._view(run, principal) for run in runs])
+        return listing([await self._view(run, principal) for run in runs])
+
+    async def cancel_run(self, request: Request, principal: Principal) -> Response:
+        store = self._store
+        await read_body(request, _NO_FIELDS)
+        run = await visible_run(store, request.path_params["id"], principal)
+        if "operate" not in principal.may:
+            await self._check_owner_may_cancel(run, principal)
+        try:
+            await store.cancel(self._setup, run.id)
+        except RunConflict as conflict:
+            raise Refused(409, conflict.message) from None
+        return reply(views.listed(await store.summary(run.id), principal))
+
+    async def _check_owner_may_cancel(self, run: RunSummary, owner: Principal) -> None:
+        """A cancel runs no undo, so it must not let a caller keep half of a deal."""
+        if not await _is_theirs(self._store, run, owner):
+            await readable_run(self._store, run.id, owner)
+            raise Refused(403, f"{owner.id!r} may not operate")
+        stored = await self._store.run(run.id, events=False)
+        waits = stored.status == "paused" and stored.open_requests
+        if stored.status != "cancelled" and (stored.owed or not waits):
+            why = "has done something that it may have to undo"
+            why = why if waits else f"is {stored.status}, and waits for no person"
+            raise Refused(409, f"this run {why}, so only an operator could cancel it")
 
     async def _view(self, run: RunSummary, principal: Principal) -> views.Run:
         return views.Run.of(await self._store.run(run.id, events=False), principal)

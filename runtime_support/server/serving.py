@@ -49,7 +49,9 @@ async def serve(server: Server, *, host: str = HOST, port: int = PORT) -> None:
         async with server.lifespan():
             address, port = listener.getsockname()[:2]
             address = f"[{address}]" if ":" in address else address
-            say(f"serving on http://{address}:{port}")
+            say(f"serving on {(url := f'http://{address}:{port}')}")
+            for line in server.offers(url):
+                say(f"  {line}")
             await web.serve([listener])
 
 
@@ -58,7 +60,7 @@ def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
-    except (OSError, OverflowError) as error:
+    except (OSError, OverflowError, TypeError) as error:
         raise SetupError(f"cannot listen on {host}:{port}: {error}") from None
     # asyncio sets this only on sockets that it made. Without it a reply takes 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -25,11 +25,6 @@ class Accepted(msgspec.Struct, omit_defaults=True):
     session: str | None = None  # as the caller names it
 
 
-class Problem(msgspec.Struct):
-    error: str
-    field: str = ""
-
-
 class RunError(msgspec.Struct):
     kind: str
     message: str | None
@@ -37,7 +32,7 @@ class RunError(msgspec.Struct):
 
     @classmethod
     def of(cls, error: StoredError, reader: Principal) -> Self:
-        own_words = isinstance(error.revive(), BusinessError | AuthorityError | Stopped)
+        own_words = any(map(error.is_a, (BusinessError, AuthorityError, Stopped)))
         message = error.message if own_words or reader.sees_internals else None
         return cls(error.kind, message, error.source)
 

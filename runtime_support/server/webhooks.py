@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 
 from ..declared.triggers import Route, Trigger
 from ..errors import SetupError
-from .bindings import at_path
+from .bindings import part_of
 from .principals import Principal, checked_secret
 from .signatures import SECONDS_OF_SKEW, Claim, SchemeName, scheme_named
 from .wire import Refused
@@ -67,7 +67,7 @@ class Webhook:
         if self.event_id is None:
             found = self.scheme.event_id(headers, data)
         else:
-            found = at_path(data, self.event_id.split("."))
+            found = part_of(data, self.event_id.split("."))
         if type(found) in (str, int) and found != "":
             return str(found)
         if self.event_id is None:

@@ -1,9 +1,11 @@
 """JSON in and out over HTTP, and the one shape of every refusal."""
 
 import asyncio
+import re
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response
@@ -17,10 +19,27 @@ PRIVATE = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 _SECONDS_FOR_A_BODY = 30  # and a second more for each so many bytes that have come:
 _SLOWEST_BYTES_A_SECOND = 1 << 16
 _LONGEST_NAME = 100
+_PLAIN_LIMIT = "tb.max_body_bytes"
+_TEXT = r'"(?:[^"\\]|\\.)*+"'
+_FILE_SENT = re.compile(rb'"data"\s*+:\s*+"[A-Za-z0-9+/=\\]*+"')
+_FILE_WRITTEN = re.compile(
+    rf'(\{{"name":{_TEXT},"media_type":{_TEXT}),"data":"[^"\\]*+"\}}'
+)
+
+
+class BodyLimits(NamedTuple):
+    plain: int
+    upload: int  # for a body with files, all but which must still be within `plain`
+
+
+class Problem(msgspec.Struct, omit_defaults=True):
+    error: str
+    field: str = ""
+    run_id: str = ""  # the run that stands in the way
 
 
 class Refused(Exception):
-    """Ends a request with this status and `{"error": ..., "field": ...}`."""
+    """Ends a request with this status and a `Problem`."""
 
     def __init__(
         self,
@@ -28,9 +47,10 @@ class Refused(Exception):
         message: str,
         *,
         field: str | None = None,
+        run_id: str | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        body = {"error": message, "field": field} if field else {"error": message}
+        body = Problem(message, field or "", run_id or "")
         super().__init__(message)
         self.status, self.message, self.field = status, message, field
         self.response = reply(body, status, headers)
@@ -40,6 +60,11 @@ def reply(
     data: object, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
     return Response(encode(data), status, {**PRIVATE, **(headers or {})}, JSON)
+
+
+def listing(items: object) -> Response:
+    """A reply in which each File is without its data, or a page could be gigabytes."""
+    return Response(_FILE_WRITTEN.sub(r"\1}", encode(items)), 200, PRIVATE, JSON)
 
 
 def bad_field(mismatch: Mismatch) -> Refused:
@@ -54,11 +79,12 @@ def refuse_unknown(data: Mapping[str, object], known: Collection[str]) -> None:
             raise Refused(422, message, field=name)
 
 
-def limited(request: Request, most_bytes: int) -> Request:
+def limited(request: Request, limits: BodyLimits, takes_files: bool) -> Request:
     """The request, with limits on its body whoever reads it: `authenticate` may.
 
     A body that is too large is refused before the rest of it is read.
     """
+    most_bytes = max(limits) if takes_files else limits.plain
     length = request.headers.get("content-length", "")
     declared = float(length) if length.isdecimal() else 0
     deadline = asyncio.get_running_loop().time() + _SECONDS_FOR_A_BODY
@@ -78,9 +104,18 @@ def limited(request: Request, most_bytes: int) -> Request:
                 raise Refused(400, "the body was cut short")
             if (size := size + len(message.get("body", b""))) <= most_bytes:
                 return message
-        raise Refused(413, f"the body is over the limit of {most_bytes:,} bytes")
+        raise _too_large("the body", most_bytes)
 
-    return Request(request.scope, receive)
+    return Request({**request.scope, _PLAIN_LIMIT: limits.plain}, receive)
+
+
+def plain_limit(request: Request) -> int:
+    """Of all but the files, in the body of a `limited` request."""
+    return int(request.scope[_PLAIN_LIMIT])
+
+
+def _too_large(what: str, most_bytes: int) -> Refused:
+    return Refused(413, f"{what} is over the limit of {most_bytes:,} bytes")
 
 
 def media_type(headers: Headers) -> str:
@@ -118,10 +153,17 @@ def json_object(body: bytes) -> dict[str, object]:
     return data
 
 
+async def json_body(request: Request) -> dict[str, object]:
+    body, most = await request.body(), plain_limit(request)
+    if len(body) > most and len(_FILE_SENT.sub(b"", body)) > most:
+        raise _too_large("the body, apart from its files,", most)
+    return json_object(body)
+
+
 async def read_body(request: Request, fields: Fields) -> dict[str, Any]:
     """As parsed, so a Decimal keeps its digits. Any other field is refused."""
     require_json(request)
-    data = json_object(await request.body())
+    data = await json_body(request)
     refuse_unknown(data, fields.by_name)
     try:
         fields.decode(data)

@@ -104,14 +104,7 @@ class Inbox:
         return reply({})
 
     async def _visible(self, request: Request, principal: Principal) -> StoredRequest:
-        """Leave to decide shows a person only what they themselves may decide."""
-        reads = "read" in principal.may
-        stored = await self._decisions.visible(
-            parameter(request, "id"), principal, "read" if reads else "decide"
-        )
-        if not reads and _barred(stored.request, principal):
-            raise Refused(404, "there is no such request")
-        return stored
+        return await self._decisions.readable(parameter(request, "id"), principal)
 
     async def _waiting_for(
         self,

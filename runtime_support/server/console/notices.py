@@ -29,6 +29,7 @@ from .routes import PATH
 _SECONDS_TO_DELIVER = 30
 _SECONDS_TO_NEXT_TRY = 60
 _SECONDS_IDLE = 0.5
+_SECONDS_AFTER_A_FAULT = 5
 _AT_ONCE = 16
 
 _log = logging.getLogger(__name__.rsplit(".", 2)[0])
@@ -152,7 +153,7 @@ class Notifier:
             )
         except StoreError as error:
             _log.error("notices wait for the store: %s", error)
-            await asyncio.sleep(_SECONDS_TO_DELIVER)
+            await asyncio.sleep(_SECONDS_AFTER_A_FAULT)
             return 0
         await asyncio.gather(*map(self._send, due))
         return len(due)

@@ -44,7 +44,8 @@ def add_console(
         async def guarded(request: Request) -> Response:
             return await serve(request, await sign_in.admit(request, *actions))
 
-        table.add_public(method, f"{PATH}api/{path}", guarded, "console")
+        takes_files = method == "POST"
+        table.add_public(method, f"{PATH}api/{path}", guarded, "console", takes_files)
 
     table.add_public("GET", PATH.rstrip("/"), _to_the_page, "console")
     table.add_public("GET", PATH, partial(_page, sign_in), "console")

@@ -1,19 +1,17 @@
 """The data of the pages for runs: the list, one run as it goes, and what mends it."""
 
-from typing import get_args
-
 from starlette.requests import Request
 from starlette.responses import Response
 
 from ...cli.entries import entries
-from ...durable.records import RunSummary, Status
+from ...durable.records import ENDED, RunSummary
 from ...durable.store import Store
 from ...errors import InvalidValue, RunConflict, SetupError, UnknownRun
 from ...running.setup import Setup
 from ...values import AnyJson, Fields, Slot
 from .. import views
 from ..principals import Principal
-from ..runs import readable_run, visible_run
+from ..runs import STATUSES, readable_run, runs_for, visible_run
 from ..wire import Refused, read_body, reply, whole_number
 from .files import Attachments
 from .messages import parameter, refused_value
@@ -21,7 +19,6 @@ from .run_view import run_view
 
 PAGE = 50
 _EVENTS_A_READ = 5000
-_STATUSES: dict[str, Status] = {status: status for status in get_args(Status)}
 _OPERATION = Fields(
     [
         Slot("action", str),
@@ -40,25 +37,10 @@ class Runs:
 
     async def list_filters(self, request: Request, principal: Principal) -> Response:
         names = sorted(entry.qualified for entry in entries())
-        return reply({"statuses": list(_STATUSES), "entries": names})
+        return reply({"statuses": list(STATUSES), "entries": names})
 
     async def list_runs(self, request: Request, principal: Principal) -> Response:
-        query = request.query_params
-        if (status := query.get("status", "")) and status not in _STATUSES:
-            wanted = f"status: expected one of {', '.join(_STATUSES)}"
-            raise Refused(422, wanted, field="status")
-        if (before := query.get("before")) is not None:
-            await visible_run(self._store, before, principal)
-        labels = _labels(query.get("label", ""))
-        found: list[RunSummary] = []
-        if principal.sees({**principal.labels, **labels}):
-            found = await self._store.runs(
-                status=_STATUSES.get(status),
-                entry=query.get("entry") or None,
-                labels={**labels, **principal.labels},
-                limit=PAGE + 1,
-                before=before,
-            )
+        found = await runs_for(self._store, request, principal, PAGE + 1)
         return reply(
             {
                 "runs": [views.listed(run, principal) for run in found[:PAGE]],
@@ -73,12 +55,11 @@ class Runs:
         after = whole_number("after", query.get("after", "0"))
         run = await readable_run(self._store, parameter(request, "id"), principal)
         events = await self._store.events(run.id, after, _EVENTS_A_READ)
-        version = f"{run.status} {run.updated}"
+        version = await self._version(run)
         news = {"events": events, "version": version, "now": self._now()}
         if len(events) == _EVENTS_A_READ:
             return reply({**news, "more": True})
-        # One approval of several changes neither a run's summary nor its events.
-        if events or query.get("seen") != version or run.status == "paused":
+        if events or query.get("seen") != version:
             news |= (await self._attachments(run, principal)).page_data()
         return reply(news)
 
@@ -115,14 +96,16 @@ class Runs:
             raise Refused(409, error.message) from None
         return reply({})
 
+    async def _version(self, run: RunSummary) -> str:
+        """A decision changes neither a run's summary nor its events."""
+        waiting = []
+        if run.status not in ENDED:
+            waiting = await self._store.requests(
+                self._now(), run_id=run.id, files=False
+            )
+        approvals = sum(len(each.approvals) for each in waiting)
+        return f"{run.status} {run.updated} {len(waiting)} {approvals}"
+
     async def _attachments(self, run: RunSummary, reader: Principal) -> Attachments:
         stored = await self._store.run(run.id, events=False)
         return Attachments({"run": run_view(stored, reader)})
-
-
-def _labels(text: str) -> dict[str, str]:
-    """From `tenant=acme, region=eu`."""
-    pairs = [part.partition("=") for part in text.split(",") if part.strip()]
-    if not all(name.strip() and sign for name, sign, _ in pairs):
-        raise Refused(422, "write a label as name=value", field="label")
-    return {name.strip(): value.strip() for name, _, value in pairs}

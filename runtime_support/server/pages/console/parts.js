@@ -4,11 +4,12 @@ import { button, element, fill, moment, withAttributes } from "../elements.js";
 import { now, queryOf } from "./server.js";
 
 // These reorder or hide the text around them, so they could show one account and pay another.
-const UNSEEN = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff]/g;
+// Joiners and variation selectors are left, since some scripts and emoji are written with them.
+const UNSEEN = /(?![\t\n\r\u200c\u200d\ufe00-\ufe0f])[\p{Cc}\p{Default_Ignorable_Code_Point}\ufff9-\ufffb]/gu;
 
 // Text from a model, a customer or a host.
 export function text(value, className) {
-  const spelled = (character) => `⟨U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}⟩`;
+  const spelled = (character) => `⟨U+${character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}⟩`;
   return element("bdi", className, String(value).replace(UNSEEN, spelled));
 }
 
