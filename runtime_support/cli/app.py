@@ -15,6 +15,7 @@ from ..errors import SetupError, TbError
 from ..hosting.runtime import Runtime
 from ..sources import PACKAGE
 from .output import prints_to_stderr
+from .project import configured_app
 from .store_option import KINDS, store_at
 
 if TYPE_CHECKING:
@@ -25,7 +26,11 @@ DEFAULT_STORE = os.path.join(".tbc", "runs.sqlite")
 
 def add_app_options(parser: ArgumentParser | _ArgumentGroup) -> None:
     add = parser.add_argument
-    add("--app", metavar="MODULE:NAME", help="a Runtime, or a function that gives one")
+    add(
+        "--app",
+        metavar="MODULE:NAME",
+        help="a Runtime, or a function that gives one (default: `app` in [tool.tbc])",
+    )
     add("--app-dir", metavar="DIR", help="where MODULE is, if not in this folder")
 
 
@@ -45,7 +50,7 @@ def add_runtime_options(parser: ArgumentParser, *, model: bool = True) -> None:
     )
     # `tbc run` keeps every run in its project, unless the app has a store of its own.
     add("--default-store", help=SUPPRESS)
-    parser.set_defaults(model=None, base_url=None)
+    parser.set_defaults(model=None, base_url=None, drives=model)
     if model:
         add("--model", metavar="VENDOR:NAME", help="openai:NAME or anthropic:NAME")
         add("--base-url", metavar="URL", help="a server that speaks VENDOR's protocol")
@@ -61,6 +66,8 @@ def load_runtime(options: Namespace, *, need_store: bool = False) -> Runtime:
 
 
 def load_app(options: Namespace) -> Runtime:
+    if options.app is None and (options.drives or options.store is None):
+        _take_configured_app(options)
     rt = _app(options.app, options.app_dir) if options.app else Runtime()
     if options.model:
         from ..providers import named
@@ -69,6 +76,13 @@ def load_app(options: Namespace) -> Runtime:
     if options.base_url:
         raise SetupError("--base-url goes with --model")
     return rt
+
+
+def _take_configured_app(options: Namespace) -> None:
+    if found := configured_app():
+        options.app, folder = found
+        if options.app_dir is None and folder != Path.cwd():
+            options.app_dir = str(folder)
 
 
 def with_store(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from importlib import import_module
+from itertools import product
 from typing import NamedTuple
 
 from .. import sources
@@ -64,16 +65,21 @@ def find_entry(name: str, kinds: Collection[str] = RUNNABLE) -> Definition:
 
 
 def obvious_entry(among: Collection[str] = RUNNABLE) -> Definition:
-    """The only strategy that nothing else runs; with no strategy, the next kind."""
+    """The only strategy that nothing else runs; with none such, the next kind."""
     known = entries(among)
     used = {need for e in known for need in e.needs if need != e.qualified}
-    for kinds in (("strategy",), ("skill", "agent"), ("function",)):
-        alike = [entry for entry in known if entry.kind in kinds]
-        roots = [entry for entry in alike if entry.qualified not in used] or alike
-        if len(roots) == 1:
-            return roots[0]
-        if roots:
-            raise SetupError(f"choose what to run with --entry:{_listing(roots)}")
+    unused = [entry for entry in known if entry.qualified not in used]
+    acting = ("strategy",), ("skill", "agent")
+    # Those that only run each other still come before a function.
+    for among_these, kinds in (
+        *product((unused, known), acting),
+        *product((unused, known), [("function",)]),
+    ):
+        found = [entry for entry in among_these if entry.kind in kinds]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise SetupError(f"choose what to run with --entry:{_listing(found)}")
     raise SetupError(f"this package has no {' or '.join(among)} to run")
 
 

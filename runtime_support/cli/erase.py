@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from ..errors import SetupError
 from .app import add_runtime_options
 from .option_types import add_pairs, text
-from .output import DONE, print_result
-from .stored import open_store, store_of
+from .output import DONE, print_result, say
+from .stored import open_store, refuse_a_callers_name, store_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,5 +20,11 @@ async def run(options: Namespace) -> int:
         raise SetupError("say what to erase, with --label KEY=VALUE or --session ID")
     async with open_store(options) as rt:
         erased = await store_of(rt).erase(labels=options.label, session=options.session)
+        if not (erased.runs or erased.sessions):
+            if options.session:
+                await refuse_a_callers_name(
+                    store_of(rt), options.session, options.label
+                )
+            say("Nothing matched, so nothing was erased.")
     print_result(erased)
     return DONE

@@ -84,7 +84,9 @@ def _share(given: str) -> float:
 async def run(options: Namespace) -> int:
     _check_outputs(options)
     # The app keeps its own provider, for the scorers that are agents.
-    rt = load_app(Namespace(**vars(options) | {"model": None, "base_url": None}))
+    rt = load_app(
+        Namespace(**vars(options) | {"model": None, "base_url": None, "drives": True})
+    )
     models, meter = _models(options), _Meter()
     entry = obvious_entry() if options.entry is None else find_entry(options.entry)
     scorers = [

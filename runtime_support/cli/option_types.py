@@ -67,6 +67,12 @@ def count(given: str) -> int:
     return int(given)
 
 
+def wait(given: str) -> float:
+    """A bare number is seconds here, where a slip of unit deletes nothing."""
+    is_bare = re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", given)
+    return float(given) if is_bare else seconds(given)
+
+
 def seconds(given: str) -> int:
     if not (found := re.fullmatch("([0-9]{1,9})([smhd])", given)):
         raise ArgumentTypeError(f"expected a time like 90s, 12h or 30d, got {given!r}")

@@ -4,11 +4,12 @@ from argparse import ArgumentParser, Namespace
 
 import msgspec
 
+from ..errors import UnknownRun
 from .app import add_runtime_options
 from .files import without_file_data
 from .option_types import text
 from .output import DONE, print_result
-from .stored import open_store, store_of
+from .stored import open_store, refuse_a_callers_name, store_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,6 +19,10 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(options: Namespace) -> int:
     async with open_store(options) as rt:
-        session = await store_of(rt).session(options.session)
+        try:
+            session = await store_of(rt).session(options.session)
+        except UnknownRun:
+            await refuse_a_callers_name(store_of(rt), options.session, {})
+            raise
     print_result(without_file_data(msgspec.to_builtins(session)))
     return DONE

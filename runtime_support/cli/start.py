@@ -11,6 +11,7 @@ from .stored import store_of
 def configure(parser: ArgumentParser) -> None:
     add_launch_options(parser)
     add_runtime_options(parser, model=False)
+    parser.set_defaults(drives=True)  # its runs get the app's limits
 
 
 async def run(options: Namespace) -> int:

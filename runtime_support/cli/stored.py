@@ -8,9 +8,12 @@ from ..durable.records import StoredRun
 from ..durable.store import Store
 from ..errors import SetupError, UnknownRun
 from ..hosting.runtime import Runtime
+from ..values import json_text
 from .app import add_runtime_options, load_app, with_store
 from .option_types import text
 from .store_option import NoRuns
+
+_RUNS_A_READ, _MOST_LISTED = 1000, 20
 
 
 def add_run_argument(parser: ArgumentParser, *, model: bool = False) -> None:
@@ -36,6 +39,28 @@ async def run_or_file(
     except (NoRuns, UnknownRun) as error:
         message = f"there is no file {options.run}, and {error.message}"
         raise SetupError(message) from None
+
+
+async def refuse_a_callers_name(
+    store: Store, session: str, labels: dict[str, str]
+) -> None:
+    """For a session that was not found. The server adds its owner to each name."""
+    stored: dict[str, object] = {}
+    before = None
+    while runs := await store.runs(labels=labels, limit=_RUNS_A_READ, before=before):
+        before = runs[-1].id
+        for run in runs:
+            if run.session and run.session.rpartition("@")[0] == session:
+                stored[run.session] = run.labels
+    if stored:
+        listed = "".join(
+            f"\n  {name} {json_text(of)}"
+            for name, of in list(stored.items())[:_MOST_LISTED]
+        )
+        raise SetupError(
+            f"no session is stored as {session!r}. The server stores each caller's "
+            f"under a name of its own, and has {len(stored):,} that they call so:{listed}"
+        )
 
 
 def open_store(options: Namespace) -> Runtime:

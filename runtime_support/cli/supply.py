@@ -21,14 +21,14 @@ def configure(parser: ArgumentParser) -> None:
         "--result",
         metavar="JSON|@FILE",
         required=True,
-        help="what it returned, with a File as its path: null for a tool without `gives`",
+        help="what it returned, a File as its path; null if it has no `gives`",
     )
 
 
 async def run(options: Namespace) -> int:
     result = read_json("--result", options.result)
     async with open_store(options) as rt:
-        stored = await store_of(rt).run(options.run_id, events=False)
+        stored = await store_of(rt).run(options.run_id, events=False, files=False)
         try:
             if call := stored.unknown_calls.get(options.position):
                 shape = Shape.of(json_schema(declaration_named(call.name).result))

@@ -10,13 +10,22 @@ from ..durable.store import MAX_CONCURRENCY, RETRY_OUTAGES_FOR
 from . import option_types
 from .app import add_context_option, add_runtime_options, context_source, load_runtime
 from .output import DONE, log_to_stderr, say
+from .relay import Relay
 from .stored import store_of
 
+SHUTDOWN_SECONDS = 25.0  # within the 30 s after which Kubernetes kills
 _SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
+    add_worker_options(parser)
+    add_runtime_options(parser)
+
+
+def add_worker_options(parser: ArgumentParser) -> None:
+    """`serve` has these too."""
+    add = parser.add_argument_group("driving runs").add_argument
+    add(
         "--max-concurrency",
         "--max-calls",
         metavar="N",
@@ -24,27 +33,25 @@ def configure(parser: ArgumentParser) -> None:
         default=MAX_CONCURRENCY,
         help="how many runs go on at once (default: %(default)s)",
     )
-    parser.add_argument(
+    add(
         "--grace",
+        "--shutdown-seconds",
         metavar="TIME",
-        type=option_types.seconds,
-        default=30,
-        help="how long tool calls may take to finish when it stops (default: 30s)",
+        type=option_types.wait,
+        default=SHUTDOWN_SECONDS,
+        help="how long calls may take to finish when it stops (default: %(default)ds)",
     )
-    add_worker_options(parser)
-    add_runtime_options(parser)
-
-
-def add_worker_options(parser: ArgumentParser) -> None:
-    """`serve` has these too."""
-    add_context_option(parser)
-    parser.add_argument(
+    add(
         "--retry-outages-for",
         metavar="TIME",
-        type=option_types.seconds,
+        type=option_types.wait,
         default=RETRY_OUTAGES_FOR,
         help="how long a run waits out a model or tool that is down (default: 1h)",
     )
+    add(
+        "--stream", action="store_true", help="send chats an agent's words as it writes"
+    )
+    add_context_option(parser)
 
 
 async def run(options: Namespace) -> int:
@@ -52,8 +59,12 @@ async def run(options: Namespace) -> int:
         log_to_stderr()
         await (store := store_of(rt)).ready()
         source = context_source(options)
+        relay = Relay(store, rt.setup.config.clock.now)
+        setup = rt.setup
+        if options.stream:
+            setup = rt.for_run(trace=relay, stream=True).setup.with_options(watch=None)
         worker = store.worker(
-            rt.setup,
+            setup,
             context=source and context_opener(source),
             max_concurrency=options.max_concurrency,
             retry_outages_for=options.retry_outages_for,
@@ -71,4 +82,5 @@ async def run(options: Namespace) -> int:
         say("stopping, once the calls under way have finished")
         await worker.stop(options.grace)
         await working
+        await relay.flush()
     return DONE

@@ -30,6 +30,7 @@ class _Principal(msgspec.Struct):
     roles: tuple[str, ...] = ()
     labels: dict[str, str] = {}
     may: tuple[_Word, ...] = DEFAULT_ACTIONS
+    session: str | None = None
 
 
 class _Webhook(msgspec.Struct):
@@ -101,7 +102,7 @@ def _access(file: _File) -> Access:
         raise SetupError(*unset)
     tokens: dict[str, Principal] = {}
     for each in people:
-        principal = Principal(each.id, each.roles, each.labels, each.may)
+        principal = Principal(each.id, each.roles, each.labels, each.may, each.session)
         first = tokens.setdefault(secrets[each.token_env], principal)
         if first is not principal:
             raise SetupError(f"{first.id!r} and {principal.id!r} have the same token")

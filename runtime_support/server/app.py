@@ -17,6 +17,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from ..cli.entries import entries
+from ..cli.worker import SHUTDOWN_SECONDS
 from ..declared.triggers import Route, Schedule, Trigger
 from ..durable.contexts import ContextSource, context_opener
 from ..durable.store import MAX_CONCURRENCY, RETRY_OUTAGES_FOR, Store
@@ -38,6 +39,7 @@ from .principals import Authenticate, Authenticator, Principal
 from .routing import RouteTable
 from .runs import RunRoutes
 from .schedules import keep_schedule
+from .signals import after_a_stop_signal
 from .streams import EventStreams
 from .webhooks import Webhook, by_trigger
 from .wire import BodyLimits, Refused, reply
@@ -45,7 +47,6 @@ from .wire import BodyLimits, Refused, reply
 MAX_BODY_BYTES = 1 << 20
 MAX_UPLOAD_BYTES = 32 << 20
 MAX_CHATS_PER_DAY = 1000
-SHUTDOWN_SECONDS = 25.0
 
 _log = logging.getLogger(__package__)
 
@@ -103,7 +104,8 @@ class Server(Starlette):
         ]
         self._check_set_up(authenticates=authenticate is not None)
 
-        self._streams, metrics = EventStreams(store), Metrics()
+        self._streams = EventStreams(store, self._intake.now, stream)
+        metrics = Metrics()
         watched = rt.for_run(trace=metrics).for_run(
             trace=self._streams.live, stream=stream
         )
@@ -190,9 +192,13 @@ class Server(Starlette):
         await self._store.ready()  # a store that cannot be opened stops the start
         self._start()
         try:
-            yield
+            # A web server ends the lifespan only when its connections have closed.
+            with after_a_stop_signal(self._streams.live.dismiss_all):
+                yield
         finally:
             await self.stop()
+            if relay := self._streams.live.relay:
+                await relay.flush()
 
     def stop(self) -> asyncio.Task[None]:
         """Start nothing more, and let the tool calls under way finish. Await it."""

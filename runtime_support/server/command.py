@@ -7,7 +7,6 @@ from ..cli.app import add_runtime_options, context_source, load_runtime
 from ..cli.entries import find_entry
 from ..cli.output import DONE, log_to_stderr
 from ..cli.worker import add_worker_options
-from ..durable.store import MAX_CONCURRENCY
 from ..errors import SetupError
 from . import app, serving
 from .access import EXAMPLE, read_access, trigger_named
@@ -22,9 +21,6 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--trigger", metavar="NAME", action="append", help="serve only these")
     add("--agent", metavar="NAME", action="append", default=[], help="one to chat with")
-    add(
-        "--stream", action="store_true", help="send its text and reasoning as it writes"
-    )
     add(
         "--prefix",
         default="",
@@ -41,11 +37,9 @@ def configure(parser: ArgumentParser) -> None:
         ("--max-body-bytes", app.MAX_BODY_BYTES, "the largest body of a request"),
         ("--max-upload-bytes", app.MAX_UPLOAD_BYTES, "the largest body with files"),
         ("--max-chats-per-day", app.MAX_CHATS_PER_DAY, "messages from each principal"),
-        ("--max-concurrency", MAX_CONCURRENCY, "how many runs go on at once"),
-        ("--shutdown-seconds", app.SHUTDOWN_SECONDS, "for tool calls to finish"),
     ):
         about += " (default: %(default)s)"
-        add(flag, type=type(default), default=default, metavar="N", help=about)
+        add(flag, type=int, default=default, metavar="N", help=about)
     add_worker_options(parser)
     add_runtime_options(parser)
 
@@ -78,7 +72,7 @@ async def run(options: Namespace) -> int:
             retry_outages_for=options.retry_outages_for,
             max_body_bytes=options.max_body_bytes,
             max_concurrency=options.max_concurrency,
-            shutdown_seconds=options.shutdown_seconds,
+            shutdown_seconds=options.grace,
         )
         await serving.serve(server, host=options.host, port=options.port)
     return DONE

@@ -100,7 +100,8 @@ class Decisions:
         return listing(found[offset:])
 
     async def read_request(self, request: Request, principal: Principal) -> Response:
-        return reply(await self.readable(request.path_params["id"], principal))
+        stored = await self.readable(request.path_params["id"], principal)
+        return reply(await self.with_files(stored))
 
     async def approve(self, request: Request, principal: Principal) -> Response:
         body = await read_body(request, _APPROVAL)
@@ -152,11 +153,18 @@ class Decisions:
             raise _no_such_request()
         return stored
 
+    async def with_files(self, stored: StoredRequest) -> StoredRequest:
+        try:
+            return await self._store.request(stored.request.id)
+        except DecisionRefused:  # it was erased just now
+            raise _no_such_request() from None
+
     async def visible(
         self, request_id: str, principal: Principal, action: Action
     ) -> StoredRequest:
+        """Without its files' data."""
         try:
-            stored = await self._store.request(request_id)
+            stored = await self._store.request(request_id, files=False)
         except DecisionRefused:
             stored = None
         if stored and principal.sees_request(stored.request, action):

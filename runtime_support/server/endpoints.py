@@ -11,7 +11,7 @@ from .bindings import Binding
 from .forms import FORM, form_data
 from .intake import IncomingEvent, Intake, missing_labels
 from .principals import Authenticator, Principal
-from .sessions import SESSION_HEADER, stored_session
+from .sessions import session_name, stored_session
 from .views import Accepted
 from .webhooks import Webhook
 from .wire import (
@@ -85,8 +85,8 @@ class PrincipalEndpoint(_Endpoint):
             raise Refused(403, "; ".join(missing))
         arguments = binding.arguments(await self._data(request))
         run_id = self._run_id(sender, headers.get(EVENT_ID_HEADER))
-        # A chat's first message may leave it to us to name the session.
-        name = headers.get(SESSION_HEADER, None if binding.trigger else run_id)
+        if (name := session_name(request, sender)) is None and not binding.trigger:
+            name = run_id  # a chat's first message may leave the name to us
         session = None if name is None else stored_session(sender, name)
         return await self._accept(
             IncomingEvent(run_id, sender, arguments, session), name

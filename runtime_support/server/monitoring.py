@@ -73,5 +73,7 @@ class Monitoring:
                 counts = await self._store.counts(self._now())
         except (StoreError, TimeoutError):
             counts = None
-        text = self._metrics.text(counts, self._background.worker, self._streams.open)
+        text = self._metrics.text(
+            counts, self._background.worker, self._streams.live.open
+        )
         return Response(text, 200, PRIVATE, PROMETHEUS_TEXT)

@@ -1,5 +1,6 @@
 """Who is asking, and what they may see and do. It never comes from a body."""
 
+import re
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from hashlib import sha256
 from typing import Literal, TypeAlias, get_args
@@ -17,27 +18,37 @@ from .wire import Refused
 
 Action: TypeAlias = Literal["fire", "read", "decide", "chat", "monitor", "operate"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
-DEFAULT_ACTIONS: tuple[Action, ...] = ("fire", "read", "decide", "chat", "monitor")
+# Not `chat`, or an end user whose `may` was forgotten would read and decide everything.
+DEFAULT_ACTIONS: tuple[Action, ...] = ("fire", "read", "decide", "monitor")
 _SHORTEST_SECRET = 16
+SESSION_NAME = "1 to 128 printable ASCII characters"
+
+
+def is_session_name(name: object) -> bool:
+    return isinstance(name, str) and bool(re.fullmatch("[ -~]{1,128}", name))
 
 
 class Principal(msgspec.Struct, frozen=True):
     """`id` is the initiator of its runs and the author of its decisions.
 
     Its runs get its `labels`, and it sees only runs that have them all. So with no
-    labels it sees every run.
+    labels it sees every run. With a `session`, it cannot choose another, and so cannot
+    start a cap over `calls` afresh.
     """
 
     id: str
     roles: Collection[str] = ()
     labels: Mapping[str, str] = {}
     may: Collection[Action] = DEFAULT_ACTIONS
+    session: str | None = None
 
     def __post_init__(self) -> None:
         if not checks.text("a principal's id", self.id).strip():
             raise SetupError("a principal's id must not be blank")
         checks.names("roles", self.roles)
         checks.labels(self.labels)
+        if self.session is not None and not is_session_name(self.session):
+            raise SetupError(f"a principal's session is {SESSION_NAME}")
         if unknown := sorted(checks.names("may", self.may).difference(ACTIONS)):
             raise SetupError(f"may: {unknown[0]!r} is not one of {', '.join(ACTIONS)}")
 
@@ -118,5 +129,6 @@ class Authenticator:
             kind = type(principal).__name__
             raise SetupError(f"authenticate gave a {kind}, not a Principal or None")
         if actions and set(actions).isdisjoint(principal.may):
-            raise Refused(403, f"{principal.id!r} may not {actions[0]}")
+            lacks = f"its `may` does not have {actions[0]!r}"
+            raise Refused(403, f"{principal.id!r} may not {actions[0]}: {lacks}")
         return principal

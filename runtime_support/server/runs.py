@@ -48,7 +48,8 @@ async def _is_theirs(store: Store, run: RunSummary, principal: Principal) -> boo
     if run.session is None or is_owner(principal, run.session):
         return run.session is not None
     # The host's own code may have begun the session for them.
-    return (await store.run(run.id, events=False)).pin.initiator == principal.id
+    stored = await store.run(run.id, events=False, files=False)
+    return stored.pin.initiator == principal.id
 
 
 async def runs_for(
@@ -155,11 +156,11 @@ class RunRoutes:
 
     async def read_run(self, request: Request, principal: Principal) -> Response:
         run = await readable_run(self._store, request.path_params["id"], principal)
-        return reply(await self._view(run, principal))
+        return reply(await self._view(run, principal, files=True))
 
     async def follow_run(self, request: Request, principal: Principal) -> Response:
         run = await readable_run(self._store, request.path_params["id"], principal)
-        return await self._streams.follow(request, run)
+        return await self._streams.follow(request, run, principal)
 
     async def read_session(self, request: Request, principal: Principal) -> Response:
         """What was said and answered. The tools' results between were the model's."""
@@ -170,7 +171,7 @@ class RunRoutes:
         runs = await self._store.runs(session=session, limit=limit, before=before)
         if not (runs or before):
             raise Refused(404, "there is no such session")
-        return listing([await self._view(run, principal) for run in runs])
+        return listing([await self._view(run, principal, files=False) for run in runs])
 
     async def cancel_run(self, request: Request, principal: Principal) -> Response:
         store = self._store
@@ -189,12 +190,16 @@ class RunRoutes:
         if not await _is_theirs(self._store, run, owner):
             await readable_run(self._store, run.id, owner)
             raise Refused(403, f"{owner.id!r} may not operate")
-        stored = await self._store.run(run.id, events=False)
+        stored = await self._store.run(run.id, events=False, files=False)
         waits = stored.status == "paused" and stored.open_requests
         if stored.status != "cancelled" and (stored.owed or not waits):
             why = "has done something that it may have to undo"
             why = why if waits else f"is {stored.status}, and waits for no person"
             raise Refused(409, f"this run {why}, so only an operator could cancel it")
 
-    async def _view(self, run: RunSummary, principal: Principal) -> views.Run:
-        return views.Run.of(await self._store.run(run.id, events=False), principal)
+    async def _view(
+        self, run: RunSummary, principal: Principal, files: bool
+    ) -> views.Run:
+        return views.Run.of(
+            await self._store.run(run.id, events=False, files=files), principal
+        )

@@ -1,16 +1,24 @@
 """A caller's names for sessions are its own, so none can reach or take another's."""
 
-from .principals import Principal
+from starlette.requests import Request
+
+from .principals import SESSION_NAME, Principal, is_session_name
 from .wire import Refused
 
 SESSION_HEADER = "Session-Id"
-_LONGEST_NAME = 128
+
+
+def session_name(request: Request, sender: Principal) -> str | None:
+    name = request.headers.get(SESSION_HEADER, sender.session)
+    if sender.session not in (None, name):
+        only = f"{sender.id!r} may use only the session {sender.session!r}"
+        raise Refused(403, only, field=SESSION_HEADER)
+    return name
 
 
 def stored_session(owner: Principal, name: str) -> str:
-    if not (0 < len(name) <= _LONGEST_NAME and name.isascii() and name.isprintable()):
-        wanted = f"1 to {_LONGEST_NAME} printable ASCII characters"
-        raise Refused(422, f"a session's id is {wanted}", field=SESSION_HEADER)
+    if not is_session_name(name):
+        raise Refused(422, f"a session's id is {SESSION_NAME}", field=SESSION_HEADER)
     return name + _suffix(owner)
 
 

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tbc.build.features import FEATURES
 from tests.cli.operating import Finished, as_input
 from tests.postgres import server as postgres
 from tests.server.claiming import (
@@ -63,6 +64,52 @@ def test_an_id_is_one_run_with_no_store_named(command, office):
     )
     assert "differs in its arguments" in other.err
     assert office.paid == ["5"]
+
+
+def test_no_output_file_replaces_a_store(command):
+    run = ("run", *APP, "--entry=PayOnce", "--id=r1", *as_input(amount="5"))
+    command(*run)
+    for words in (["export", "r1", "-o"], [*run, "--trace"]):
+        assert "is a database" in command(*words, ".tbc/runs.sqlite", status=2).err
+    assert command("show", "r1").json["status"] == "done"
+
+
+def test_a_session_by_its_callers_name_is_not_passed_over_in_silence(command):
+    command("run", *APP, "--entry=PayOnce", "--session=s4@b4", *as_input(amount="5"))
+    for words in (["erase", "--session=s4"], ["session", "s4"]):
+        assert "\n  s4@b4 " in command(*words, status=2).err
+    assert "Nothing matched" in command("erase", "--session=s5").err
+
+
+def test_the_packages_that_a_feature_lacks_are_named(command, monkeypatch):
+    for feature, needs in desk.module("runtime.cli.features").NEEDS.items():
+        assert set(needs.values()) == {r.partition(">")[0] for r in FEATURES[feature]}
+    for name in ("cronsim", "python_multipart"):
+        monkeypatch.setitem(sys.modules, name, None)
+    assert "pip install cronsim python-multipart" in command("serve", status=2).err
+
+
+def test_a_context_that_cannot_be_loaded_is_explained(command):
+    Path("unloadable.py").write_text("{}['DSN']", "utf-8")
+    said = command("worker", *APP, "--context=unloadable:context", status=2).err
+    assert "unloadable.py:1: KeyError: 'DSN'" in said
+
+
+def test_a_strategy_that_an_agent_uses_is_not_the_obvious_entry(compile_tb):
+    package = compile_tb("""
+        module m
+        strategy Read
+            description "Reads."
+            gives Text
+            do
+                give "a"
+        agent Assistant
+            takes message as Text
+            gives Text
+            responsibility "Help."
+            uses Read
+        """)
+    assert package.module("runtime.cli.entries").obvious_entry().name == "Assistant"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`run`: choosing the entry, reading the input, and what goes to which stream."""
 
 import json
+import shlex
 import sys
 
 import pytest
@@ -99,6 +100,7 @@ def test_bad_input_is_refused_with_its_cause(desk, given, cause):
         (["run", "--app", "ap:rt"], "No module named 'ap'"),
         (["run", "--app", "app:os"], "gives a module, and must give a Runtime"),
         (["run", "--app", "app:faulty"], "KeyError: 'DATABASE_URL'"),
+        (["run", *APP, "--app-dir", "nowhere"], "there is no such folder"),
         (["run", "--model", "gpt"], "openai:NAME or anthropic:NAME"),
         (["run", "--label", "acme"], "KEY=VALUE"),
         (["run", "--trace", "no/such/folder"], "--trace no/such/folder"),
@@ -131,6 +133,23 @@ def test_code_that_exits_does_not_pass_for_a_finished_run(desk):
 def test_a_result_that_cannot_be_written_is_an_error(desk):
     ran = desk.paste(f"'{sys.executable}' -m desk runs > /dev/full", status=1)
     assert "cannot write the result: No space left" in ran.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a POSIX shell")
+def test_closed_standard_streams_lose_nothing(desk):
+    words = [sys.executable, "-m", "desk", *PAY, *as_input(order=order()), "--id=r1"]
+    desk.paste(f"{shlex.join(words)} <&- >&- 2>&-")
+    assert desk("show", "r1").json["result"] == 250
+    ran = desk.paste(f"{shlex.join(words)} --input @- <&-", status=2)
+    assert "standard input is closed" in ran.err
+
+
+def test_the_app_is_that_of_the_project_which_builds_the_package(desk):
+    settings = desk.folder / "pyproject.toml"
+    for output, status in [("other", 2), ("desk", 0)]:
+        settings.write_text(f'[tool.tbc]\noutput = "{output}"\napp = "app:rt"', "utf-8")
+        desk("run", "--entry=PayNow", *as_input(order=order()), status=status)
+    assert desk.paid == ["7"]
 
 
 def test_the_trace_holds_payloads_only_on_request(desk):

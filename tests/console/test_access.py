@@ -21,7 +21,10 @@ from tests.server.support import ACME, GLOBEX, listening, token
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-COOKIE = {"Cookie": f"tb_console={token('ana')}"}
+
+async def cookie_of(company, who="ana"):
+    reply = await company.post("sign-in", "", None, token=token(who))
+    return {"Cookie": reply.headers["Set-Cookie"].partition(";")[0]}
 
 
 async def inbox_of(company, who):
@@ -60,12 +63,8 @@ async def test_a_hosts_own_tokens_sign_in_and_it_may_read_the_body(tmp_path):
     company = Company(str(tmp_path / "runs.db"))
     async with company.serving(authenticate=authenticate):
         asked, send = await company.claim(), company.client.send
-        for route, body in [
-            ("sign-in", {"token": token("ana")}),
-            (f"decide?id={asked.id}", {"decision": "approve"}),
-        ]:
-            reply = await send("POST", f"/console/api/{route}", None, COOKIE, json=body)
-            assert reply.status == 200
+        path, cookie = f"/console/api/decide?id={asked.id}", await cookie_of(company)
+        await send("POST", path, None, cookie, json={"decision": "approve"})
         await company.reached(asked.run_id, "done")
 
 
@@ -76,18 +75,33 @@ async def test_the_cookie_is_for_the_consoles_own_pages(company):
     reply = await company.client.send("POST", path, None, headers, json=body)
     flags = set(reply.headers["Set-Cookie"].split("; "))
     assert {"HttpOnly", "SameSite=strict", "Secure"} <= flags
-    assert (await company.get("inbox", None, COOKIE)).status == 200
-    assert (await company.client.get("/runs", None, COOKIE)).status == 401
+    cookie = await cookie_of(company)
+    assert (await company.get("inbox", None, cookie)).status == 200
+    assert (await company.client.get("/runs", None, cookie)).status == 401
     for elsewhere in (
         {"Sec-Fetch-Site": "cross-site"},
         {"Sec-Fetch-Site": "same-site"},
         {"Origin": "http://127.0.0.1:1"},
     ):
-        assert (await company.get("inbox", None, COOKIE | elsewhere)).status == 403
+        assert (await company.get("inbox", None, cookie | elsewhere)).status == 403
         # A proxy may turn a cookie of its own into a bearer token.
         assert (await company.get("inbox", "ana", elsewhere)).status == 403
         reply = await company.client.send("POST", path, None, elsewhere, json=body)
         assert reply.status == 403
+
+
+async def test_a_session_gives_no_token_away_and_ends_by_itself(company, tmp_path):
+    cookie, secret = await cookie_of(company), token("ana")
+    key = cookie["Cookie"].partition("=")[2]
+    stored = b"".join(file.read_bytes() for file in tmp_path.glob("runs.db*"))
+    assert b"sign-in " in stored and secret not in key
+    for text in (secret, secret.encode().hex(), key):
+        assert text.encode() not in stored
+    for forged in ({"Authorization": f"Bearer {key}"}, {"Cookie": f"tb_console={secret}"}):
+        assert (await company.get("inbox", None, forged)).status == 401
+    for hours, status in [(11, 200), (1, 401)]:
+        company.clock.advance(hours * 3600)
+        assert (await company.get("inbox", None, cookie)).status == status
 
 
 async def test_a_page_on_another_port_cannot_use_a_session(company, visitors):
@@ -144,13 +158,14 @@ async def test_a_host_signs_people_in_and_mounts_it_anywhere(tmp_path, visitors)
 async def test_a_session_and_an_inbox_hold_on_every_replica(company):
     asked = await company.request(payables.pay_invoice, **invoice())
     await company.post("decide", asked.id, "ben", decision="approve")
+    cookie = await cookie_of(company)
     async with Company(company.address).serving() as replica:
         replica.paid = company.paid
-        [row] = (await replica.get("inbox", None, COOKIE)).data["requests"]
+        [row] = (await replica.get("inbox", None, cookie)).data["requests"]
         assert (row["id"], row["approved"]) == (asked.id, 1)
         [scan] = (await replica.get("request", id=asked.id)).data["files"]
         path = f"/console/api/request-file?id={asked.id}&key={scan['key']}"
-        async with company.client.open("GET", path, None, COOKIE) as file:
+        async with company.client.open("GET", path, None, cookie) as file:
             assert await file.read() == invoice()["scans"][0].data
         edits = {"amount": "1.005"}
         wrong = await replica.post(
@@ -159,6 +174,8 @@ async def test_a_session_and_an_inbox_hold_on_every_replica(company):
         assert (wrong.status, wrong.data["path"]) == (422, ".amount")
         await replica.post("decide", asked.id, "ana", decision="approve")
         await company.reached(asked.run_id, "done")
+        await replica.client.send("POST", "/console/api/sign-out", None, cookie)
+        assert (await company.get("inbox", None, cookie)).status == 401
     assert company.paid == [("Northwind Supply", "12480.50")]
     assert (await company.get("run", id=asked.run_id)).data["run"]["status"] == "done"
 

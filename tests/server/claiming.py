@@ -31,6 +31,7 @@ PEOPLE = [
     server.Principal("operator", may=["fire", "read", "operate", "monitor"]),
     *(server.Principal(name, ["finance"], ACME) for name in ("ana", "ben")),
     *(server.Principal(name, [], ACME, ["chat"]) for name in ("cy", "dee")),
+    server.Principal("eve", [], ACME, ["chat"], session="only"),
     server.Principal("shop"),
 ]
 

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from tests.packages import compile_tb
-from tests.server.claiming import STORES, clerk, testing
-from tests.server.support import messages
+from tests.server.claiming import STORES, Office, claims, clerk, testing
+from tests.server.support import ACME, messages
 
 
 def say(client, message, who="cy", session="s1"):
@@ -26,7 +26,8 @@ async def test_a_chat_lasts_and_a_confirmation_pauses_it(office, tmp_path):
         run_id = (await say(client, "pay", "cy", name)).data["run_id"]
         approve = f"{await client.request_of(run_id)}/approve"
     async with office.serving() as client:
-        assert (await say(client, "well?", "cy", name)).status == 409
+        busy = await say(client, "well?", "cy", name)
+        assert (busy.status, busy.data["run_id"]) == (409, run_id)
         assert (await client.post(approve, {}, "dee")).status == 404
         assert (await client.post(approve, {}, "ana")).status == 403
         assert (await client.post(approve, {}, "cy")).status == 200
@@ -84,25 +85,73 @@ async def test_a_cap_holds_over_the_events_of_a_session(office):
     assert office.paid == ["1"]
 
 
-async def test_reasoning_and_text_are_streamed_apart(office):
-    connected = asyncio.Event()
+async def test_its_owner_may_cancel_a_turn_that_waits_and_owes_nothing(office):
+    async with office.serving() as client:
+        run_id = (await say(client, "pay")).data["run_id"]
+        request, cancel = await client.request_of(run_id), f"/runs/{run_id}/cancel"
+        assert (await client.get(request, "cy")).data["state"] == "open"
+        assert (await client.get(request, "dee")).status == 404
+        assert (await client.post(cancel, {}, "dee")).status == 404
+        assert (await client.post(cancel, {}, "ana")).status == 403
+        assert (await client.post(cancel, {}, "cy")).data["status"] == "cancelled"
+        assert await answer_to(client, "hello") == "Message 2."
+
+        owing = office.rt.for_run(session="s2", initiator="cy", labels=ACME)
+        await client.run(run_id := await owing.start(claims.haggle), "paused")
+        for who, status in [("cy", 409), ("operator", 200)]:
+            assert (await client.post(f"/runs/{run_id}/cancel", {}, who)).status == status
+    assert office.paid == []
+
+
+async def test_a_host_limits_who_chats_how_often_and_in_which_session(office):
+    async with office.serving(max_chats_per_day=2) as client:
+        assert (await say(client, "hello", "shop")).status == 403
+        assert (await say(client, "hello", "eve", "another")).status == 403
+        for number in (1, 2):
+            assert await answer_to(client, "hello", "eve", None) == f"Message {number}."
+        assert (await say(client, "hello", "eve", None)).status == 429
+        assert (await say(client, "hello", "cy")).status == 202
+        unknown = await client.post("/agents/clerk", {}, "cy")
+        assert (unknown.status, "Clerk" in unknown.data["error"]) == (404, True)
+
+
+async def test_a_customer_is_not_told_who_decided(office):
+    async with office.serving() as client:
+        run_id = (await say(client, "pay")).data["run_id"]
+        await client.post(f"{await client.request_of(run_id)}/approve", {}, "cy")
+        for who, by in [("cy", None), ("operator", "cy")]:
+            async with client.open("GET", f"/runs/{run_id}/events", who) as response:
+                seen = [m["data"] async for m in messages(response) if m["event"] == "settled"]
+            assert [each.get("by") for each in seen] == [by]
+
+
+@pytest.mark.parametrize("office", STORES, indirect=True)
+async def test_reasoning_and_text_are_streamed_once_on_every_replica(office):
+    connected = asyncio.Barrier(3)
 
     async def model(request):
         request.on_reasoning("Early. ")
         await connected.wait()
         return clerk(request)
 
-    office.model = testing.Scripted(model)
-    async with office.serving(stream=True) as client:
-        run_id = (await say(client, "hello")).data["run_id"]
-        seen = {"reasoning": "", "text": ""}
+    async def follow(client, run_id):
+        seen = {}
         async with client.open("GET", f"/runs/{run_id}/events", "cy") as response:
             async for message in messages(response):
-                if message["event"] in seen:
+                if (kind := message["event"]) in ("reasoning", "text"):
                     assert "id" not in message
-                    seen[message["event"]] += message["data"]["text"]
-                    connected.set()
-    assert seen == {"reasoning": "Early. Counting.", "text": "Message 1."}
+                    assert message["data"]["first"] == (kind not in seen)
+                    if not seen:
+                        await connected.wait()
+                    seen[kind] = seen.get(kind, "") + message["data"]["text"]
+        return seen
+
+    replica = Office(office.address)
+    office.model = replica.model = testing.Scripted(model)
+    async with office.serving(stream=True) as one, replica.serving(stream=True) as other:
+        run_id = (await say(one, "hello", session=None)).data["run_id"]
+        seen = await asyncio.gather(follow(one, run_id), follow(other, run_id))
+    assert seen == [{"reasoning": "Early. Counting.", "text": "Message 1."}] * 2
 
 
 def test_a_private_agent_is_not_served(tmp_path):

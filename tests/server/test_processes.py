@@ -18,8 +18,8 @@ EVENTS = 1000
     [
         (None, [], "does not start without authentication"),
         ("", [], "lets nobody in"),
-        (ACCESS.replace("roles", "role"), [], "unknown field `role`"),
-        (ACCESS.replace("BEN", "UNSET"), [], "UNSET_TOKEN is not set"),
+        (ACCESS.replace("roles", "role"), [], "[[principal]] number 2 has no key `role` (the keys are: id,"),
+        (ACCESS.replace("_TOKEN", "_UNSET"), [], "BEN_UNSET to the token of 'ben'"),
         (ACCESS.replace("BEN", "OPERATOR"), [], "have the same token"),
         (ACCESS, ["--port", "99999"], "cannot listen on 127.0.0.1:99999"),
     ],
@@ -48,7 +48,11 @@ async def test_sigterm_finishes_the_call_and_a_restart_finishes_the_run(tmp_path
             client.process.terminate()
             assert "event: call" in await stream.text()  # it ends, and in good order
         hold.unlink()
-        assert (await client.process.wait(), await client.log) == (0, b"")
+        assert await client.process.wait() == 0
+        assert (await client.log).decode().splitlines() == [
+            "  trigger orders.Paid: POST /hooks/paid",
+            f"  the console: {client.url}/console/",
+        ]
     assert [call[0] for call in site.ledger()] == ["Charge"]
     async with site.serving("Paid") as client:
         await client.run(run_id)

@@ -1,7 +1,7 @@
 """Files in multipart requests."""
 
 import io
-from base64 import b64decode
+from base64 import b64decode, b64encode
 
 import aiohttp
 import pytest
@@ -42,6 +42,27 @@ async def test_parts_become_arguments_by_their_types(office):
     assert (given["title"], given["count"], given["cover"]) == ("12", 3, None)
     assert b64decode(given["pages"][0]["data"]) == PDF
     assert (given["paid"]["code"], given["paid"]["scan"]["data"]) == ("007", "aGk=")
+
+
+async def test_files_in_json_count_as_uploads_and_lists_leave_their_data_out(office):
+    named = {"name": 'a "b".txt', "media_type": "text/plain"}
+    file = named | {"data": b64encode(b"x" * 2000).decode()}
+    async with office.serving(max_body_bytes=1000, max_upload_bytes=5000) as client:
+        for message, scans, status in [("a" * 1000, [], 413), ("a", [file] * 2, 413)]:
+            body = {"message": message, "scans": scans}
+            assert (await client.post("/agents/Clerk", body, "cy")).status == status
+        sent = await client.post("/agents/Clerk", {"message": "a", "scans": [file]}, "cy")
+        assert (await client.run(sent.data["run_id"]))["arguments"]["scans"] == [file]
+        [turn] = (await client.get(f"/sessions/{sent.data['session']}", "cy")).data
+    assert turn["arguments"] == {"message": "a", "scans": [named]}
+
+
+async def test_a_field_left_blank_is_left_out_unless_it_is_text(office):
+    async with office.serving() as client:
+        data = form(("title", ""), ("count", "1"), ("paid", ""))
+        sent = await client.send("POST", "/weigh", data=data)
+        given = (await client.run(sent.data["run_id"]))["arguments"]
+    assert (given["title"], given["paid"]) == ("", None)
 
 
 async def test_a_bad_form_names_its_part_and_starts_nothing(office):

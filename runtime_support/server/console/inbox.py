@@ -63,7 +63,8 @@ class Inbox:
             return reply({"now": now})
         return reply(
             {
-                **Attachments(stored).page_data(),
+                **Attachments(await self._decisions.with_files(stored)).page_data(),
+                "initiator": await self._initiator(asked, principal),
                 "state": state,
                 "barred": _barred(asked, principal),
                 "has_approved": _has_approved(asked, principal),
@@ -75,6 +76,7 @@ class Inbox:
 
     async def read_file(self, request: Request, principal: Principal) -> Response:
         stored = await self._visible(request, principal)
+        stored = await self._decisions.with_files(stored)
         return Attachments(stored).response(parameter(request, "key"))
 
     async def decide(self, request: Request, principal: Principal) -> Response:
@@ -105,6 +107,12 @@ class Inbox:
 
     async def _visible(self, request: Request, principal: Principal) -> StoredRequest:
         return await self._decisions.readable(parameter(request, "id"), principal)
+
+    async def _initiator(self, asked: HumanRequest, reader: Principal) -> str | None:
+        if not ("decide" in reader.may or "read" in reader.may):
+            return None
+        run = await self._store.run(asked.run_id, events=False, files=False)
+        return run.pin.initiator
 
     async def _waiting_for(
         self,

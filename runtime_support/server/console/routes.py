@@ -37,7 +37,7 @@ _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xm
 def add_console(
     table: RouteTable, authenticator: Authenticator, setup: Setup, store: Store
 ) -> None:
-    sign_in = SignIn(authenticator)
+    sign_in = SignIn(authenticator, store, setup.config.clock.now)
     inbox, runs = Inbox(setup, store), Runs(setup, store)
 
     def add(method: str, path: str, serve: Guarded, *actions: Action) -> None:
@@ -48,7 +48,7 @@ def add_console(
         table.add_public(method, f"{PATH}api/{path}", guarded, "console", takes_files)
 
     table.add_public("GET", PATH.rstrip("/"), _to_the_page, "console")
-    table.add_public("GET", PATH, partial(_page, sign_in), "console")
+    table.add_public("GET", PATH, partial(_page, authenticator), "console")
     table.add_public("GET", PATH + "pages/{name:path}", _part, "console")
     table.add_public("POST", PATH + "api/sign-in", sign_in.sign_in, "console")
     table.add_public("POST", PATH + "api/sign-out", sign_in.sign_out, "console")
@@ -70,10 +70,10 @@ async def _to_the_page(request: Request) -> Response:
     return RedirectResponse(PATH.lstrip("/") + (query and f"?{query}"))
 
 
-async def _page(sign_in: SignIn, request: Request) -> Response:
+async def _page(authenticator: Authenticator, request: Request) -> Response:
     """The same for everyone. `authenticate` is asked only so that it can redirect."""
     try:
-        await sign_in.identify(request)
+        await authenticator.admit(request)
     except Refused:
         pass
     except HTTPException as error:

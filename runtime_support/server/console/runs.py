@@ -73,7 +73,7 @@ class Runs:
         body = await read_body(request, _OPERATION)
         store, setup, action = self._store, self._setup, body["action"]
         # A retry is for the attempt that the operator looked into, and no later one.
-        stored = await store.run(run.id, events=False)
+        stored = await store.run(run.id, events=False, files=False)
         if action != "cancel" and stored.commits != body["commits"]:
             raise Refused(409, "this run has changed since you looked at it")
         try:

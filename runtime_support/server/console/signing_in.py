@@ -1,43 +1,51 @@
 """Who is at the browser. The server's `authenticate` says, on every request.
 
-Signing in puts a token in a cookie that no script can read, and it is handed to
-`authenticate` as a bearer token. So replicas share no secret, and a token that is
-withdrawn ends its sessions.
+Signing in makes a random key, which goes into a cookie that no script can read. The
+store keeps the token, enciphered by that key, and it is handed to `authenticate` as a
+bearer token. So neither a cookie nor the store gives a token away, signing out ends
+every copy of the cookie, and a token that is withdrawn ends its sessions.
 """
 
-from contextlib import suppress
-from urllib.parse import quote, unquote, urlsplit
+import secrets
+from collections.abc import Callable
+from hashlib import sha256, shake_256
+from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message
 
+from ...durable.records import Bulletin
+from ...durable.store import Store
 from ...values import Fields, Slot
 from ..principals import Action, Authenticator, Principal
 from ..wire import Refused, read_body, refuse_other_sites, reply
 
 _COOKIE = "tb_console"
 _SECONDS_SIGNED_IN = 12 * 3600
-_LONGEST_COOKIE = 4000  # a browser drops one of over 4,096 bytes, and says nothing
+_LONGEST_TOKEN = 16_384
 _CREDENTIALS = Fields([Slot("token", str)])
 
 
 class SignIn:
-    def __init__(self, authenticator: Authenticator) -> None:
+    def __init__(
+        self, authenticator: Authenticator, store: Store, now: Callable[[], float]
+    ) -> None:
         self._authenticator = authenticator
+        self._store = store
+        self._now = now
 
     async def admit(self, request: Request, *actions: Action) -> Principal:
         # Reads too: `SameSite` lets in other ports and subdomains, and a host's own
         # cookie may not have it at all.
         _refuse_other_origins(request)
-        return await self.identify(request, *actions)
-
-    async def identify(self, request: Request, *actions: Action) -> Principal:
-        if token := request.cookies.get(_COOKIE):
+        if token := await self._token(request):
             try:
-                bearing = _bearing(request, unquote(token))
-                return await self._authenticator.admit(bearing, *actions)
+                return await self._authenticator.admit(
+                    _bearing(request, token), *actions
+                )
             except Refused as refused:
                 if refused.status != 401:
                     raise
@@ -45,17 +53,34 @@ class SignIn:
 
     async def sign_in(self, request: Request) -> Response:
         _refuse_other_origins(request)
-        token = (await read_body(request, _CREDENTIALS))["token"].strip()
-        if len(cookie := quote(token, safe="")) > _LONGEST_COOKIE:
-            raise Refused(422, "that token is too long for a cookie", field="token")
-        with suppress(Refused):
-            await self._authenticator.admit(_bearing(request, token))
-            return _with_cookie(request, cookie, _SECONDS_SIGNED_IN)
-        raise Refused(401, "that token is not recognised", field="token")
+        token: str = (await read_body(request, _CREDENTIALS))["token"].strip()
+        stranger = Refused(401, "that token is not recognised", field="token")
+        if not (0 < len(token) <= _LONGEST_TOKEN and token.isprintable()):
+            raise stranger
+        try:
+            await self._authenticator.admit(_bearing(request, token.encode()))
+        except (Refused, HTTPException):  # a host's way to refuse, or to redirect
+            raise stranger from None
+        key = secrets.token_urlsafe()
+        await self._keep(key, token.encode())
+        return _with_cookie(request, key, _SECONDS_SIGNED_IN)
 
     async def sign_out(self, request: Request) -> Response:
         _refuse_other_origins(request)
+        if await self._token(request):  # so that a stranger writes nothing
+            await self._keep(request.cookies[_COOKIE], b"")
         return _with_cookie(request, "", 0)
+
+    async def _keep(self, key: str, token: bytes) -> None:
+        now, text = self._now(), _ciphered(key, token).hex()
+        kept = Bulletin(_topic(key), 0, text, now + _SECONDS_SIGNED_IN)
+        await self._store.post(kept, now)
+
+    async def _token(self, request: Request) -> bytes | None:
+        if key := request.cookies.get(_COOKIE):
+            for kept in await self._store.bulletins(_topic(key), self._now()):
+                return _ciphered(key, bytes.fromhex(kept.text))
+        return None
 
     async def describe(self, request: Request, principal: Principal) -> Response:
         return reply(
@@ -68,6 +93,16 @@ class SignIn:
         )
 
 
+def _topic(key: str) -> str:
+    return f"sign-in {sha256(key.encode()).hexdigest()}"
+
+
+def _ciphered(key: str, data: bytes) -> bytes:
+    """Its own inverse. A key is used for one token only, so its stream is a pad."""
+    pad = shake_256(key.encode()).digest(len(data))
+    return bytes(a ^ b for a, b in zip(data, pad, strict=True))
+
+
 def _refuse_other_origins(request: Request) -> None:
     """With a bearer token too, which a proxy may have made from a cookie."""
     try:
@@ -76,11 +111,11 @@ def _refuse_other_origins(request: Request) -> None:
         raise Refused(403, "only the console's own pages may ask for this") from None
 
 
-def _bearing(request: Request, token: str | None) -> Request:
+def _bearing(request: Request, token: bytes | None) -> Request:
     headers = MutableHeaders(raw=list(request.headers.raw))
     del headers["authorization"]
     if token is not None:
-        headers["authorization"] = f"Bearer {token}".encode().decode("latin-1")
+        headers["authorization"] = f"Bearer {token.decode('latin-1')}"
 
     async def receive() -> Message:
         """`authenticate` may read the body, which the route then reads again."""

@@ -35,8 +35,12 @@ function drawHeader(current) {
   const tab = (name, place, action) => me.may.includes(action)
     && withAttributes(link(place, "", name), name === current ? { "aria-current": "page" } : {});
   const leave = async () => {
-    await ask("sign-out", {}, {});
-    location.assign("./");
+    try {
+      await ask("sign-out", {}, {});
+      location.assign("./");
+    } catch (error) {
+      document.querySelector("#trouble").textContent = `You are still signed in: ${error.message}`;
+    }
   };
   fill(header, [
     icon(),

@@ -103,7 +103,7 @@ export const amountOf = (number, unit) => `${number} ${unit}${number === 1 ? "" 
 function roughly(seconds) {
   const units = [[86400, "day"], [3600, "hour"], [60, "minute"]];
   const [size, unit] = units.find(([size]) => seconds >= (size === 86400 ? 2 : 1) * size) ?? [];
-  return size && amountOf(Math.floor(seconds / size), unit);
+  return size && amountOf(Math.round(seconds / size), unit);
 }
 
 function tick(time) {

@@ -55,7 +55,7 @@ export class RequestView {
   }
 
   build(canDecide) {
-    const { request, state } = this.data, { title, kind } = wordsFor(request);
+    const { request, state, initiator } = this.data, { title, kind } = wordsFor(request);
     const isQuestion = request.kind === "ask", type = new Type(isQuestion ? {} : request.schema);
     this.couldDecide = this.canDecide;
     Object.assign(this, { canDecide, edits: new Map(), outcome: element("div"), approvals: element("div") });
@@ -64,8 +64,9 @@ export class RequestView {
     const section = (name, value, ...rest) => value !== title && value !== null
       && element("section", "card", element("h3", "", name), shown(value, ...rest));
     const parts = [
-      section("Summary", request.summary, new Type(), "Summary"),
+      // What is being approved comes first: a summary may hold a document of many screens.
       section(isQuestion ? "Question" : "Details", request.context, type, "Details", editors),
+      section("Summary", request.summary, new Type(), "Summary"),
       this.approvals,
       canDecide && (isQuestion ? this.answering() : this.deciding()),
     ];
@@ -74,6 +75,7 @@ export class RequestView {
       this.back,
       element("div", "request-head", kind && element("p", "kind", kind), this.title,
         element("p", "times soft", request.opened && element("span", "", "Opened ", age(request.opened)),
+          initiator && element("span", "", "Started by ", text(initiator)),
           state === "open" && deadline(request.deadline), request.role && tag(request.role, "source"))),
       this.outcome,
       form("sections", (pressed) => this.submit(pressed), ...parts),

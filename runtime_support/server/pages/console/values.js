@@ -56,8 +56,9 @@ export function shown(value, declared, name, editors = new Map(), path = "") {
   }
 }
 
-// A Map's keys are data, and stay as they are.
-const labelOf = (key, type) => (type.kind === "record" ? titled(key) : text(key));
+// A Map's keys are data, and stay as they are. With no schema, a key's spelling tells.
+const isField = (key, { kind }) => kind === "record" || (kind === "json" && /^[a-z]+(_[a-z]+)*$/.test(key));
+const labelOf = (key, type) => (isField(key, type) ? titled(key) : text(key));
 
 function record(value, type, editors, path) {
   const entries = Object.entries(value);

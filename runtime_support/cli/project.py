@@ -1,0 +1,23 @@
+"""The `app` of the project that this package was built in, as `tbc run` finds it."""
+
+import tomllib
+from pathlib import Path
+
+
+def configured_app() -> tuple[str, Path] | None:
+    """With the project's folder. A project that builds some other package has none."""
+    package = Path(__file__).resolve().parents[2]
+    for folder in (here := Path.cwd(), *here.parents):
+        match _settings(folder / "pyproject.toml"):
+            case {"app": str(app), "output": str(output)}:
+                return (app, folder) if (folder / output).resolve() == package else None
+            case dict():
+                return None
+    return None
+
+
+def _settings(path: Path) -> object:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))["tool"]["tbc"]
+    except (OSError, ValueError, LookupError, TypeError):  # `tbc` reports on this file
+        return None
