@@ -6,7 +6,7 @@ from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, N
 from contextlib import suppress
 from typing import Any
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}  # in seconds
 _SQLITE = b"SQLite format 3\0"
 
 
@@ -76,4 +76,4 @@ def wait(given: str) -> float:
 def seconds(given: str) -> int:
     if not (found := re.fullmatch("([0-9]{1,9})([smhd])", given)):
         raise ArgumentTypeError(f"expected a time like 90s, 12h or 30d, got {given!r}")
-    return int(found[1]) * _SECONDS[found[2]]
+    return int(found[1]) * UNITS[found[2]]

@@ -59,7 +59,7 @@ async def refuse_a_callers_name(
         )
         raise SetupError(
             f"no session is stored as {session!r}. The server stores each caller's "
-            f"under a name of its own, and has {len(stored):,} that they call so:{listed}"
+            f"under a name of its own. These {len(stored):,} are called so:{listed}"
         )
 
 

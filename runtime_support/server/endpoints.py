@@ -5,6 +5,7 @@ import os
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ..durable.driver.storage import SECONDS_A_DAY
 from ..durable.records import RunSummary
 from ..errors import InvalidValue, RunConflict
 from .bindings import Binding
@@ -25,7 +26,6 @@ from .wire import (
 )
 
 EVENT_ID_HEADER = "Idempotency-Key"
-_SECONDS_A_DAY = 86_400
 
 
 def _session_is_busy(earlier: RunSummary) -> Refused:
@@ -60,7 +60,7 @@ class _Endpoint:
         except InvalidValue as error:
             raise Refused(422, error.message) from None
         if admission == "over_limit":
-            left = _SECONDS_A_DAY - int(self._intake.now()) % _SECONDS_A_DAY
+            left = SECONDS_A_DAY - int(self._intake.now()) % SECONDS_A_DAY
             headers = {"retry-after": str(left)}
             raise Refused(429, self._binding.spent(event.sender), headers=headers)
         repeated = admission == "repeated"

@@ -10,7 +10,9 @@ from datetime import UTC, datetime
 
 from cronsim import CronSim
 
+from ..cli.option_types import UNITS
 from ..declared.triggers import Schedule
+from ..durable.driver.storage import SECONDS_A_DAY
 from ..errors import RunConflict, StoreError
 from .bindings import Binding
 from .intake import IncomingEvent, Intake
@@ -20,7 +22,6 @@ from .principals import Principal
 _SECONDS_LATE = 300
 # The wall clock can jump, as after a suspend, so no sleep is long.
 _LONGEST_SLEEP = 1.0
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _NAMED = {"minute": "1m", "hour": "1h", "day": "1d"}
 
 _log = logging.getLogger(__package__)
@@ -30,7 +31,7 @@ def tick_after(when: str, moment: float) -> float:
     """The first tick later than `moment`. Intervals count from the epoch, in UTC."""
     if when.startswith("every "):
         interval = _NAMED.get(word := when.removeprefix("every "), word)
-        seconds = int(interval[:-1]) * _SECONDS[interval[-1]]
+        seconds = int(interval[:-1]) * UNITS[interval[-1]]
         return (moment // seconds + 1) * seconds
     tick = next(CronSim(when, datetime.fromtimestamp(moment, UTC)), None)
     return tick.timestamp() if tick else float("inf")
@@ -62,7 +63,9 @@ async def _fire_latest(
             run_id, Principal(f"schedule:{name}"), binding.arguments({})
         )
         if await intake.admit(binding, event) == "over_limit":
-            _log.warning("%s is skipped: max_runs_per_day is spent", run_id)
+            _log.warning("max_runs_per_day is spent: no tick from %s today", run_id)
+            midnight = (now // SECONDS_A_DAY + 1) * SECONDS_A_DAY
+            return max(upcoming, tick_after(schedule.when, midnight - 1))
     except RunConflict:
         pass  # a process on other code has fired it, with other arguments
     except StoreError as error:

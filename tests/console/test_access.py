@@ -97,7 +97,10 @@ async def test_a_session_gives_no_token_away_and_ends_by_itself(company, tmp_pat
     assert b"sign-in " in stored and secret not in key
     for text in (secret, secret.encode().hex(), key):
         assert text.encode() not in stored
-    for forged in ({"Authorization": f"Bearer {key}"}, {"Cookie": f"tb_console={secret}"}):
+    for forged in (
+        {"Authorization": f"Bearer {key}"},
+        {"Cookie": f"tb_console={secret}"},
+    ):
         assert (await company.get("inbox", None, forged)).status == 401
     for hours, status in [(11, 200), (1, 401)]:
         company.clock.advance(hours * 3600)

@@ -99,7 +99,9 @@ async def test_its_owner_may_cancel_a_turn_that_waits_and_owes_nothing(office):
         owing = office.rt.for_run(session="s2", initiator="cy", labels=ACME)
         await client.run(run_id := await owing.start(claims.haggle), "paused")
         for who, status in [("cy", 409), ("operator", 200)]:
-            assert (await client.post(f"/runs/{run_id}/cancel", {}, who)).status == status
+            assert (
+                await client.post(f"/runs/{run_id}/cancel", {}, who)
+            ).status == status
     assert office.paid == []
 
 
@@ -121,7 +123,11 @@ async def test_a_customer_is_not_told_who_decided(office):
         await client.post(f"{await client.request_of(run_id)}/approve", {}, "cy")
         for who, by in [("cy", None), ("operator", "cy")]:
             async with client.open("GET", f"/runs/{run_id}/events", who) as response:
-                seen = [m["data"] async for m in messages(response) if m["event"] == "settled"]
+                seen = [
+                    m["data"]
+                    async for m in messages(response)
+                    if m["event"] == "settled"
+                ]
             assert [each.get("by") for each in seen] == [by]
 
 
@@ -148,7 +154,10 @@ async def test_reasoning_and_text_are_streamed_once_on_every_replica(office):
 
     replica = Office(office.address)
     office.model = replica.model = testing.Scripted(model)
-    async with office.serving(stream=True) as one, replica.serving(stream=True) as other:
+    async with (
+        office.serving(stream=True) as one,
+        replica.serving(stream=True) as other,
+    ):
         run_id = (await say(one, "hello", session=None)).data["run_id"]
         seen = await asyncio.gather(follow(one, run_id), follow(other, run_id))
     assert seen == [{"reasoning": "Early. Counting.", "text": "Message 1."}] * 2

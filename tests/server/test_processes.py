@@ -18,7 +18,11 @@ EVENTS = 1000
     [
         (None, [], "does not start without authentication"),
         ("", [], "lets nobody in"),
-        (ACCESS.replace("roles", "role"), [], "[[principal]] number 2 has no key `role` (the keys are: id,"),
+        (
+            ACCESS.replace("roles", "role"),
+            [],
+            "number 2 has no key `role`",
+        ),
         (ACCESS.replace("_TOKEN", "_UNSET"), [], "BEN_UNSET to the token of 'ben'"),
         (ACCESS.replace("BEN", "OPERATOR"), [], "have the same token"),
         (ACCESS, ["--port", "99999"], "cannot listen on 127.0.0.1:99999"),

@@ -51,7 +51,9 @@ async def test_files_in_json_count_as_uploads_and_lists_leave_their_data_out(off
         for message, scans, status in [("a" * 1000, [], 413), ("a", [file] * 2, 413)]:
             body = {"message": message, "scans": scans}
             assert (await client.post("/agents/Clerk", body, "cy")).status == status
-        sent = await client.post("/agents/Clerk", {"message": "a", "scans": [file]}, "cy")
+        sent = await client.post(
+            "/agents/Clerk", {"message": "a", "scans": [file]}, "cy"
+        )
         assert (await client.run(sent.data["run_id"]))["arguments"]["scans"] == [file]
         [turn] = (await client.get(f"/sessions/{sent.data['session']}", "cy")).data
     assert turn["arguments"] == {"message": "a", "scans": [named]}

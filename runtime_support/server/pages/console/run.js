@@ -96,7 +96,9 @@ export class RunPage {
   }
 
   async askToCancel() {
-    const words = "It will never go on, and its open requests are withdrawn. What it has done is not undone.";
+    const owed = Object.values(this.run.owed).map(({ tool }) => titled(tool)).join(", ");
+    const words = "It will never go on, and its open requests are withdrawn. What it has done is not undone."
+      + (owed && ` These undos will not run, and are left to you: ${owed}.`);
     if (await confirmed("Cancel this run?", words, "Cancel the run")) await this.operate({ action: "cancel" }, this.problem);
   }
 
