@@ -33,7 +33,8 @@ async def test_every_route_needs_authentication(shop, client):
     paths = shop.app.openapi()["paths"]
     routes = [(m.upper(), p) for p, methods in paths.items() for m in methods]
     own = [route for route in shop.app.routes if not route.path.startswith("/console")]
-    assert len(routes) == len(own) - len(["openapi", "health", "ready"])
+    assert len(routes) == len(own) - len(["openapi", "health", "ready", "no agent"])
+    routes += [("POST", "/agents/Nobody")]
     routes += [("GET", "/openapi.json"), ("GET", "/nowhere"), ("DELETE", "/runs")]
     strangers = [
         {},
