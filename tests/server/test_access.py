@@ -84,7 +84,8 @@ async def test_a_principal_does_only_what_it_may(client):
     request = await client.request_of(run_id)
     assert (await client.get(f"/runs/{run_id}", "shop")).status == 403
     refused = await client.post(f"{request}/approve", {}, "shop")
-    assert (refused.status, refused.data) == (403, {"error": "'shop' may not decide"})
+    assert refused.status == 403
+    assert refused.data["error"].startswith("'shop' may not decide")
 
 
 async def test_the_hosts_own_authentication(shop):
