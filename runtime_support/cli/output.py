@@ -58,18 +58,19 @@ def report(error: TbError) -> int:
     return FAILED
 
 
-def readable_json(data: object) -> str:
+def readable_json(data: object, ascii_only: bool = False) -> str:
     """Indented JSON, with nothing in it that could act on a terminal."""
-    text = json.dumps(msgspec.to_builtins(data), indent=2, ensure_ascii=False)
-    active = {c: json.dumps(c)[1:-1] for c in set(text) if plain(c) != c}
-    return text.translate(str.maketrans(active))
+    try:
+        text = msgspec.json.format(msgspec.json.encode(data)).decode()
+    except UnicodeEncodeError:  # half a surrogate pair, which a model can say
+        return json.dumps(msgspec.to_builtins(data), indent=2)
+    unsafe = (c for c in set(text) if plain(c) != c or (ascii_only and not c.isascii()))
+    escapes = {c: json.dumps(c)[1:-1] for c in unsafe}
+    return text.translate(str.maketrans(escapes)) if escapes else text
 
 
 def print_result(data: object) -> None:
-    text = readable_json(data)
-    if (sys.stdout.encoding or "").lower() != "utf-8":
-        text = json.dumps(msgspec.to_builtins(data), indent=2)
-    print_text(text)
+    print_text(readable_json(data, (sys.stdout.encoding or "").lower() != "utf-8"))
 
 
 def print_text(text: str) -> None:

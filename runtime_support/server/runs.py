@@ -39,9 +39,11 @@ async def readable_run(store: Store, run_id: str, principal: Principal) -> RunSu
     run = await visible_run(store, run_id, principal)
     if "read" in principal.may and (not run.session or "operate" in principal.may):
         return run
-    if not await _is_theirs(store, run, principal):
-        raise UnknownRun(run_id)
-    return run
+    if await _is_theirs(store, run, principal):
+        return run
+    if "read" in principal.may:  # it is in their list, so its being there is no secret
+        raise Refused(404, "only its owner and an operator can read a run of a session")
+    raise UnknownRun(run_id)
 
 
 async def _is_theirs(store: Store, run: RunSummary, principal: Principal) -> bool:
@@ -188,8 +190,7 @@ class RunRoutes:
     async def _check_owner_may_cancel(self, run: RunSummary, owner: Principal) -> None:
         """A cancel runs no undo, so it must not let a caller keep half of a deal."""
         if not await _is_theirs(self._store, run, owner):
-            await readable_run(self._store, run.id, owner)
-            raise Refused(403, f"{owner.id!r} may not operate")
+            raise UnknownRun(run.id)
         stored = await self._store.run(run.id, events=False, files=False)
         waits = stored.status == "paused" and stored.open_requests
         if stored.status != "cancelled" and (stored.owed or not waits):
