@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -186,10 +187,9 @@ async def many_at_once(client: Client) -> None:
             *(client.post("/Approvals", texts(1)) for _ in range(count))
         )
         await client.drained()
+        first_ten = partial(client.get, "/requests?limit=10")
+        await client.mean("List ten requests", f"{count:,} open", 10, first_ten)
         inbox = "/requests?limit=1000"
-        await client.mean(
-            "List requests", f"{count:,} open", 10, lambda p=inbox: client.get(p)
-        )
         paths = [
             f"/requests/{r['id']}/approve" for r in json.loads(await client.get(inbox))
         ]

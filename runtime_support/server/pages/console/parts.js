@@ -103,7 +103,8 @@ export const amountOf = (number, unit) => `${number} ${unit}${number === 1 ? "" 
 function roughly(seconds) {
   const units = [[86400, "day"], [3600, "hour"], [60, "minute"]];
   const [size, unit] = units.find(([size]) => seconds >= (size === 86400 ? 2 : 1) * size) ?? [];
-  return size && amountOf(Math.round(seconds / size), unit);
+  // Rounded down, so a deadline is never later than it says, but for the moments since it was set.
+  return size && amountOf(Math.floor(seconds / size + 0.02), unit);
 }
 
 function tick(time) {
