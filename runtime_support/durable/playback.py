@@ -5,7 +5,7 @@ goes on from there.
 """
 
 from collections import Counter
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Iterable, Mapping
 
 import msgspec
 
@@ -72,6 +72,7 @@ class Playback(LiveEffects):
         self.run_id = run.id
         self.facts = [*run.pin.facts, *run.facts]
         self.unplayed = dict(run.records)
+        self._run = run
         self._retried = run.retried
         self._had_ended = run.status in ENDED
         self._unplayed_in: dict[str, int] = {}
@@ -164,6 +165,10 @@ class Playback(LiveEffects):
             later = [p for p in later if within(p, lane.key) or not within(p, group)]
         return bool(later) or lane.halted or self._had_ended
 
+    def overtime(self, undos: Iterable[str]) -> TbError | None:
+        begun = (p in self.unplayed or p in self._retried for p in undos)
+        return self._run.timeout() if any(begun) else None
+
     def failures(self, group: str) -> Mapping[int, TbError]:
         return {i: error.revive() for i, error in self._failures.get(group, {}).items()}
 
@@ -192,15 +197,28 @@ class Playback(LiveEffects):
                 raise Halted
             if self._unplayed_in.get(asked.lane):
                 message = f"the code makes {_describe(asked)}, which the run did not"
-                raise self.diverged(position, message)
+                raise self.diverged(position, message + self._no_longer_asks(position))
             return None
         if _is_ordered(record):
             self._unplayed_in[record.lane] -= 1
         if how := _mismatch(record, asked):
+            if record.kind == "human" != asked.kind:
+                how += self._no_longer_asks(position)
             raise self.diverged(position, how)
         if record.error and record.ended:
             raise record.error.revive()
         return record
+
+    def _no_longer_asks(self, position: str) -> str:
+        """A raised threshold is the commonest such edit, so it is put in words."""
+        for stored in self._run.requests:
+            request = stored.request
+            if position in (request.position, around(request.position)):
+                return (
+                    f". The run's own code asked a person at {request.source}, and "
+                    "this code does not: finish the run on that code, or cancel it"
+                )
+        return ""
 
     def diverged(self, position: str, how: str) -> Diverged:
         error = Diverged(f"run {self.run_id} diverges at {position}: {how}")
@@ -214,7 +232,8 @@ class Playback(LiveEffects):
         for position, record in self.unplayed.items():
             if record.kind != "moment":  # it did nothing that later code must know of
                 how = f"the run made {_describe(record)}, but the code {ending}"
-                raise self.diverged(position, f"{how} without it")
+                why = self._no_longer_asks(position)
+                raise self.diverged(position, f"{how} without it{why}")
 
     def past_the_records(self) -> TbError:
         return Paused(self.run_id)

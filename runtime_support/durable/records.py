@@ -13,9 +13,11 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from ..declared.limits import Usage
-from ..errors import DecisionRefused, StoreError
+from ..errors import DecisionRefused, RunBudgetSpent, StoreError
 from ..events import AnyEvent
 from ..requests import HumanRequest, Settlement
+from ..running.budget import Budget
+from ..running.clock import SYSTEM_CLOCK
 from ..running.effects import Owed
 from ..running.judging import barred
 from ..running.ledger import Fact
@@ -124,7 +126,7 @@ class Decider(NamedTuple):
         return barred(request, self.id, self.roles) is None
 
 
-class RunSummary(msgspec.Struct, kw_only=True):
+class RunSummary(msgspec.Struct, kw_only=True, gc=False):
     id: str
     status: Status
     entry: str
@@ -175,7 +177,7 @@ def run_fields(run: RunSummary) -> dict[str, Any]:
     return fields
 
 
-class StoredRun(RunSummary, kw_only=True):
+class StoredRun(RunSummary, kw_only=True, gc=True):
     """A whole run. `result` is JSON-shaped, and `error` is why it last broke off."""
 
     format: int = FORMAT
@@ -226,6 +228,13 @@ class StoredRun(RunSummary, kw_only=True):
             for position, record in self.records.items()
             if record.kind == "tool" and not (record.ended or record.read_only)
         }
+
+    def timeout(self) -> RunBudgetSpent | None:
+        """The error that `max_run_ms` ends it in, if it has no time left."""
+        limits = self.pin.limits
+        if limits.max_run_ms and self.usage.run_ms >= limits.max_run_ms:
+            return Budget(limits, SYSTEM_CLOCK).spent("max_run_ms")
+        return None
 
     def to_text(self) -> str:
         return encode(self) + "\n"

@@ -66,12 +66,14 @@ class Rehearsal(Playback):
         quiet = Setup(config).untraced()
         self.state = Attempt(quiet, replace(launch, limits=limits), self, budget)
         self.vets: dict[str, Vet | None] = {}  # of the open requests, by position
-        self._run = run
-        self._timeout = run.error if _ran_out_of_time(run) else None
 
     def past_the_records(self) -> TbError:
         # What a run undid when its time was up has records too.
-        return self._timeout.revive() if self._timeout else super().past_the_records()
+        run = self._run
+        if run.error and _ran_out_of_time(run):
+            return run.error.revive()
+        # A process may have died in the midst of that.
+        return self.overtime(self.state.owed) or super().past_the_records()
 
     async def new_human(
         self, frame: Frame, request: HumanRequest, vet: Vet | None, asked: StoredEffect
@@ -104,7 +106,7 @@ class Rehearsal(Playback):
             if other := difference({"result": run.result}, {"result": data}):
                 raise self.diverged(ENTRY_POSITION, f"its {other}")
         then = run.error if run.status in ("failed", "stopped") else None
-        if then and then.kind != kind and not self._timeout:
+        if then and then.kind != kind and not _ran_out_of_time(run):
             how = f"the run ended in {then.kind} ({then.message})"
             raise self.diverged(ENTRY_POSITION, f"{how}, but the code {ending}")
         return result

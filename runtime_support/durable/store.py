@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
+from datetime import datetime
 from typing import Literal, Protocol, TypeAlias
 
 from ..declared.declarations import Declaration
@@ -193,7 +194,7 @@ class Store(Protocol):
     async def export(self, run_id: str, path: str | os.PathLike[str]) -> None:
         """Write a run to a JSON file, for `replay`."""
 
-    async def prune(self, *, before: float) -> int:
+    async def prune(self, *, before: float | datetime) -> int:
         """Delete the runs that ended before this time, and say how many."""
 
     async def erase(

@@ -15,6 +15,11 @@ class StoredError(msgspec.Struct, frozen=True, omit_defaults=True):
     positions: tuple[str, ...] = ()
     retry_after: float | None = None
 
+    def __post_init__(self) -> None:
+        kind = getattr(errors, self.kind, None)
+        if not (isinstance(kind, type) and issubclass(kind, TbError)):
+            raise ValueError(f"there is no error {self.kind!r}")
+
     @classmethod
     def of(cls, error: TbError) -> Self:
         # A host's own subclass is stored as the nearest class of ours.

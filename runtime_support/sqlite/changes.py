@@ -155,8 +155,8 @@ def _set_status(db: Connection, key: int, rest: Rest, now: float, rows: int) -> 
 def cancel(db: Connection, run_id: str, now: float) -> Status | None:
     if (found := find(db, run_id)) is None:
         return None
-    if found.run.status in ("done", "stopped"):
-        return found.run.status
+    if found.status in ("done", "stopped"):
+        return found.status
     _set_status(db, found.key, Rest("cancelled"), now, 0)
     requests.withdraw_all(db, found.key, now)
     return "cancelled"

@@ -77,9 +77,8 @@ class _Link:
                     db.execute("PRAGMA wal_autocheckpoint = 0")
                     # A file that had no WAL, such as a backup, gets its index now.
                     db.execute("PRAGMA schema_version").fetchall()
-                    in_use = Lock(self._index, SHARED, _IN_USE_BYTE)
-                    shared = Lock(self._database, SHARED, *_SHARED_BYTES)
-                    if not (in_use.take() and shared.take()):
+                    in_use = self._index.take(SHARED, _IN_USE_BYTE)
+                    if not (in_use and self._database.take(SHARED, *_SHARED_BYTES)):
                         raise self._busy()
         except BaseException:
             self._disconnect(db)
@@ -148,6 +147,11 @@ class Reader(_Link):
 
     def read(self, job: Job[T]) -> T:
         return patiently(partial(self._read, job), _LONGEST_NAP)
+
+    def read_at_once(self, job: Job[T]) -> T:
+        if not (self.db and self._is_current):
+            raise self._busy()
+        return self._read(job)
 
     def _read(self, job: Job[T]) -> T:
         try:

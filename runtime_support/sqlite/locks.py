@@ -79,6 +79,10 @@ class LockFile:
             _OPEN.add(self)
         return self.descriptor
 
+    def take(self, kind: int, start: int, length: int = 1) -> bool:
+        """A lock that lasts until the file is closed."""
+        return Lock(self, kind, start, length).take()
+
     def is_taken(self, byte: int) -> bool:
         """By another."""
         file = self.fileno()
@@ -142,27 +146,31 @@ class RunLocks:
 
     def __init__(self, path: str) -> None:
         self._file = LockFile(path)
-        self._mutex = threading.Lock()
+        self.mutex = threading.Lock()
         self._held: dict[str, Lock] = {}
 
     def acquire(self, run_id: str) -> bool:
         lock = Lock(self._file, EXCLUSIVE, _byte_of(run_id))
-        with self._mutex:
+        with self.mutex:
             if run_id in self._held or not lock.take():
                 return False
             self._held[run_id] = lock
             return True
 
     def release(self, run_id: str) -> None:
-        with self._mutex:
-            self._held.pop(run_id).free()
+        with self.mutex:
+            if lock := self._held.pop(run_id, None):
+                lock.free()
 
     def is_held(self, run_id: str) -> bool:
-        with self._mutex:
+        with self.mutex:
             return run_id in self._held or self._file.is_taken(_byte_of(run_id))
 
+    def forget_parent(self) -> None:
+        self._held.clear()
+
     def close(self) -> None:
-        with self._mutex:
+        with self.mutex:
             if not self._held:
                 self._file.close()
 

@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from zlib import crc32
 
-from ..durable.encoding import decode, encode
+import msgspec
+
+from ..durable.encoding import encode
+
+_decode_labels = msgspec.json.Decoder(dict[str, str]).decode
 
 
 def checksum(first: str, second: str) -> int:
@@ -12,7 +16,7 @@ def checksum(first: str, second: str) -> int:
 
 
 def read_labels(text: str) -> dict[str, str]:
-    return {} if text == "{}" else decode(text, dict[str, str])
+    return {} if text == "{}" else _decode_labels(text)
 
 
 def label_tests(labels: Mapping[str, str]) -> tuple[list[str], list[object]]:

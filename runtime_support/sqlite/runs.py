@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from heapq import merge
 from sqlite3 import Connection
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..durable.driver.storage import JournalRow, RunFilter, RunRow
 from ..durable.records import ENDED, Status, Totals
@@ -19,13 +19,13 @@ _SELECT = (
 )
 
 
-class Keyed(NamedTuple):
+class Keyed(RunRow, kw_only=True):
     key: int
-    run: RunRow
 
 
 def _keyed(found: tuple[Any, ...]) -> Keyed:
-    run = RunRow(
+    return Keyed(
+        key=found[0],
         id=found[1],
         status=found[2],
         entry=found[3],
@@ -38,7 +38,6 @@ def _keyed(found: tuple[Any, ...]) -> Keyed:
         wake=found[10],
         commits=found[11],
     )
-    return Keyed(found[0], run)
 
 
 def _select(db: Connection, rest: str, *values: object) -> Iterator[Keyed]:
@@ -68,7 +67,9 @@ def matching(db: Connection, wanted: RunFilter) -> Iterator[Keyed]:
     queries = [" AND ".join([*tests, _has_status(status)]) for status in statuses]
     found = (_select(db, f"{query} ORDER BY key DESC", *values) for query in queries)
     newest_first = merge(*found, key=lambda each: -each.key)
-    return (k for k in newest_first if wanted.labels.items() <= k.run.labels.items())
+    if not (labels := wanted.labels.items()):
+        return iter(newest_first)
+    return (run for run in newest_first if labels <= run.labels.items())
 
 
 def _has_status(status: str | None) -> str:

@@ -2,7 +2,8 @@
 
 import asyncio
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from sqlite3 import Connection
@@ -25,7 +26,7 @@ from ..durable.driver.storage import (
 from ..durable.driver.threads import LinkPool, WriteQueue
 from ..durable.records import OPEN, Bulletin, Counts, Erased, Status, Totals
 from ..errors import StoreError
-from . import blobs, bulletins, changes, requests, runs
+from . import blobs, bulletins, changes, forks, requests, runs
 from .links import Job, Reader, Write, Writer
 from .locks import RunLocks
 
@@ -48,14 +49,33 @@ class SqliteStorage(Storage):
         self._locks = RunLocks(f"{path}-locks")
         weakref.finalize(self, self._readers.close_links)
         weakref.finalize(self, self._writes.close_links)
+        forks.watch(self)
 
-    async def _read(self, job: Job[T]) -> T:
-        return await self._readers.run(lambda reader: reader.read(job))
+    @contextmanager
+    def disconnected(self) -> Iterator[None]:
+        with (
+            self._readers.disconnected(),
+            self._writes.disconnected(),
+            self._locks.mutex,
+        ):
+            yield
+
+    def forget_parent(self) -> None:
+        for part in (self._readers, self._writes, self._locks):
+            part.forget_parent()
+
+    def _read(self, job: Job[T], *, one_row: bool = False) -> Awaitable[T]:
+        read = partial(Reader.read, job=job)
+        if one_row:
+            return self._readers.run_small(partial(Reader.read_at_once, job=job), read)
+        return self._readers.run(read)
 
     def _write(self, job: Job[T], *, alone: bool = False) -> asyncio.Future[T]:
         return self._writes.submit(job, alone=alone)
 
-    async def _read_runs(self, job: Callable[[Connection, _Current], T]) -> T:
+    async def _read_runs(
+        self, job: Callable[[Connection, _Current], T], *, one_row: bool = False
+    ) -> T:
         """A killed owner cannot say that its run was interrupted, but its lock does."""
         unlocked: set[str] = set()
         suspects: set[str] = set()
@@ -67,15 +87,15 @@ class SqliteStorage(Storage):
                     run.status = "interrupted"
             return run
 
-        result = await self._read(lambda db: job(db, current))
+        result = await self._read(lambda db: job(db, current), one_row=one_row)
         if not unlocked:
             return result
         # An owner may just have finished between the read and the look at its lock.
         suspects |= unlocked
         return await self._read(lambda db: job(db, current))
 
-    def _unclaimed(self, found: Iterable[runs.Keyed]) -> Iterator[RunRow]:
-        return (run for _, run in found if not self._locks.is_held(run.id))
+    def _unclaimed(self, found: Iterable[RunRow]) -> Iterator[RunRow]:
+        return (run for run in found if not self._locks.is_held(run.id))
 
     async def builds(self, first_use: str | None = None) -> Sequence[str]:
         if first_use is None:
@@ -120,15 +140,16 @@ class SqliteStorage(Storage):
     async def run(self, run_id: str) -> RunRow | None:
         def job(db: Connection, current: _Current) -> RunRow | None:
             found = runs.find(db, run_id)
-            return current(found.run) if found else None
+            return current(found) if found else None
 
-        return await self._read_runs(job)
+        return await self._read_runs(job, one_row=True)
 
     async def runs(self, wanted: RunFilter) -> Sequence[RunRow]:
         def job(db: Connection, current: _Current) -> list[RunRow]:
-            found = (current(run) for _, run in runs.matching(db, wanted))
-            fitting = (run for run in found if wanted.status in (None, run.status))
-            return list(islice(fitting, wanted.limit))
+            found: Iterator[RunRow] = map(current, runs.matching(db, wanted))
+            if wanted.status in ("running", "interrupted"):
+                found = (run for run in found if run.status == wanted.status)
+            return list(islice(found, wanted.limit))
 
         return await self._read_runs(job)
 
@@ -138,7 +159,7 @@ class SqliteStorage(Storage):
                 return None
             journal = list(islice(runs.journal(db, found.key), rows))
             asked = requests.of_run(db, found.key) if rows is None else ()
-            return Loaded(current(found.run), journal, asked)
+            return Loaded(current(found), journal, asked)
 
         return await self._read_runs(job)
 
@@ -147,12 +168,14 @@ class SqliteStorage(Storage):
     ) -> Sequence[str] | None:
         def job(db: Connection) -> list[str] | None:
             found = runs.find(db, run_id)
-            return found and list(islice(runs.events(db, found.key, after), limit))
+            if found is None:
+                return None
+            return list(islice(runs.events(db, found.key, after), limit))
 
         return await self._read(job)
 
     async def request(self, request_id: str) -> RequestRow | None:
-        return await self._read(lambda db: requests.get(db, request_id))
+        return await self._read(lambda db: requests.get(db, request_id), one_row=True)
 
     async def revise(self, request: RequestRow, holding: Holding) -> bool:
         def job(db: Connection) -> bool:
@@ -187,7 +210,7 @@ class SqliteStorage(Storage):
         await self._write(lambda db: requests.set_notice(db, request_id, None))
 
     async def session(self, session_id: str) -> SessionRow | None:
-        return await self._read(lambda db: blobs.session(db, session_id))
+        return await self._read(lambda db: blobs.session(db, session_id), one_row=True)
 
     async def blobs(self, scope: Scope, digests: Sequence[str]) -> Mapping[str, bytes]:
         return await self._read(lambda db: blobs.read(db, digests))
@@ -215,7 +238,7 @@ class SqliteStorage(Storage):
             deleted = 0
             for run in chosen:
                 found = runs.find(db, run.id)
-                if found and found.run == run and not self._locks.is_held(run.id):
+                if found and found == run and not self._locks.is_held(run.id):
                     changes.delete(db, found.key, run.id)
                     deleted += 1
             return deleted
@@ -225,8 +248,8 @@ class SqliteStorage(Storage):
     async def erase(self, labels: Mapping[str, str], session: str | None) -> Erased:
         def job(db: Connection) -> Erased:
             found = list(runs.matching(db, RunFilter(labels=labels, session=session)))
-            for key, run in found:
-                changes.delete(db, key, run.id)
+            for run in found:
+                changes.delete(db, run.key, run.id)
             return Erased(len(found), blobs.erase_sessions(db, labels, session))
 
         return await self._write(job)
@@ -248,7 +271,7 @@ class SqliteStorage(Storage):
         def job(db: Connection, current: _Current) -> Counts:
             counts = {status: runs.count(db, status) for status in OPEN}
             counts["running"] = 0
-            for _, run in runs.waking(db, "running", 0):
+            for run in runs.waking(db, "running", 0):
                 counts[current(run).status] += 1
             return Counts(counts, requests.count_open(db, now))
 

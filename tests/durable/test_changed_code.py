@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.durable.shop import Shop
+
 FIRST_NOTE = "        Note\n            with line as line\n        human.approve\n"
 LAST_NOTE = 'f"{line} {approval.decision}"'
 
@@ -87,6 +89,14 @@ async def test_a_gated_call_is_not_released_with_other_arguments(host):
     ):
         await new.resume(new.bank.go, accept_changes=True)
     assert new.calls == []
+
+
+async def test_a_gate_that_no_longer_applies_is_named(host):
+    shop = Shop(host.back_end)
+    [asked] = (await shop.paused(shop.chat("refund 60", id="r"))).requests
+    new = shop.deploy(("when amount > 50", "when amount > 70"))
+    with pytest.raises(new.api.Diverged, match=f"asked a person at {asked.source},"):
+        await new.resume(new.shop.Assistant)
 
 
 async def test_a_fix_and_a_retry_go_together(host):

@@ -115,3 +115,29 @@ async def test_a_forked_child_does_not_keep_its_dead_parents_run(host, store):
         assert await asyncio.to_thread(parent.stdout.readline)
         parent.wait()
         assert (await store.summary("r")).status == "interrupted"
+
+
+PRELOADED = """
+import asyncio, importlib, os, sys
+package, path = sys.argv[1:]
+bank, api, sqlite = (
+    importlib.import_module(f"{package}.{name}")
+    for name in ("bank", "runtime", "runtime.sqlite")
+)
+store = sqlite.SqliteStore(path)
+rt = api.Runtime(handlers=[bank.Note.handler(lambda line: line)], store=store)
+async def work():
+    await asyncio.gather(*(bank.note_all(rt, lines=["a", "b"]) for _ in range(3)))
+    return len(await store.runs(status="done"))
+asyncio.run(work())
+for _ in range(2):
+    if not os.fork():
+        asyncio.run(work())
+        os._exit(0)
+asyncio.run(work())
+print(os.wait()[1], os.wait()[1], asyncio.run(work()))
+"""
+
+
+async def test_a_store_that_is_open_at_a_fork_serves_parent_and_children(host):
+    assert elsewhere(host, PRELOADED) == ["0", "0", "15"]

@@ -1,5 +1,8 @@
 """What a server asks of a store beyond its runs' results."""
 
+import base64
+import json
+
 
 async def test_bulletins_last_until_their_time_or_their_runs_end(durable):
     host = durable
@@ -30,3 +33,15 @@ async def test_a_run_and_its_request_can_be_read_without_their_files(shop):
     run = await store.run("r", files=False)
     assert run.pin.arguments["given"] == whole | {"scan": whole["scan"] | {"data": ""}}
     assert [await store.request(asked.id, files=False)] == run.requests
+
+
+async def test_any_text_named_data_comes_back_as_it_was(host):
+    blobs = host.desk.module("runtime.durable.driver.blobs")
+    plain = ["A" * 63, "A" * 65, "A" * 66 + "B=", "A" * 68 + "====", "é" * 64]
+    plain += ["A" * 64 + '"', "A" * 32 + "==" + "A" * 34, "A" * 64 + "\n"]
+    files = ["A" * 64, "A" * 67 + "=", "B" * 65 + "A=="]
+    packer = blobs.Packer()
+    for text in plain:
+        assert json.loads(packer.pack({"data": text})) == {"data": text}
+    assert len(blobs.files_in([packer.pack([{"data": t} for t in files * 2])])) == 3
+    assert [base64.b64encode(b.data).decode() for b in packer.take().new] == files

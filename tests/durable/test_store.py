@@ -7,6 +7,7 @@ import sqlite3
 import stat
 import time
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
@@ -204,7 +205,10 @@ async def test_listing(host, store):
     async def ids(**filters):
         return "".join(run.id for run in await store.runs(**filters))
 
-    assert await ids() == "dcba"
+    assert await ids() == await ids(limit=10**30) == "dcba"
+    assert await store.events("a", after=10**30) == []
+    with pytest.raises(host.api.SetupError, match="limit takes a whole number"):
+        await ids(limit="2")
     assert await ids(limit=2) == "dc" and await ids(limit=2, before="c") == "ba"
     assert await ids(status="paused") == await ids(entry="bank.Confirm") == "d"
     assert await ids(labels={"tenant": "x"}) == "ca"
@@ -220,7 +224,10 @@ async def test_pruning_takes_only_what_ended_in_time(host, store, tmp_path):
     await host.paused(host.start(host.bank.confirm, "waiting", line="a"))
     clock.advance(DAY)
     await host.start(host.bank.fetch, "new", id="7")
-    assert await store.prune(before=clock.now()) == 1
+    for unclear in ("1970-01-01", datetime(1970, 1, 2), float("nan"), None):
+        with pytest.raises(host.api.SetupError, match="before takes seconds"):
+            await store.prune(before=unclear)
+    assert await store.prune(before=datetime.fromtimestamp(clock.now() - 1, UTC)) == 1
     assert [run.id for run in await store.runs()] == ["new", "waiting"]
     assert not any(b"forgotten" in file.read_bytes() for file in tmp_path.iterdir())
 

@@ -8,8 +8,8 @@ lists share the links of their common start.
 
 import re
 import threading
-from base64 import b64decode, b64encode
-from binascii import Error as NotBase64
+from base64 import b64encode
+from binascii import a2b_base64
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple, TypeVar
@@ -23,7 +23,7 @@ T = TypeVar("T")
 # JSON escapes every control character, so no data can pass for the mark.
 _MARK = "\x01"
 _FILE_KEY = '"data":"'
-_INLINE = re.compile(f'{_FILE_KEY}([A-Za-z0-9+/]{{64,}}+={{0,2}})"')
+_SHORTEST_FILE = 64  # in base64; a digest is as long
 _MARKED = re.compile(f"{_MARK}([0-9a-f]{{64}})")
 # Any other field that is named `data` may have been marked too.
 _OF_A_FILE = re.compile(f'("media_type":"[^"]*",{_FILE_KEY}){_MARKED.pattern}')
@@ -39,12 +39,15 @@ class Packer:
         self._held = set(held)
         self.digests: list[str] = []  # since the last `take`
         self._new: list[Blob] = []
+        self._known: dict[str, str] = {}  # a file is in a call's beginning and its end
 
     def pack(self, data: object) -> str:
         text = encode(data)
         if _FILE_KEY not in text:
             return text
-        text, files = _without_files(text)
+        if sum(map(len, self._known)) > _MOST_BYTES_CACHED or len(self._known) > 64:
+            self._known.clear()
+        text, files = _without_files(text, self._known)
         for file in files:
             self.hold(file.digest, [file])
         return text
@@ -63,21 +66,41 @@ class Packer:
         return holding
 
 
-def _without_files(text: str) -> tuple[str, list[Blob]]:
-    files: dict[str, Blob] = {}
+def _without_files(text: str, known: dict[str, str]) -> tuple[str, list[Blob]]:
+    """`known` has the digests of files that are held already, by their base64."""
+    parts: list[str] = []
+    files, done, end = {}, 0, 0
+    while (found := text.find(_FILE_KEY, end)) >= 0:
+        start = found + len(_FILE_KEY)
+        end = text.index('"', start)
+        if end - start < _SHORTEST_FILE:
+            continue
+        if (digest := known.get(written := text[start:end])) is None:
+            if (data := _from_base64(written)) is None:
+                continue
+            digest = known[written] = _file_digest(data)
+            files[digest] = Blob(digest, data)
+        parts += text[done:start], _MARK, digest
+        done = end
+    return "".join([*parts, text[done:]]), list(files.values())
 
-    def mark(found: re.Match[str]) -> str:
-        try:
-            data = b64decode(found[1])
-        except NotBase64:
-            return found[0]
-        if b64encode(data).decode() != found[1]:  # it would not come back the same
-            return found[0]
-        digest = sha256(b"file" + data).hexdigest()
-        files[digest] = Blob(digest, data)
-        return f'{_FILE_KEY}{_MARK}{digest}"'
 
-    return _INLINE.sub(mark, text), list(files.values())
+def _from_base64(text: str) -> bytes | None:
+    """None unless encoding the bytes again gives this very text."""
+    try:
+        data = a2b_base64(text, strict_mode=True)
+    except ValueError:
+        return None
+    tail = b64encode(data[-(len(data) % 3 or 3) :]).decode()
+    return (
+        data if len(text) == (len(data) + 2) // 3 * 4 and text.endswith(tail) else None
+    )
+
+
+def _file_digest(data: bytes) -> str:
+    digest = sha256(b"file")
+    digest.update(data)
+    return digest.hexdigest()
 
 
 def files_in(texts: Iterable[str]) -> set[str]:
@@ -97,7 +120,7 @@ async def unpack(
     if not (digests := files_in(texts)):
         return texts
     found = await storage.blobs(scope, sorted(digests))
-    if any(sha256(b"file" + found.get(d, b"")).hexdigest() != d for d in digests):
+    if any(_file_digest(found.get(d, b"")) != d for d in digests):
         raise StoreError("the store is damaged: a file is missing or altered")
     inline = {digest: b64encode(data).decode() for digest, data in found.items()}
     return [_MARKED.sub(lambda mark: inline[mark[1]], text) for text in texts]
@@ -111,7 +134,7 @@ def _links(last: str | None, items: Iterable[object]) -> list[list[Blob]]:
     """For each item, its files and then its link."""
     links = []
     for item in items:
-        text, files = _without_files(encode(item))
+        text, files = _without_files(encode(item), {})
         holds = [file.digest for file in files] + ([last] if last else [])
         data, parent = text.encode(), last
         last = _link_digest(parent, data)

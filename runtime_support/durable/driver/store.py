@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from datetime import datetime
 from typing import Self, get_args
 
 from ...declared.declarations import Declaration
@@ -12,7 +13,6 @@ from ...events import AnyEvent
 from ...requests import HumanRequest, Response
 from ...running.judging import Vet
 from ...running.setup import Launch, Setup
-from ...values import TEXT, Mismatch
 from ..records import (
     Bulletin,
     Counts,
@@ -34,7 +34,7 @@ from ..store import (
     Store,
     Worker,
 )
-from . import sessions
+from . import checks, sessions
 from .advancing import Advancer
 from .loading import read_events, unknown_run
 from .runner import Runner
@@ -178,10 +178,10 @@ class DrivenStore(Store):
         wanted = RunFilter(
             status=status,
             entry=entry,
-            labels=_labels(labels),
+            labels=checks.labels(labels),
             session=session,
             before=before,
-            limit=_limit(limit),
+            limit=checks.limit(limit),
         )
         if not all(name is None or is_id(name) for name in (entry, session)):
             return []
@@ -189,10 +189,10 @@ class DrivenStore(Store):
 
     async def due(self, now: float, limit: int | None = None) -> list[RunSummary]:
         """Runs that can go on: accepted, interrupted, decided or past a deadline."""
-        most = 1 << 31 if limit is None else _limit(limit) or 0
-        due = await self.storage.due(now, None, most)
+        most = checks.MOST if limit is None else checks.count("limit", limit)
+        due = await self.storage.due(checks.moment("now", now), None, most)
         runs = sorted(due.runs, key=lambda run: (run.wake, run.created))
-        return [row.summary() for row in runs[:limit]]
+        return [row.summary() for row in runs[:most]]
 
     async def summary(self, run_id: str) -> RunSummary:
         return (await self.runner.loader.row(run_id)).summary()
@@ -207,9 +207,9 @@ class DrivenStore(Store):
     async def events(
         self, run_id: str, after: int = 0, limit: int | None = None
     ) -> list[AnyEvent]:
-        texts = None
+        texts, after = None, checks.count("after", after)
         if is_id(run_id):
-            texts = await self.storage.event_rows(run_id, after, _limit(limit))
+            texts = await self.storage.event_rows(run_id, after, checks.limit(limit))
         if texts is None:
             raise unknown_run(run_id)
         return [e for e in read_events(run_id, texts) if e.sequence > after][:limit]
@@ -228,10 +228,17 @@ class DrivenStore(Store):
         limit: int | None = None,
         files: bool = True,
     ) -> list[HumanRequest]:
+        now = checks.moment("now", now)
         if run_id is not None:
             await self.runner.loader.row(run_id)
         return await self.runner.inbox.page(
-            now, _labels(labels), run_id, decider, after, _limit(limit), files
+            now,
+            checks.labels(labels),
+            run_id,
+            decider,
+            after,
+            checks.limit(limit),
+            files,
         )
 
     async def session(self, session_id: str) -> Session:
@@ -245,7 +252,7 @@ class DrivenStore(Store):
         return dict(sorted(found.items(), key=lambda pair: (pair[0] is None, pair[0])))
 
     async def counts(self, now: float) -> Counts:
-        return await self.storage.counts(now)
+        return await self.storage.counts(checks.moment("now", now))
 
     async def builds(self) -> Sequence[str]:
         return await self.storage.builds()
@@ -275,8 +282,8 @@ class DrivenStore(Store):
     async def export(self, run_id: str, path: str | os.PathLike[str]) -> None:
         (await self.runner.loader.run(run_id)).run.save(path)
 
-    async def prune(self, *, before: float) -> int:
-        pruned, after = 0, None
+    async def prune(self, *, before: float | datetime) -> int:
+        pruned, after, before = 0, None, checks.moment("before", before)
         while ended := await self.storage.ended(before, after, _PRUNED_A_COMMIT):
             settled = [run for run in ended if await self._is_settled(run)]
             pruned += await self.storage.delete(settled)
@@ -299,7 +306,7 @@ class DrivenStore(Store):
             raise SetupError("erase needs at least one label, or a session")
         if session is not None and not is_id(session):
             return Erased(0, 0)
-        erased = await self.storage.erase(_labels(labels), session)
+        erased = await self.storage.erase(checks.labels(labels), session)
         self.runner.chains.forget_all()
         self.runner.parked.discard_all()
         await self.storage.wipe(thoroughly=True)
@@ -314,16 +321,3 @@ class DrivenStore(Store):
 
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
-
-
-def _labels(given: Mapping[str, str] | None) -> dict[str, str]:
-    try:
-        return {TEXT.check(k): TEXT.check(v) for k, v in (given or {}).items()}
-    except Mismatch as mismatch:
-        raise SetupError(mismatch.invalid("labels").message) from None
-
-
-def _limit(limit: int | None) -> int | None:
-    if limit is not None and limit < 0:
-        raise SetupError(f"limit cannot be negative, and is {limit}")
-    return limit

@@ -8,9 +8,9 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from time import perf_counter
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -22,7 +22,7 @@ J_contra = TypeVar("J_contra", contravariant=True)
 
 # How long a storage keeps trying a database that is locked or away.
 PATIENCE_SECONDS = 30.0
-# Handing a job to a thread costs more than a commit that is this quick.
+# Handing a job to a thread costs more than one that is this quick.
 QUICK_SECONDS = 0.001
 _STALL_SECONDS = 4 * QUICK_SECONDS
 _MOST_JOBS_A_COMMIT = 1000
@@ -68,6 +68,7 @@ class _Threads:
         self._mutex = threading.Lock()
         self._executor: ThreadPoolExecutor | None = None
         self._process = 0
+        self._seconds_a_job = 0.0  # a moving average, of those that may be done at once
 
     def _started(self) -> ThreadPoolExecutor:
         if self._executor is None:
@@ -79,6 +80,19 @@ class _Threads:
                 "before forking, or first use it afterwards"
             )
         return self._executor
+
+    def _timed(self, do: Callable[..., T], job: Sequence[object]) -> T:
+        started = perf_counter()
+        outcome = do(*job)
+        # One stall, such as connecting, says little of the jobs to come.
+        seconds = perf_counter() - started
+        seconds = seconds if seconds < _STALL_SECONDS else _STALL_SECONDS
+        self._seconds_a_job += (seconds - self._seconds_a_job) / 16
+        return outcome
+
+    def forget_parent(self) -> None:
+        """In a child that was forked while this was `disconnected`."""
+        self._executor = None
 
     async def aclose(self) -> None:
         """Finish the jobs under way. A later one connects again."""
@@ -102,18 +116,44 @@ class LinkPool(_Threads, Generic[L]):
         super().__init__(name, count)
         self._make_link = make_link
         self._idle: list[L] = []
+        self._lent: set[L] = set()
 
     def run(self, job: Callable[[L], T]) -> asyncio.Future[T]:
         with self._mutex:
             return asyncio.wrap_future(self._started().submit(self._lend, job))
 
+    async def run_small(self, at_once: Callable[[L], T], job: Callable[[L], T]) -> T:
+        """While such jobs are quick, try in this thread first.
+
+        `at_once` does what `job` does, but raises `Temporary` rather than wait.
+        """
+        if self._executor and self._seconds_a_job < QUICK_SECONDS:
+            with suppress(Temporary):
+                outcome: T = self._timed(self._lend, [at_once])
+                await asyncio.sleep(0)  # or a loop that polls would let nothing else in
+                return outcome
+        return await self.run(lambda link: self._timed(job, [link]))
+
     def _lend(self, job: Callable[[L], T]) -> T:
         with self._mutex:
-            link = self._idle.pop() if self._idle else self._make_link()
+            self._lent.add(
+                link := self._idle.pop() if self._idle else self._make_link()
+            )
         try:
             return job(link)
         finally:
             self._idle.append(link)
+            self._lent.remove(link)
+
+    @contextmanager
+    def disconnected(self) -> Iterator[None]:
+        """Finish the jobs under way, close the links, and hold back any other job."""
+        with self._mutex:
+            while self._lent:
+                time.sleep(QUICK_SECONDS)
+            while self._idle:
+                self._idle.pop().close()
+            yield
 
     def close_links(self) -> None:
         with self._mutex:
@@ -131,7 +171,6 @@ class WriteQueue(_Threads, Generic[J]):
         self._link_in_use = threading.Lock()
         self._queue: list[tuple[J, asyncio.Future[Any]]] = []
         self._draining = False
-        self._seconds_a_commit = 0.0  # a moving average
 
     def submit(self, job: J, *, alone: bool = False) -> asyncio.Future[Any]:
         """Jobs run in the order given, even if their futures are cancelled.
@@ -141,8 +180,10 @@ class WriteQueue(_Threads, Generic[J]):
         future = asyncio.get_running_loop().create_future()
         with self._mutex:
             executor = self._started()
+            outcomes: Sequence[object] | None = None
             try:
-                outcomes = alone and self.at_once(self._link.commit_at_once, job)
+                if alone:
+                    outcomes = self.at_once(self._link.commit_at_once, job)
             except Exception as error:
                 outcomes = [error]
             if outcomes:
@@ -156,7 +197,7 @@ class WriteQueue(_Threads, Generic[J]):
 
     def at_once(self, commit: Callable[..., T], *job: object) -> T | None:
         """Use the link in this thread, unless it is slow or has other work."""
-        if self._draining or self._seconds_a_commit >= QUICK_SECONDS:
+        if self._draining or self._seconds_a_job >= QUICK_SECONDS:
             return None
         if not self._link_in_use.acquire(False):
             return None
@@ -165,14 +206,16 @@ class WriteQueue(_Threads, Generic[J]):
         finally:
             self._link_in_use.release()
 
-    def _timed(self, commit: Callable[..., T], job: Sequence[object]) -> T:
-        started = perf_counter()
-        outcome = commit(*job)
-        # One stall, such as connecting, says little of the commits to come.
-        seconds = perf_counter() - started
-        seconds = seconds if seconds < _STALL_SECONDS else _STALL_SECONDS
-        self._seconds_a_commit += (seconds - self._seconds_a_commit) / 16
-        return outcome
+    @contextmanager
+    def disconnected(self) -> Iterator[None]:
+        """Finish the commit under way, close the link, and hold back any other."""
+        with self._mutex, self._link_in_use:
+            self._link.close()
+            yield
+
+    def forget_parent(self) -> None:
+        super().forget_parent()
+        self._queue, self._draining = [], False
 
     def _drain(self) -> None:
         batch = self._next_batch()
