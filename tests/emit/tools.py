@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from tests.build.tools import process, write
-from tests.packages import compile_tb
+from tests.packages import compile_tb, session_folder
 
 FORBIDDEN = re.compile(
     r"# *(type: *ignore|noqa|fmt:)|^from typing import .*\b(Any|cast)\b", re.M
@@ -36,23 +36,22 @@ def complaints(packages, tools=(MYPY, RUFF, BLACK)):
 
 def _one_runtime_for(packages):
     """mypy would spend most of its time on identical copies of the support library."""
-    shared = _empty_package()
-    runtime = f"{shared.name}.runtime"
-    files = {
-        "mypy.ini": f"[mypy-{runtime}.*]\nignore_errors = True\n"
-        f"[mypy]\nmypy_path = {shared.path.parent}\n"
-    }
+    settings = f"[mypy]\nmypy_path = {_folder_with_support()}\n"
+    files = {"mypy.ini": f"{settings}[mypy-support.*]\nignore_errors = True\n"}
     for package in packages:
-        files |= {
-            f"{package.name}/runtime/__init__.py": f"from {runtime} import tb as tb\n",
-            f"{package.name}/runtime/cli.py": f"from {runtime}.cli import main as main",
-        }
+        for file, line in {
+            "__init__.py": "from support.runtime import tb as tb\n",
+            "cli.py": "from support.runtime.cli import main as main\n",
+        }.items():
+            files[f"{package.name}/runtime/{file}"] = line
     return files
 
 
 @cache
-def _empty_package():
-    return compile_tb("module empty\n")
+def _folder_with_support():
+    (folder := session_folder() / "for-mypy").mkdir()
+    compile_tb("module empty\n").path.rename(folder / "support")
+    return folder
 
 
 def generated_files(package):
