@@ -2,6 +2,7 @@
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
+from tbc.build.memory import rarely_collecting
 from tbc.commands.shared import need_extra
 
 
@@ -10,6 +11,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--stdio", action="store_true", help=SUPPRESS)
 
 
+@rarely_collecting()
 def run(options: Namespace) -> int:
     need_extra("lsp", "pygls")
     from tbc.lsp.server import server

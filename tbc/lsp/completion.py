@@ -97,7 +97,8 @@ def _types(at: Surroundings) -> list[Suggestion]:
 def _top_level(at: Surroundings, lead: str) -> Iterable[Suggestion]:
     def exported(kind: str) -> Iterator[p.Declaration]:
         kinds = _TYPES if kind == "type" else (kind,)
-        return (d for d in at.program.declarations.values() if d.kind in kinds)
+        everything = at.snapshot.whole.program.declarations.values()
+        return (each for each in everything if each.kind in kinds)
 
     match lead.split():
         case []:

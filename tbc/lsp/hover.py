@@ -12,7 +12,8 @@ from tbc.lsp.snapshot import Snapshot
 def summary(snapshot: Snapshot, name: Occurrence) -> tuple[str, str | None]:
     """A few lines in the language's own form, and the description if there is one."""
     written = snapshot.files[name.span.path].text_at(name.span)
-    declaration = name.ref and snapshot.resolved.program.declarations.get(name.ref)
+    program = snapshot.around(name.span.path).program
+    declaration = name.ref and program.declarations.get(name.ref)
     if name.kind == "declaration" and declaration:
         described = (
             declaration.description if isinstance(declaration, p.Signed) else None

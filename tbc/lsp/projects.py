@@ -14,12 +14,18 @@ class Projects:
     def __init__(self) -> None:
         self._members: dict[str, tuple[str, ...]] = {}
         self._files: dict[str, File] = {}
+        self._on_disk: dict[str, bytes] = {}
         self._snapshots: dict[tuple[str, ...], Snapshot] = {}
 
     def forget_layout(self) -> None:
         """Files or settings may have come or gone."""
         self._members.clear()
         self._snapshots.clear()
+        self.forget_contents()
+
+    def forget_contents(self) -> None:
+        """Not every editor says when a file that it has not open changes."""
+        self._on_disk.clear()
 
     def snapshot(
         self, path: str, edited: Mapping[str, str], workspace: Iterable[Path]
@@ -35,10 +41,12 @@ class Projects:
         return known
 
     def _file(self, path: str, edited: Mapping[str, str]) -> File | None:
-        try:
-            content = edited[path] if path in edited else read([Path(path)])[path]
-        except OSError:
-            return None
+        if path not in edited and path not in self._on_disk:
+            try:
+                self._on_disk |= read([Path(path)])
+            except OSError:
+                return None
+        content = edited[path] if path in edited else self._on_disk[path]
         if path not in self._files or self._files[path].content != content:
             self._files[path] = File(path, content)
         return self._files[path]

@@ -118,7 +118,7 @@ class View:
         )
 
     def outline(self, path: str) -> Iterator[lsp.DocumentSymbol]:
-        for node in self.snapshot.files[path].mended.declarations:
+        for node in self.snapshot.files[path].mended.tree.declarations:
             kind = node.kind or "define"
             symbol = self._symbol(node.name, node.span, kind)
             if isinstance(node, nodes.Record):

@@ -1,6 +1,7 @@
 """Answers an editor's requests from the compiler's own trees."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lsprotocol import types as lsp
@@ -8,7 +9,7 @@ from pygls.lsp.server import LanguageServer
 
 from tbc import __version__
 from tbc.check.index import Occurrence
-from tbc.diagnostics import Span
+from tbc.diagnostics import Diagnostic, Span
 from tbc.fmt import format_source
 from tbc.lsp import protocol
 from tbc.lsp.completion import suggestions
@@ -19,6 +20,7 @@ from tbc.lsp.surroundings import Surroundings
 
 # Long enough to take keystrokes that queued up during a check as one edit.
 _SETTLE_SECONDS = 0.01
+_PAUSE_SECONDS = 0.3
 
 
 class Server(LanguageServer):
@@ -29,7 +31,8 @@ class Server(LanguageServer):
         self.projects = Projects()
         self._shown: dict[str, list[lsp.Diagnostic]] = {}
         self._edited: set[str] = set()
-        self._pending: asyncio.TimerHandle | None = None
+        self._checking: asyncio.Task[None] | None = None
+        self._aside = ThreadPoolExecutor(1)  # Requests are answered meanwhile.
 
     def view(self, uri: str) -> View:
         workspace = self.workspace
@@ -52,24 +55,46 @@ class Server(LanguageServer):
     def check_soon(self, edited: str | None = None) -> None:
         if edited:
             self._edited.add(edited)
-        if self._pending is None:
-            loop = asyncio.get_running_loop()
-            self._pending = loop.call_later(_SETTLE_SECONDS, self._publish)
+        if self._checking:
+            self._checking.cancel()
+        self._checking = asyncio.create_task(self._check())
 
-    def _publish(self) -> None:
-        """Report on every project that has a file open, and clear the rest."""
-        self._pending, edited, self._edited = None, self._edited, set()
-        now: dict[str, list[lsp.Diagnostic]] = {}
-        for document in self.workspace.text_documents.values():
-            if document.uri not in now:
-                view = self.view(document.uri)
-                for path, found in view.snapshot.diagnostics.items():
-                    now[view.uri(path)] = [view.diagnostic(each) for each in found]
-        for uri in {**self._shown, **now}:
-            if now.get(uri, []) != self._shown.get(uri, []) or uri in edited:
-                news = lsp.PublishDiagnosticsParams(uri, now.get(uri, []))
-                self.text_document_publish_diagnostics(news)
-        self._shown = now
+    async def _check(self) -> None:
+        """Report on every project that has a file open, and clear the rest.
+
+        In a large one the edited files come first, and the rest when typing pauses.
+        """
+        await asyncio.sleep(_SETTLE_SECONDS)
+        documents = self.workspace.text_documents.values()
+        edited = {d.uri: self.view(d.uri) for d in documents if d.uri in self._edited}
+        if any(view.snapshot.is_slow for view in edited.values()):
+            for uri, view in edited.items():
+                self._show(uri, view, view.snapshot.diagnostics_in(path_of(uri)))
+            await asyncio.sleep(_PAUSE_SECONDS)
+        self.projects.forget_contents()
+        views = [self.view(each.uri) for each in documents]
+        for snapshot in {view.snapshot for view in views}:
+            if snapshot.is_slow:
+                await asyncio.wrap_future(self._aside.submit(snapshot.diagnostics))
+        left = set(self._shown)
+        for view in {view.snapshot: view for view in views}.values():
+            for path, found in view.snapshot.diagnostics().items():
+                left.discard(uri := view.uri(path))
+                self._show(uri, view, found)
+        for uri in left:
+            del self._shown[uri]
+            self.text_document_publish_diagnostics(
+                lsp.PublishDiagnosticsParams(uri, [])
+            )
+
+    def _show(self, uri: str, view: View, found: list[Diagnostic]) -> None:
+        now = [view.diagnostic(each) for each in found]
+        if now != self._shown.get(uri, []) or uri in self._edited:
+            self._shown[uri] = now
+            self._edited.discard(uri)
+            self.text_document_publish_diagnostics(
+                lsp.PublishDiagnosticsParams(uri, now)
+            )
 
 
 server = Server()
@@ -151,6 +176,6 @@ def quick_fixes(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
     first, last = params.range.start.line + 1, params.range.end.line + 1
     return [
         view.quick_fix(each)
-        for each in view.snapshot.diagnostics[path_of(uri)]
+        for each in view.snapshot.diagnostics_in(path_of(uri))
         if each.edits and each.span.line <= last and first <= each.span.end_line
     ]

@@ -10,7 +10,10 @@ from msgspec.structs import replace
 from tbc.check import Checked, check
 from tbc.check.index import Occurrence
 from tbc.diagnostics import Diagnostic, Span
+from tbc.lsp.slicing import Contents, needed_by
 from tbc.syntax import decode, nodes, parse
+
+_QUICKLY_CHECKED = 60_000  # Characters, or about 2,000 lines.
 
 
 class Place(NamedTuple):
@@ -38,15 +41,19 @@ class File:
         return [line.removesuffix("\r") for line in self.text.split("\n")]
 
     @cached_property
-    def mended(self) -> nodes.Module:
+    def contents(self) -> Contents:
+        return Contents(self.tree)
+
+    @cached_property
+    def mended(self) -> Contents:
         """With what parses of each faulty declaration."""
         if not self.errors:
-            return self.tree
+            return self.contents
         declarations = tuple(
             (each.mended or each) if isinstance(each, nodes.Broken) else each
             for each in self.tree.declarations
         )
-        return replace(self.tree, declarations=declarations)
+        return Contents(replace(self.tree, declarations=declarations))
 
     def text_at(self, span: Span) -> str:
         """The text of a span within one line."""
@@ -54,24 +61,52 @@ class File:
 
 
 class Snapshot:
+    """Each check is made when it is first asked for, as most edits need only one."""
+
     def __init__(self, files: Mapping[str, File]) -> None:
         self.files = files
+        self._diagnostics: dict[str, list[Diagnostic]] | None = None
+        self._around: dict[str, Checked] = {}
 
-    @cached_property
+    @property
+    def is_slow(self) -> bool:
+        """Whether someone who types would notice the wait for `diagnostics`."""
+        size = sum(len(file.text) for file in self.files.values())
+        return self._diagnostics is None and size > _QUICKLY_CHECKED
+
     def diagnostics(self) -> dict[str, list[Diagnostic]]:
-        found = {path: list(file.errors) for path, file in self.files.items()}
-        for diagnostic in check(f.tree for f in self.files.values()).diagnostics:
-            found[diagnostic.span.path].append(diagnostic)
-        return found
+        """Those of the whole project. Another thread may ask for them."""
+        if self._diagnostics is None:
+            found = {path: list(file.errors) for path, file in self.files.items()}
+            for diagnostic in check(f.tree for f in self.files.values()).diagnostics:
+                found[diagnostic.span.path].append(diagnostic)
+            self._diagnostics = found
+        return self._diagnostics
+
+    def diagnostics_in(self, path: str) -> list[Diagnostic]:
+        """While it `is_slow`, without those that other files' use of it causes."""
+        if not self.is_slow:
+            return self.diagnostics()[path]
+        file = self.files[path]
+        others = [each.contents for each in self.files.values() if each is not file]
+        found = check(needed_by(file.contents, others)).diagnostics
+        return [*file.errors, *(each for each in found if each.span.path == path)]
+
+    def around(self, path: str) -> Checked:
+        """One file and all that it names, with an index."""
+        if path not in self._around:
+            file = self.files[path]
+            others = [each.mended for each in self.files.values() if each is not file]
+            self._around[path] = check(needed_by(file.mended, others), index=True)
+        return self._around[path]
 
     @cached_property
-    def resolved(self) -> Checked:
-        """Made on the first look-up, since most edits are followed by none."""
-        return check((file.mended for file in self.files.values()), index=True)
+    def whole(self) -> Checked:
+        return check((file.mended.tree for file in self.files.values()), index=True)
 
     def name_at(self, place: Place) -> Occurrence | None:
         """The name that the cursor is in, or has just passed."""
-        index = self.resolved.index
+        index = self.around(place.path).index
         after = bisect_right(index, place, key=_start)
         if after:
             span = index[after - 1].span
@@ -81,12 +116,12 @@ class Snapshot:
         return None
 
     def names_between(self, start: Place, end: Place) -> tuple[Occurrence, ...]:
-        index = self.resolved.index
+        index = self.around(start.path).index
         first, last = (bisect_right(index, at, key=_start) for at in (start, end))
         return index[first:last]
 
     def references(self, name: Occurrence) -> Iterator[Occurrence]:
-        for other in self.resolved.index:
+        for other in self.whole.index:
             if name.definition and other.definition == name.definition:
                 yield other
 

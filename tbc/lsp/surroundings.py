@@ -34,7 +34,7 @@ class Surroundings:
         self.snapshot = snapshot
         self.place = place
         self.file = snapshot.files[place.path]
-        self.program = snapshot.resolved.program
+        self.program = snapshot.around(place.path).program
         self.before = self.file.lines[place.line - 1][: place.column - 1]
         self._above = list(self._enclosing(place.line, self.before))
         # The lines whose blocks hold the cursor, innermost first.
@@ -50,8 +50,7 @@ class Surroundings:
 
     @cached_property
     def declarations(self) -> dict[str, p.Declaration]:
-        name = self.file.mended.name
-        module = self.program.modules.get(name.text) if name else None
+        module = self.program.modules.get(self.file.mended.name or "")
         if module is None:
             return {}
         imported = filter(None, map(self.program.declarations.get, module.imports))

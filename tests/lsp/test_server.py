@@ -148,6 +148,14 @@ async def test_diagnostics_follow_unsaved_edits_across_modules(editor):
     await editor.until(lambda: not shown[desk])
 
 
+async def test_a_large_project_is_checked_after_the_edited_file(editor):
+    (editor.folder / "large.tb").write_text(f"module large\n#{'.' * 70_000}\n", "utf-8")
+    (problem,) = await editor.write("types.tb", TYPES.replace("as Int", "as Integer"))
+    assert "`Int`" in problem.message
+    assert await editor.write("types.tb", TYPES.replace("as Int", "as Text")) == []
+    await editor.until(lambda: editor.client.diagnostics[editor.uri("desk.tb")])
+
+
 async def test_the_project_is_what_its_settings_name(editor):
     root = editor.folder
     (root / "pyproject.toml").write_text('[tool.tbc]\nsources = ["."]\n', "utf-8")
