@@ -9,7 +9,7 @@ from typing import ClassVar, TypeAlias, TypedDict
 from ..errors import ContextTooLong, ProviderError, SetupError, TbError
 from ..provider import Prices, Reply, Request
 from ..running.callables import as_async
-from . import faults
+from . import faults, files, ollama
 from .endpoint import Endpoint, parse_url
 from .faults import Fault, Quirk
 from .listener import Listener
@@ -115,6 +115,7 @@ class HttpProvider(ABC):
         self._quirks: frozenset[Quirk] = frozenset()
         self._wire = self._make_wire(self._quirks)
         self._withholding = Withholding(self)
+        self._asks_for_window = True
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model!r})"
@@ -160,7 +161,7 @@ class HttpProvider(ABC):
                     (fault.quirk and self._adapt(wire, fault.quirk))
                     or (fault.kind == "rejected" and self._withholding.widen(request))
                 ):
-                    error = self._error(wire, fault, request.attempt)
+                    error = self._error(wire, fault, request)
                     break
         # Raised out here, it has no `__context__` through which a key could be reached.
         raise error
@@ -191,8 +192,14 @@ class HttpProvider(ABC):
         draft = wire.draft(listener)
         if self._fetch_key:
             self._endpoint.use_key(await _fetched(self._fetch_key))
-        await self._endpoint.post(wire.path, body, draft, streaming)
+        was_unfitted = self.context_tokens is None
+        await self._endpoint.send(wire.path, body, draft, streaming)
         reply = draft.reply()
+        if was_unfitted and getattr(draft, "fingerprint", "") == ollama.FINGERPRINT:
+            window = await self._ollamas_window()
+            if window and ollama.overflows(request, window):
+                why = f"the server would keep only {window:,} tokens of it"
+                return reply | {"finish": "too_long", "text": why, "calls": []}
         explain_cut_off(reply, request)
         if transcript.afresh and reply["finish"] == "done":
             state = reply.get("opaque")
@@ -201,6 +208,13 @@ class HttpProvider(ABC):
             transcript.afresh = False
         return reply
 
+    async def _ollamas_window(self) -> int | None:
+        if self._asks_for_window:
+            window = await ollama.window_of(self._endpoint, self.model)
+            self.context_tokens = self.context_tokens or window
+            self._asks_for_window = False
+        return self.context_tokens
+
     def _adapt(self, wire: Wire, quirk: Quirk) -> bool:
         """Meet a quirk from now on, and say whether there is a new wire to try."""
         if quirk not in self._quirks and self._mends(wire, quirk):
@@ -208,7 +222,7 @@ class HttpProvider(ABC):
             self._wire = self._make_wire(self._quirks)
         return self._wire is not wire
 
-    def _error(self, wire: Wire, fault: Fault, attempt: int) -> TbError:
+    def _error(self, wire: Wire, fault: Fault, request: Request) -> TbError:
         said = self._endpoint.quote(str(fault))
         text = f"{self!r} at {self._endpoint.name(wire.path)} {said}"
         match fault.kind:
@@ -217,14 +231,17 @@ class HttpProvider(ABC):
             case "setup":
                 return SetupError(text)
             case "transient":
-                return faults.retryable(text, fault.wait, attempt, self._max_retries)
+                attempts = request.attempt, self._max_retries
+                return faults.retryable(text, fault.wait, *attempts)
             case "too_long":
                 if stated := fault.context_tokens:
                     self.context_tokens = min(self.context_tokens or stated, stated)
                 return ContextTooLong(text)
             case "final":
                 return ProviderError(text)
-        return faults.rejection(text)
+            case "unfit":
+                return faults.rejection(text)
+        return faults.rejection(text + files.mention_of_newest(request))
 
     def _key_advice(self) -> str:
         if self._at_home:

@@ -77,6 +77,7 @@ class _Chunk(Struct):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     model: str | None = None
+    system_fingerprint: str | None = None
     error: object = None
 
 
@@ -101,6 +102,7 @@ class ChatDraft:
         self._give: _CallDraft | None = None
         self._reason = self._native_reason = self._model = self._refusal = ""
         self._usage: _Usage | None = None
+        self.fingerprint: str | None = None
         self._spoke = self._signed = self._complete = False
 
     def whole(self, body: bytes) -> None:
@@ -150,6 +152,7 @@ class ChatDraft:
             raise faults.from_event(error)
         self._usage = chunk.usage or self._usage
         self._model = chunk.model or self._model
+        self.fingerprint = chunk.system_fingerprint or self.fingerprint
         self._reason = choice.finish_reason or self._reason
         self._native_reason = choice.native_finish_reason or self._native_reason
         message = choice.delta or choice.message

@@ -1,4 +1,4 @@
-"""The HTTP layer: one POST to one server, bounded in time and in size."""
+"""The HTTP layer: one request to one server, bounded in time and in size."""
 
 import asyncio
 import re
@@ -100,10 +100,10 @@ class Endpoint:
         self._keys.append(key)
         self._headers = headers
 
-    async def post(
-        self, path: str, body: bytes, reader: Reader, streaming: bool
+    async def send(
+        self, path: str, body: bytes | None, reader: Reader, streaming: bool
     ) -> None:
-        """Send `body` and give the reply to `reader`, or raise a Fault."""
+        """POST `body`, or GET, and give the reply to `reader`, or raise a Fault."""
         headers = self._headers
         if streaming and self._url.scheme == "http":
             # llama.cpp hangs up after a stream without saying so, which would fail the
@@ -113,9 +113,10 @@ class Endpoint:
         pool = await connections.join(self)
         try:
             with pool:
-                response = await pool.session.post(
+                response = await pool.session.request(
+                    "POST" if body else "GET",
                     self._routes.get(path) or self._route(path),
-                    data=body if len(body) < LARGE_BODY else BytesIO(body),
+                    data=BytesIO(body) if body and len(body) >= LARGE_BODY else body,
                     headers=headers,
                     proxy=proxy,
                     timeout=timeout,

@@ -1,10 +1,10 @@
 """Sorts a message's files into what a model can be shown: images, PDFs and text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ..deciding.view import is_text, media_type_of, text_of
-from ..provider import FileData, Message, Request, ToolMessage, UserMessage
+from ..provider import FileData, Request, ToolMessage, UserMessage
 from ..values import json_text
 
 # In base64 it still fits the 32 MB that Anthropic allows a request.
@@ -52,29 +52,41 @@ def parts_of(
 
 
 def problem_in_newest(
-    request: Request, messages: Sequence[Message], largest_image: int = LARGEST_FILE
+    request: Request, largest_image: int = LARGEST_FILE
 ) -> str | None:
     """What is wrong with a file of the inputs or results that are new to the model.
 
     An older one only gets its note, or one bad file would end a whole session.
     """
-    for message in messages[start_of_newest(request, messages) :]:
-        for file in () if message["role"] == "assistant" else message.get("files", ()):
-            try:
-                _part(file, largest_image)
-            except ValueError as problem:
-                return f"cannot be shown the file {file['name']!r}: {problem}"
+    for file in _newest(request):
+        try:
+            _part(file, largest_image)
+        except ValueError as problem:
+            return f"cannot be shown the file {file['name']!r}: {problem}"
     return None
 
 
-def start_of_newest(request: Request, messages: Sequence[Message]) -> int:
+def mention_of_newest(request: Request) -> str:
+    """For the end of a server's refusal, which seldom says what file it is about."""
+    names = [repr(file["name"]) for file in _newest(request) if not is_text(file)]
+    return f" (it was sent {', '.join(names)})" if names else ""
+
+
+def start_of_newest(request: Request) -> int:
     """The index of the inputs, or the first of the results, that this turn answers."""
+    messages = request.messages
     # On the last step, a message that says so follows them.
     users, start = 1 + getattr(request, "last_step", False), len(messages)
     while users and start and messages[start - 1]["role"] != "assistant":
         start -= 1
         users -= messages[start]["role"] == "user"
     return start
+
+
+def _newest(request: Request) -> Iterator[FileData]:
+    for message in request.messages[start_of_newest(request) :]:
+        if message["role"] != "assistant":
+            yield from message.get("files", ())
 
 
 def _part(file: FileData, largest_image: int) -> Part:

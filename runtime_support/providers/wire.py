@@ -87,12 +87,13 @@ class Wire(ABC):
             start = len(messages) if afresh else self._reasoning_from(messages)
             transcript = request.memo[self._memo_key] = Transcript(start, afresh)
         count = len(messages)
-        if not transcript.encoded:
-            messages = _opened(messages, transcript.reasoning_from)
         for message in messages[transcript.count :]:
             if "files" in message:
-                self._check_files(request, messages)
+                if problem := files.problem_in_newest(request, self.largest_image):
+                    raise Fault("unfit", problem)
                 break
+        if not transcript.encoded:
+            messages = _opened(messages, transcript.reasoning_from)
         new = self._messages(messages, transcript.count)
         transcript.encoded += map(Raw, map(encode, new))
         transcript.count = count
@@ -113,10 +114,6 @@ class Wire(ABC):
         self, request: Request, offer: Offer, messages: list[Raw], streaming: bool
     ) -> dict[str, object]:
         """The fields that differ from turn to turn."""
-
-    def _check_files(self, request: Request, messages: Sequence[Message]) -> None:
-        if problem := files.problem_in_newest(request, messages, self.largest_image):
-            raise Fault("rejected", problem)
 
     def _cached_offer(self, specs: Sequence[ToolSpec], streaming: bool) -> Offer:
         cached = self._offers.get((id(specs), streaming))

@@ -46,11 +46,10 @@ class Withholding:
 
     def widen(self, request: Request) -> bool:
         """After a rejection, withhold more, and say whether there was more."""
-        messages = request.messages
         older: set[int] = set()
         unanswered: set[int] = set()
         awaiting: set[int] = set()
-        for at, message in enumerate(messages[: start_of_newest(request, messages)]):
+        for at, message in enumerate(request.messages[: start_of_newest(request)]):
             if message["role"] == "assistant":
                 awaiting.clear()
                 continue

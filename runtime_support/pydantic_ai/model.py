@@ -63,14 +63,14 @@ class PydanticModel:
         return f"PydanticModel({f'{self.service}:{self.model}'!r})"
 
     async def complete(self, request: Request) -> Reply:
-        if problem := files.problem_in_newest(request, request.messages):
+        if problem := files.problem_in_newest(request):
             raise faults.rejection(f"{self!r} {problem}")
         try:
             response = await self._respond(self._withholding.shown(request))
         except exceptions.ContentFilterError as error:
             return {"finish": "refused", "text": self._quote(error)}
         except (exceptions.AgentRunError, exceptions.UserError) as error:
-            failure = self._failure(error, request.attempt)
+            failure = self._failure(error, request)
         else:
             reply = self._translation.reply(response)
             explain_cut_off(reply, request)
@@ -119,16 +119,17 @@ class PydanticModel:
                 await _follow(stream, listener)
             return stream.get()
 
-    def _failure(self, error: Exception, attempt: int) -> TbError:
+    def _failure(self, error: Exception, request: Request) -> TbError:
         text = f"{self!r} failed: {self._quote(error)}"
         if isinstance(error, exceptions.ModelContextWindowExceededError):
             return ContextTooLong(text)
         if isinstance(error, _NEEDS_A_PERSON):
             return SetupError(text)
         if isinstance(error, exceptions.ModelRequestRejectedError):
-            return faults.rejection(text)
+            return faults.rejection(text + files.mention_of_newest(request))
         if isinstance(error, exceptions.ModelAPIError):
-            return faults.retryable(text, error.retry_after, attempt, self._max_retries)
+            attempts = request.attempt, self._max_retries
+            return faults.retryable(text, error.retry_after, *attempts)
         is_misuse = isinstance(error, exceptions.UserError)
         return SetupError(text) if is_misuse else ProviderError(text)
 

@@ -139,6 +139,9 @@ class _Handler(BaseHTTPRequestHandler):
         if response is None or not self.send(response):
             self.close_connection = True
 
+    def do_GET(self):
+        self.send(self.server.vendor.pages.get(self.path, Http(404)))
+
     def send(self, response):
         self.send_response(response.status)
         headers = {"content-type": "application/json", "transfer-encoding": "chunked"}

@@ -3,8 +3,9 @@
 import json
 import re
 from hashlib import sha256
+from typing import ClassVar
 
-from tests.providers.server import Refused
+from tests.providers.server import Http, Refused
 from tests.providers.vendors import Chat, Messages, Responses
 
 
@@ -64,6 +65,17 @@ class OldServer(Chat):
             problem = {"type": "extra_forbidden", "loc": ["body", "stream_options"]}
             raise Refused({"detail": [problem]}, 422)
         super().check(body, headers)
+
+
+class Ollama(Chat):
+    """It takes a prompt of any length, and keeps its end. As Ollama 0.24 answers."""
+
+    pages: ClassVar = {
+        "/api/ps": Http(body={"models": [{"name": "m:latest", "context_length": 2000}]})
+    }
+
+    def whole(self, says):
+        return super().whole(says) | {"system_fingerprint": "fp_ollama"}
 
 
 class Gateway(Chat):

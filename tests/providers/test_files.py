@@ -127,7 +127,7 @@ async def test_a_file_that_the_server_refuses_fails_its_own_turn_only(server, wh
     )
     provider = server.provider()
     server.play(REFUSAL, REFUSAL, REFUSAL, Says("Fine."), Says("Yes."))
-    with pytest.raises(ProviderError, match="Could not process"):
+    with pytest.raises(ProviderError, match=r"image \(it was sent 'scan\.png'\)"):
         await provider.complete(ask)
     ask = Ask(ask.messages)
     for said in ("Never mind.", "Sure?"):

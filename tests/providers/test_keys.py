@@ -7,6 +7,7 @@ from itertools import count
 import pytest
 
 from runtime_support.errors import ProviderError, SetupError, TbError
+from runtime_support.providers import named, names
 from tests.providers.seam import Ask
 from tests.providers.server import Http, Says, Server
 from tests.providers.vendors import Messages, Responses
@@ -56,6 +57,20 @@ async def test_it_goes_nowhere_else(vendor, other, how, monkeypatch):
         await provider.complete(Ask())
     assert KEY not in repr(other.received)
     assert other.vendor.key_header not in other.received[0].headers
+
+
+async def test_a_named_services_key_goes_to_that_service_only(chat, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "another")
+    monkeypatch.delenv("GROQ_API_KEY", raising=False)
+    with pytest.raises(SetupError, match="set GROQ_API_KEY"):
+        named("groq:m")
+    monkeypatch.setenv("GROQ_API_KEY", KEY)
+    chat.play(Says("Hi."), Says("Hi."))
+    await named("groq:m", base_url=chat.url).complete(Ask())
+    monkeypatch.setitem(names._HOSTED, "groq", chat.url)
+    await named("groq:m").complete(Ask())
+    sent = [each.headers.get("authorization") for each in chat.received]
+    assert sent == [None, f"Bearer {KEY}"]
 
 
 async def test_an_explicit_key_goes_to_its_own_host_only(vendor, other):

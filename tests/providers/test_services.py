@@ -55,6 +55,17 @@ async def test_deepseek_takes_a_history_that_another_model_wrote():
         assert (await server.provider().complete(Ask(history)))["text"] == "Here."
 
 
+async def test_no_reply_is_used_for_which_ollama_dropped_the_start(orders):
+    clerk, history = orders.module.Clerk, [user("y" * 800), assistant("Noted.")] * 10
+    with Server(services.Ollama()) as server:
+        server.play(Says("Who?"), *[Says("We spoke.")] * 20)
+        provider = orders.providers.named("ollama:m", base_url=server.url)
+        run = orders.host(provider).for_run(history={clerk: history})
+        assert await clerk(run).run(question="Who am I?") == "We spoke."
+    sizes = [len(json.dumps(sent.body["messages"])) for sent in server.received]
+    assert provider.context_tokens == 2000 and sizes[0] > 8000 > max(sizes[1:])
+
+
 def test_gemini_is_told_to_skip_the_signature_of_another_models_call():
     """`skip_thought_signature_validator`, in `models/google.py` of pydantic-ai 2.85."""
     url = "https://generativelanguage.googleapis.com/v1beta/openai"
