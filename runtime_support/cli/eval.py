@@ -13,6 +13,7 @@ from ..provider import Prices, Provider
 from . import option_types
 from .app import add_app_options, add_context_option, context_source, imported, load_app
 from .entries import find_entry, obvious_entry
+from .launching import add_identity_options, identified
 from .output import DONE, FAILED, PAUSED, print_result, prints_to_stderr, say
 
 _SECONDS_BETWEEN_LINES = {True: 0.1, False: 10}  # on a terminal, and in a log
@@ -31,13 +32,14 @@ def configure(parser: ArgumentParser) -> None:
         "`expect` has result, calls, no_calls or failure",
     )
     add("--entry", metavar="NAME", help="what to run, if there is a choice")
+    add_identity_options(parser)
     add("--repeat", metavar="K", type=count, default=1, help="trials of each case")
     add("--against", metavar="EARLIER", help="a report's JSON, to compare with")
     add("--min-pass-rate", metavar="0..1", type=_share, default=0.0, help="or exit 1")
     for flag, metavar, about in (
         ("--scorer", "NAME|MODULE:NAME", "a .tb function or agent, or a callable"),
         ("--allow", "TOOL", "run this handler, though it is not read_only"),
-        ("--model", "VENDOR:NAME", "openai:NAME or anthropic:NAME"),
+        ("--model", "VENDOR:NAME", "such as openai:NAME or groq:NAME"),
         ("--price", "INPUT,OUTPUT", "of a million tokens, for each --model in turn"),
     ):
         add(
@@ -96,7 +98,7 @@ async def run(options: Namespace) -> int:
     try:
         with prints_to_stderr():
             report = await evaluate(
-                rt,
+                identified(rt, options),
                 entry.load(),
                 options.cases,
                 repeat=options.repeat,

@@ -19,6 +19,7 @@ from ..errors import InvalidValue, SetupError
 from ..provider import KeptMessage
 from ..running.ledger import Fact
 from ..running.preflight import Plan
+from ..running.setup import RunOptions
 from ..values import NOTHING, TOO_DEEP, Mismatch, to_json
 from ..values.times import TIMESTAMP
 from .expectations import Expectation
@@ -75,9 +76,16 @@ class Case(NamedTuple):
 
 class CaseReader:
     def __init__(
-        self, entry: Declaration, plan: Plan, tools: Tools, scorers: Sequence[Scorer]
+        self,
+        entry: Declaration,
+        plan: Plan,
+        tools: Tools,
+        scorers: Sequence[Scorer],
+        defaults: RunOptions,
     ) -> None:
+        """The labels and initiator of `defaults` are for cases that give none."""
         self._entry, self._plan, self._tools = entry, plan, tools
+        self._defaults = defaults
         self._for_all = scorers
         self.own_scorers: dict[str, Scorer] = {}  # those that cases name
         self._folder = Path()
@@ -119,6 +127,8 @@ class CaseReader:
 
     def _case(self, line: int, data: Any) -> Case:
         given = shaped(data, _Case)
+        given.labels = {**self._defaults.labels, **given.labels}
+        given.initiator = given.initiator or self._defaults.initiator
         self._check_identity(given)
         if given.turns is None:
             turns = [self._turn(given, given)]
@@ -178,14 +188,13 @@ class CaseReader:
             ".decisions", given.decisions, lambda d: RecordedDecision(entry, d)
         )
         recorded = {call.pattern.target for call in calls}
+        # A gate may turn the call down, and then it needs no result.
+        may_not_run = expectation.failure or any(d.turns_down for d in decisions)
         for tool in (call.target for call in expectation.calls):
             answered = (
                 tool in recorded or tool in self._tools.live or tool.result is NOTHING
             )
-            # A gate may turn the call down, and then it needs no result.
-            if tool.kind == "tool" and not (
-                answered or decisions or expectation.failure
-            ):
+            if tool.kind == "tool" and not (answered or may_not_run):
                 raise Mismatch(
                     f"it expects a call of {tool.name}, {self._tools.why_not_run(tool)}"
                 )

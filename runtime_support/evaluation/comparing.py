@@ -1,35 +1,44 @@
 """Whether two sets of trials on the same cases differ by more than noise.
 
-It is a paired permutation test. If nothing changed, each case's two sides could as well
-be swapped, so each difference is as likely to have either sign. That holds however
-unlike the cases are, and however alike one case's repeats: a case counts once. With one
-trial a case, this is McNemar's exact test.
+It is a permutation test within each case. If nothing changed, a case's trials could as
+well have fallen to either side, however unlike the cases are. With one trial a case
+this is McNemar's exact test, and with one case it is Fisher's.
 """
 
 from collections.abc import Sequence
-from math import erfc, sqrt
+from math import comb, erfc, log, sqrt
 
 from ..errors import SetupError
 from .findings import Change, Comparison, Findings, ModelReport, Verdict
 
 SIGNIFICANCE = 0.05
-# Additions. Past this there are so many differences that their sum is normal.
+# Additions. Past this there are so many trials that their sum is normal.
 _MOST_EXACT_WORK = 2_000_000
 
 
-def p_value(differences: Sequence[int]) -> float:
-    """The chance of a sum this far from 0, either way, if each sign were a coin's."""
-    sizes = [abs(each) for each in differences if each]
-    total, observed = sum(sizes), abs(sum(differences))
+def p_value(pairs: Sequence[Change]) -> float:
+    """The chance of so large a change in all, either way, if it were only noise."""
+    observed = abs(sum(pair.now - pair.before for pair in pairs))
     if not observed:
         return 1.0
-    if len(sizes) * total > _MOST_EXACT_WORK:
-        return erfc((observed - 1) / sqrt(2 * sum(size * size for size in sizes)))
-    # By the sum of those that have the rarer sign, as far as the sum that they do have.
+    # Of each case's passes and failures, those of which it has fewer can move about.
+    counts = ((pair.before + pair.now, pair.of) for pair in pairs)
+    cases = [(min(n, 2 * tried - n), tried) for n, tried in counts if 0 < n < 2 * tried]
+    total = sum(moving for moving, _ in cases)
+    if total * total > _MOST_EXACT_WORK:
+        variance = sum(n * (2 * tried - n) / (2 * tried - 1) for n, tried in cases)
+        return erfc((observed - 1) / sqrt(2 * variance))
+    # By how many fall to one side, up to the most that make a change as large as this.
     chances = [1.0] + [0.0] * ((total - observed) // 2)
-    for size in sizes:
-        shifted = [0.0] * size + chances
-        chances = [(a + b) / 2 for a, b in zip(chances, shifted, strict=False)]
+    for moving, tried in cases:
+        ways = comb(2 * tried, moving)
+        splits = [
+            comb(tried, n) * comb(tried, moving - n) / ways for n in range(moving + 1)
+        ]
+        chances = [
+            sum(chances[k - n] * split for n, split in enumerate(splits[: k + 1]))
+            for k in range(len(chances))
+        ]
     return min(1.0, 2 * sum(chances))
 
 
@@ -39,16 +48,15 @@ def compare(before: ModelReport, now: ModelReport, comparisons: int = 1) -> Comp
     pairs = []
     for case in now.cases:
         old, new = earlier.get(case.key, []), case.marks
-        # Sides of unequal size could not be swapped.
+        # With sides of one size, noise is as likely to go either way.
         if tried := min(len(old), len(new)):
             pairs.append(Change(case.id, sum(old[:tried]), sum(new[:tried]), tried))
-    differences = [pair.now - pair.before for pair in pairs]
-    chance, level = p_value(differences), SIGNIFICANCE / comparisons
+    chance, level = p_value(pairs), SIGNIFICANCE / comparisons
     verdict: Verdict = "noise"
     if chance <= level:
-        verdict = "worse" if sum(differences) < 0 else "better"
-    elif 2 * 0.5 ** len(pairs) > level:
-        verdict = "too_few"
+        verdict = "worse" if sum(p.now - p.before for p in pairs) < 0 else "better"
+    elif sum(log(comb(2 * pair.of, pair.of)) for pair in pairs) < log(2 / level):
+        verdict = "too_few"  # not even if every trial had turned
     trials = sum(pair.of for pair in pairs)
     changes = sorted(pairs, key=lambda pair: -abs(pair.now - pair.before))
     return Comparison(

@@ -72,7 +72,8 @@ async def evaluate(
 
     `cases` is a file of JSON Lines, or the same objects in a list. Of the handlers of
     `rt`, only those of `read_only` tools and those in `allow` ever run. Its store, its
-    `human` and its `trace` are not used.
+    `human` and its `trace` are not used. The labels and initiator of an `rt.for_run(…)`
+    are for the cases that give none.
     """
     for name, number in (("repeat", repeat), ("concurrency", concurrency)):
         if type(number) is not int or number < 1:
@@ -87,7 +88,7 @@ async def evaluate(
     setups = setups_by_name(app, tools, target, models)
     first = next(iter(setups.values())).config
     for_all = [scorer_for(scorer, target) for scorer in scorers]
-    reader = CaseReader(target, plan_for(first, target), tools, for_all)
+    reader = CaseReader(target, plan_for(first, target), tools, for_all, app.options)
     read = reader.read(cases)
 
     # One judge for all the models, or none would be held to the same standard.
@@ -105,7 +106,9 @@ async def evaluate(
 
     source = os.fspath(cases) if isinstance(cases, str | os.PathLike) else None
     allowed = sorted(tool.qualified for tool in tools.allowed)
-    identity = identity_of(runs, source and os.path.realpath(source), names, allowed)
+    whose = sorted(app.options.labels.items()), app.options.initiator
+    where = source and os.path.realpath(source)
+    identity = identity_of(runs, where, names, allowed, whose)
     with open_journal(Path(folder), identity, resume) as journal:
         spending = Spending(max_cost, journal.spent)
         bench = Bench(

@@ -78,12 +78,17 @@ def check_ready(runs: Iterable[tuple[Setup, Declaration]], priced: bool) -> None
 
 
 def identity_of(runs: Iterable[tuple[Setup, Declaration]], *more: object) -> str:
-    """A digest of the code, of all that its models are told, and of who they are."""
+    """A digest of the code, of all that its models are told, and of their settings."""
     parts = [
         [
             fingerprint(entry.qualified),
             [
-                [agent.responsibility, menu_of(agent).everything, _name(provider)]
+                [
+                    agent.responsibility,
+                    menu_of(agent).everything,
+                    _name(provider),
+                    getattr(provider, "configuration", None),
+                ]
                 for agent, provider in plan_for(setup.config, entry).providers.items()
                 if isinstance(agent, AgentDeclaration)
             ],
@@ -91,4 +96,6 @@ def identity_of(runs: Iterable[tuple[Setup, Declaration]], *more: object) -> str
         ]
         for setup, entry in runs
     ]
-    return sha256(json.dumps([parts, more]).encode()).hexdigest()[:8]
+    # Of a setting that is not JSON only the class counts: a repr may hold an address.
+    text = json.dumps([parts, more], default=lambda value: type(value).__name__)
+    return sha256(text.encode()).hexdigest()[:8]

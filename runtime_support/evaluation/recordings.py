@@ -101,6 +101,10 @@ class RecordedDecision:
         elif given.arguments:
             raise Mismatch("`arguments` goes with `tool`")
 
+    @property
+    def turns_down(self) -> bool:
+        return self._given.decision in ("rejected", "expired")
+
     def answers(self, request: HumanRequest, asker: Declaration) -> bool:
         if (request.kind == "ask") != (self._given.decision == "answered"):
             return False

@@ -13,7 +13,7 @@ VERDICTS = {
     "worse": "Worse, by more than noise",
     "better": "Better, by more than noise",
     "noise": "No more than noise",
-    "too_few": "Too few cases to tell any change from noise",
+    "too_few": "Too few trials to tell any change from noise",
 }
 
 
@@ -44,7 +44,9 @@ def _figures(model: ModelReport, repeat: int) -> dict[str, str]:
     scored = model.passed + model.failed
     rows = {"pass rate": f"{percent(model.pass_rate)} ({model.passed:,}/{scored:,})"}
     if repeat > 1:
-        rows[f"pass^{repeat}"] = percent(model.pass_k.get(repeat))
+        rows[f"all {repeat} trials pass (pass^{repeat})"] = percent(
+            model.pass_k.get(repeat)
+        )
     if model.unscored:
         rows["not scored"] = f"{model.unscored:,}"
     rows |= {f"{name}, mean": f"{mean:.2f}" for name, mean in model.scores.items()}

@@ -48,6 +48,9 @@ async def test_every_bad_line_is_named_before_a_model_is_asked(shop):
         json.dumps({"input": HI, "expect": {"result": {"kind": "x"}}}): "result.kind",
         json.dumps({"input": HI, "expect": {"no_calls": ["Py"]}}): "FindOrder, Pay",
         json.dumps({"input": HI, "expect": {"calls": ["Pay"]}}): "--allow Pay",
+        json.dumps(
+            {"input": HI, "decisions": ["approved"], "expect": {"calls": ["Pay"]}}
+        ): "--allow Pay",
         json.dumps({"input": HI, "tools": {"Pay": 1}}): "tools[0].result",
         json.dumps({"turns": [{"input": {}}]}): "message: expected Text",
         json.dumps({"input": HI, "decisions": ["yes"]}): "approved, rejected",
@@ -99,7 +102,30 @@ async def test_people_are_recorded(shop):
         "decisions": [{"decision": "answered", "value": 3}],
         "expect": {"result": "acme wants 3"},
     }
-    assert (await shop.trial("Plan", asked)).passed
+    other = shop.app().for_run(labels={"tenant": "other"})
+    assert (await shop.trial("Plan", asked, rt=other)).passed
+    rt = shop.app().for_run(labels=asked.pop("labels"))
+    assert (await shop.trial("Plan", asked, rt=rt)).passed
+
+
+async def test_a_recorded_edit_corrects_the_call(shop):
+    edit = {"decision": "edited", "tool": "Pay", "edits": {"amount": "55"}}
+    case = {
+        "decisions": [edit, "approved"],
+        "tools": [PAY | {"arguments": edit["edits"]}],
+    }
+    assert (await shop.trial("Checked", case, shop.paying("60"))).passed
+
+
+@pytest.mark.parametrize(
+    ("result", "passed"),
+    [({"reply": "Done."}, True), ({"_type": "Order"}, False), ({"id": "7"}, False)],
+)
+async def test_part_of_a_union(shop, result, passed):
+    settled = {"_type": "Settled", "kind": "refund", "amount": "5", "reply": "Done."}
+    model = shop.model([shop.testing.Give(settled)])
+    trial = await shop.trial("Sorter", {"expect": {"result": result}}, model)
+    assert trial.passed is passed
 
 
 async def test_a_conversation_keeps_its_messages_and_its_caps(shop):

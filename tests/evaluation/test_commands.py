@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
 from tests.cli.operating import Desk
+from tests.providers.server import Http, Says, Server
+from tests.providers.vendors import Chat
 
 APP = """
 import os
@@ -42,3 +46,62 @@ async def test_from_stored_runs_to_a_verdict(shop):
     opening = bad.offered("show")[0].split()[3:]
     assert desk(*opening).json["result"] == "no"
     assert not (desk.folder / ".tbc" / "runs.sqlite").exists()
+
+
+CONTEXT_APP = """
+from datetime import UTC, datetime
+from decimal import Decimal
+from desk.runtime import Runtime, current_call
+from desk.shop import FindOrder, Order
+
+def orders(run):
+    return {"tenant": run.labels["tenant"]}
+
+@FindOrder.handler
+def find(id):
+    tenant = current_call().context(dict)["tenant"]
+    return Order(id=f"{tenant}-{id}", paid=Decimal(1), placed=datetime.now(UTC))
+
+rt = Runtime(handlers=[find], grants=["network"])
+"""
+
+
+def test_models_stand_side_by_side_each_with_its_price(shop):
+    desk = Desk(shop.folder).install(shop.package)
+    (desk.folder / "app.py").write_text(CONTEXT_APP)
+    case = {"input": {"message": "Hi."}, "expect": {"result": {"kind": "refund"}}}
+    (desk.folder / "cases.jsonl").write_text(json.dumps(case))
+    with Server(Chat()) as server:
+        for kind in ("refund", "question"):
+            answer = json.dumps({"result": {"kind": kind, "amount": "5", "reply": ""}})
+            calls = ("f", "FindOrder", '{"id": "7"}'), ("g", "give", answer)
+            server.play(*(Says(calls=[call]) for call in calls))
+        report = desk(
+            *("eval", "cases.jsonl", "--entry=Clerk", "--app=app:rt"),
+            *("--model=openai:a", "--price=1,2", "--model=openai:b", "--price=10,20"),
+            *("--base-url", server.url, "--concurrency=1", "--max-cost=1"),
+            *("--context=app:orders", "--label=tenant=acme"),
+        ).json
+    assert [sent.body["model"] for sent in server.received] == ["a", "a", "b", "b"]
+    assert "acme-7" in server.received[-1].body["messages"][-1]["content"]
+    first, second = report["models"]
+    assert (first["model"], first["pass_rate"], second["pass_rate"]) == (
+        "openai:a",
+        1,
+        0,
+    )
+    cost = (first["input_tokens"] + 2 * first["output_tokens"]) / 1e6
+    assert cost and (first["cost"], second["cost"]) == pytest.approx((cost, 10 * cost))
+
+
+async def test_replies_under_other_settings_are_not_gone_on_from(shop):
+    async def folder(temperature):
+        server.play(Http(400))
+        model = OpenAI("m", base_url=server.url, settings={"temperature": temperature})
+        cases = [{"input": {"message": "Hi."}}]
+        return (await shop.evaluate("Echo", cases, Fallback(model), resume=True)).folder
+
+    providers = shop.package.module("runtime.providers")
+    OpenAI, Fallback = providers.OpenAI, providers.Fallback
+    with Server(Chat()) as server:
+        assert await folder(0) == await folder(0) != await folder(1)

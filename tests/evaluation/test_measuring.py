@@ -31,15 +31,27 @@ async def test_the_figures(shop):
     assert (await shop.testing.replay(found.cases[1].trials[1].run)).result == "no"
 
 
-def test_the_p_value_is_that_of_every_choice_of_signs(package):
-    p_value = package.module("runtime.evaluation.comparing").p_value
-    draw = random.Random(1)
+def test_the_p_value_is_that_of_every_way_to_deal_each_cases_trials(package):
+    comparing = package.module("runtime.evaluation.comparing")
+
+    def p_value(*counts):
+        return comparing.p_value([comparing.Change("", *each) for each in counts])
+
+    def changes(before, now, tried):
+        dealt = itertools.combinations(range(2 * tried), tried)
+        return [
+            2 * sum(n < before + now for n in side) - before - now for side in dealt
+        ]
+
+    draw = random.Random(1).randint
     for _ in range(30):
-        found = [draw.randint(-3, 2) for _ in range(9)]
-        sums = map(sum, itertools.product(*((d, -d) for d in found)))
-        as_far = sum(abs(total) >= abs(sum(found)) for total in sums)
-        assert p_value(found) == pytest.approx(as_far / 2**9)
-    assert p_value([1] * 1044 + [-1] * 956) == pytest.approx(0.0517, abs=0.001)
+        cases = [(draw(0, k), draw(0, k), k) for k in (1, 1, 2, 2, 3)]
+        sums = list(map(sum, itertools.product(*(changes(*case) for case in cases))))
+        observed = abs(sum(now - before for before, now, _ in cases))
+        as_far = sum(abs(total) >= observed for total in sums)
+        assert p_value(*cases) == pytest.approx(as_far / len(sums))
+    many = [(0, 1, 1)] * 1044 + [(1, 0, 1)] * 956
+    assert p_value(*many) == pytest.approx(0.0517, abs=0.001)
 
 
 async def test_a_real_change_is_told_from_noise(shop):
@@ -55,6 +67,8 @@ async def test_a_real_change_is_told_from_noise(shop):
     assert await verdict(3, 1, repeat=2) == ("better", False)
     cases = cases[:3]
     assert await verdict(4, 0) == ("too_few", False)
+    before = (await shop.evaluate("Echo", cases, shop.echo(), repeat=4)).folder
+    assert await verdict(4, 0, repeat=4) == ("worse", True)
     cases = [{"input": {"message": "new"}}]
     with pytest.raises(shop.runtime.SetupError, match="none of these cases"):
         await verdict(5, 1)
