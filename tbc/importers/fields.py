@@ -95,7 +95,10 @@ class Fields:
         )
         about = slot.description or schema.description
         slot.description = f"{about} ({asides})".strip() if asides else about
-        if inner is TEXT and is_credential(
+        if inner is TEXT and use == "reply" and is_credential("body", slot.wire, about):
+            slot.constraints.append("hidden")
+            found.notes.append("hidden from models, as it looks like a credential")
+        elif inner is TEXT and is_credential(
             "body", slot.wire, required=not slot.optional
         ):
             found.notes.append("it looks like a credential, and a model can see it")

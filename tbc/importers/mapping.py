@@ -105,10 +105,10 @@ class Mapper:
             place = Place(schema.name, place.use, place.found, place.depth)
         records = {each.identity for each in groups.get("object", ())}
         if len(groups) == 1 and (len(records) <= 1 or _are_maps(groups)):
-            [only] = self._members(groups, place)
+            [only] = set(self._members(groups, place))
             is_open = place.use == "reply" and isinstance(only, EnumType)
             return self._open_enum(only) if is_open else only
-        key = place.use, schema.name, *(tuple(s.layers) for s in _all(groups))
+        key = place.use, schema.name, *(each.substance for each in _all(groups))
         if key not in self._declared:
             union = Union(wanted=place.name, suffix=_suffix(place.use))
             union.is_inline, union.description = not schema.name, schema.description
@@ -174,7 +174,7 @@ class Mapper:
     def _text(self, options: list[Schema], place: Place, groups: Groups) -> Type:
         values = enums.listed(options, str)
         # A reply's lone constant has no other value to be told from.
-        if len(values) > (place.use == "reply"):
+        if len(values) > (place.use == "reply") and _may_list(groups, place):
             return self._enum(options, values, place)
         formats = {option.keywords.get("format", "") for option in options}
         type = _FORMATS.get(formats.pop(), TEXT) if len(formats) == 1 else TEXT
@@ -187,7 +187,11 @@ class Mapper:
 
     def _number(self, options: list[Schema], place: Place, groups: Groups) -> Type:
         values = enums.listed(options, int)
-        if enums.is_titled(values) and "string" not in groups:
+        if (
+            enums.is_titled(values)
+            and "string" not in groups
+            and _may_list(groups, place)
+        ):
             return self._enum(options, values, place)
         formats = [option.keywords.get("format") for option in options]
         if all(
@@ -276,6 +280,11 @@ def _are_maps(groups: Groups) -> bool:
         each.properties or each.keywords.get("required") or rest_of(each) is False
         for each in groups.get("object", ())
     )
+
+
+def _may_list(groups: Groups, place: Place) -> bool:
+    """A reply's enum needs `Unlisted` beside it, which cannot be told from a Map."""
+    return not (place.use == "reply" and "object" in groups and _are_maps(groups))
 
 
 def _suffix(use: Use) -> str:

@@ -1,10 +1,11 @@
 """Which of a body's or a reply's media types a handler uses, and how."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from .openapi_nodes import Media
+from .schema import Schemas
 
 Form: TypeAlias = Literal["json", "form", "multipart", "text", "file", "stream"]
 
@@ -33,17 +34,16 @@ def plain(media_type: str) -> str:
     return media_type.partition(";")[0].strip().lower()
 
 
-def choose(
-    content: Mapping[str, Media | None], is_binary: Callable[[object], bool]
-) -> Chosen:
+def choose(content: Mapping[str, object], schemas: Schemas) -> Chosen:
     """The best of the media types on offer, of which there is at least one."""
-    form, offered, media = next(
-        (form, offered, media or Media())
+    form, offered = next(
+        (form, offered)
         for form, pattern in _FORMS
-        for offered, media in content.items()
+        for offered in content
         if re.fullmatch(pattern, plain(offered), re.DOTALL)
     )
-    if form == "json" and is_binary(media.schema):
+    media = schemas.document.follow(content[offered] or {}, Media)
+    if form == "json" and schemas.readable(media.schema).is_binary:
         form = "file"
     if form == "json" and "*" in offered:
         offered = "application/json"

@@ -14,7 +14,17 @@ from .operation import Endpoint, ToolBuilder
 from .routes import Routes
 from .security import Security, url_fault
 
-_METHODS = ("get", "head", "options", "post", "put", "patch", "delete", "trace")
+_METHODS = (
+    "get",
+    "head",
+    "options",
+    "post",
+    "put",
+    "patch",
+    "delete",
+    "trace",
+    "query",
+)
 _LONGEST_PATH = 2000
 
 
@@ -24,8 +34,8 @@ def root_of(document: Document) -> Root:
     version = data.get("openapi", data.get("swagger"))
     if version is None:
         raise Unsupported("it is not an OpenAPI description: it has no `openapi` field")
-    if not re.match(r"(2|2\.0|3\.[01](\..*)?)$", str(version)):
-        raise Unsupported(f"it is OpenAPI {version}; convert it to 3.0 or 3.1 first")
+    if not re.match(r"(2|2\.0|3\.[012](\..*)?)$", str(version)):
+        raise Unsupported(f"it is OpenAPI {version}; only 2.0 and 3.0 to 3.2 are read")
     parts = data.keys() & {"info", "paths", "components", "securityDefinitions"}
     data = data | {key: document.resolve(data[key]) for key in parts}
     return shaped(swagger.root(data) if _is_swagger(document) else data, Root)
@@ -93,6 +103,10 @@ def _endpoints(
         # Some tell operations on one path apart by a fragment, which is never sent, or
         # by a fixed query.
         route, _, query = path.partition("#")[0].partition("?")
+        skipped += [
+            (f"{method} {path}", "its method is not one of HTTP's own")
+            for method in item.additional_operations
+        ]
         for method in _METHODS:
             if (raw := getattr(item, method)) is None:
                 continue

@@ -41,7 +41,7 @@ class Payload(Struct):
 
     description: str | None = None
     required: bool = False
-    content: dict[str, Media | None] = {}
+    content: dict[str, Any] = {}
 
 
 class Parameter(Payload, kw_only=True):
@@ -69,7 +69,7 @@ class Operation(Struct, rename="camel"):
     openai_notes: Any = field(name="x-oaiMeta", default=None)
 
 
-class PathItem(Struct):
+class PathItem(Struct, rename="camel"):
     parameters: list[Any] = []
     servers: list[Server] = []
     get: Any = None
@@ -80,6 +80,8 @@ class PathItem(Struct):
     patch: Any = None
     delete: Any = None
     trace: Any = None
+    query: Any = None
+    additional_operations: dict[str, Any] = {}
 
 
 class Info(Struct):

@@ -14,12 +14,12 @@ from .routes import PLACEHOLDER, Routes
 from .schema import Schema
 from .security import TOKEN, Security, is_credential, is_transport_header, url_fault
 
-_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY")
 _DELIMITED = ("spaceDelimited", "pipeDelimited", "tabDelimited")
 _STYLES = {
     "path": ("simple", *_DELIMITED),
     "header": ("simple", *_DELIMITED),
-    "cookie": ("form",),
+    "cookie": ("form", "cookie"),
     "query": ("form", *_DELIMITED, "deepObject"),
 }
 _TEXT = {"type": "string"}
@@ -198,7 +198,7 @@ class ToolBuilder:
     ) -> Parameter:
         place, styles = node.place, _STYLES.get(node.place)
         if styles is None:
-            raise Unsupported("a request has no such place")
+            raise Unsupported(f"`in: {place}` is not supported")
         style = node.style or styles[0]
         if style not in styles:
             raise Unsupported(f"its style is `{style}`")
@@ -206,7 +206,7 @@ class ToolBuilder:
             raise Unsupported("HTTP does not allow its name")
         schema = node.schema
         if node.content:
-            form, _, content = self._choose(node.content)
+            form, _, content = media.choose(node.content, self._schemas)
             if form not in ("json", "text"):
                 raise Unsupported(f"it is {' or '.join(node.content)}")
             schema, style = (
@@ -237,15 +237,12 @@ class ToolBuilder:
         inner = {kind for item in items for kind in self._kinds(item)}
         return "object" not in self._kinds(raw) and not inner & {"object", "array"}
 
-    def _choose(self, content: dict[str, nodes.Media | None]) -> media.Chosen:
-        return media.choose(content, lambda raw: self._schemas.readable(raw).is_binary)
-
     def _body(self, arguments: Record, name: str, streams: bool) -> list[Parameter]:
         body = self._follow(self._operation.request_body, nodes.Payload)
         if not body.content:
             # Even if it is optional: descriptions often forget `required`.
             raise Unsupported("its body is of no stated type")
-        form, media_type, content = self._choose(body.content)
+        form, media_type, content = media.choose(body.content, self._schemas)
         slot = _slot(name, body)
         if form in ("text", "file", "stream"):
             slot.optional &= form == "text"

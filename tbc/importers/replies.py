@@ -38,11 +38,7 @@ def result(
         return Result(TEXT, "location")
     statuses = statuses or [status for status in responses if status == "default"]
     replies = [document.follow(responses[status], Payload) for status in statuses]
-    full = [
-        choose(each.content, lambda raw: schemas.readable(raw).is_binary)
-        for each in replies
-        if each.content
-    ]
+    full = [choose(each.content, schemas) for each in replies if each.content]
     if not full:
         # Many leave out the content of a reply that plainly has some.
         has_some = method == "GET" or any(_vendors_examples(operation.openai_notes))
@@ -79,7 +75,9 @@ def examples_of(fields: Fields, media: Media) -> Iterator[object]:
     named = media.examples.values() if isinstance(media.examples, dict) else ()
     for each in [{"value": media.example}, {"value": own}, *named]:
         with suppress(Unsupported, LookupError, TypeError):
-            yield from _parsed(resolve(resolve(each)["value"]))
+            example = resolve(each)
+            key = "dataValue" if "dataValue" in example else "value"
+            yield from _parsed(resolve(example[key]))
 
 
 def _vendors_examples(notes: object) -> Iterator[object]:

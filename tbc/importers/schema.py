@@ -21,6 +21,7 @@ _STRUCTURE = {"properties", "required", "additionalProperties", "patternProperti
 _LOWER_BOUNDS = {"minimum", "exclusiveMinimum", "minLength", "minItems"}
 _UPPER_BOUNDS = {"maximum", "exclusiveMaximum", "maxLength", "maxItems"}
 _SUBSCHEMAS = {"items", "additionalProperties"}
+_JOINS = {"allOf", "anyOf"}
 _KINDS = {"string", "boolean", "integer", "number", "array", "object"}
 _KIND_OF = {str: "string", bool: "boolean", int: "integer", float: "number"}
 _MAX_LAYERS = 200
@@ -111,6 +112,11 @@ class Schema:
         if self.keywords.keys() & _STRUCTURE:
             return {"object"}
         return {"array"} if "items" in self.keywords else set()
+
+    @property
+    def substance(self) -> tuple[int, ...]:
+        """Its layers, less those that only join others: merging makes those anew."""
+        return tuple(at for at, layer in self.layers.items() if layer.keys() - _JOINS)
 
     @property
     def is_binary(self) -> bool:

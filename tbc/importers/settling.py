@@ -26,7 +26,8 @@ def name_all(api: Api) -> None:
     """The last pass: it gives each type its name in place of its number."""
     _tag_unions(api)
     drafts = api.reached()
-    symbols = names.Scope([*names.BUILT_IN_TYPES, *(tool.name for tool in api.tools)])
+    taken = {*names.BUILT_IN_TYPES, *(tool.name for tool in api.tools)}
+    symbols = names.Scope(taken)
     plain = {each.wanted for each in drafts if not each.suffix}
     renamed: dict[Type, Type] = {}
 
@@ -46,7 +47,9 @@ def name_all(api: Api) -> None:
             if ready and (len(joined) <= _LONGEST_JOINED or is_open_enum):
                 wanted = joined
         assert isinstance(draft.type, Named)
-        ref = Ref("", symbols.claim(names.type_name(wanted)))
+        if (name := names.type_name(wanted)) in taken:
+            name += draft.suffix or "Data"
+        ref = Ref("", symbols.claim(name))
         renamed[draft.type] = replace(draft.type, ref=ref)
     api.substitute(rename)
     for draft in drafts:

@@ -58,7 +58,7 @@ def test_aliases_are_never_expanded(tmp_path):
         ("", "no `openapi` field"),
         ("[1]", "no `openapi` field"),
         ('// exported\n{"openapi":"3.1.0"}', "starts with a comment"),
-        ('{"swagger": "1.2"}', "convert it to 3.0 or 3.1"),
+        ('{"swagger": "1.2"}', "only 2.0 and 3.0 to 3.2"),
         ('{"openapi": "3.1.0", "paths": []}', "at `$.paths`"),
         ('{"openapi": "3.1.0"}', "nothing to import"),
         ('{"openapi": ', "truncated"),

@@ -139,3 +139,23 @@ async def test_swagger_2_is_read_as_openapi_3_is(tmp_path):
             "png",
         ]
         assert "photo is Optional of File hidden" in api.result.source
+
+
+async def test_openapi_3_2(tmp_path):
+    def shared(name):
+        return {
+            "content": {"application/json": {"$ref": f"#/components/mediaTypes/{name}"}}
+        }
+
+    search = {"requestBody": shared("Filter"), "responses": {"200": shared("Seen")}}
+    media = {"Filter": {"schema": record(n=INT)}, "Seen": {"schema": list_of(TEXT)}}
+    item = {"query": search, "additionalOperations": {"LINK": {}}}
+    data = description({"/a": item}, openapi="3.2.0", components={"mediaTypes": media})
+    api = load_openapi(tmp_path, data)
+    assert list(api.result.skipped) == ["LINK /a"]
+    assert (
+        "gives List of Text" in api.result.source and "read_only" in api.result.source
+    )
+    with serving(mirror) as url:
+        seen = await api.call(api.run(api.Client(url)), "QueryA", body={"n": 1})
+    assert seen[3] == '{"n":1}'

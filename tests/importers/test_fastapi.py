@@ -188,6 +188,16 @@ async def test_a_reply_has_a_size_cap(api, call):
         await call("Endless")
 
 
+async def test_a_write_whose_connection_is_never_accepted_did_not_act(api, call):
+    with socket.create_server(("127.0.0.1", 0)) as silent:  # It begins no handshake.
+        client = api.Client(f"https://127.0.0.1:{silent.getsockname()[1]}", timeout=0.4)
+        with pytest.raises(
+            api.runtime.HandlerError, match="ConnectionTimeout"
+        ) as caught:
+            await call("Slow2", client)
+    assert not isinstance(caught.value, api.runtime.OutcomeUnknown)
+
+
 async def test_after_a_timeout_only_a_write_is_in_doubt(api, url, call):
     client = api.Client(url, timeout=0.1)
     with pytest.raises(api.runtime.OutcomeUnknown):

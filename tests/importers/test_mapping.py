@@ -262,6 +262,40 @@ def test_a_field_that_looks_like_a_credential_is_reported(tmp_path):
     assert [note.split(": ")[1] for note in result.notes] == ["client_secret"]
 
 
+def test_a_credential_in_a_reply_is_hidden_from_models(tmp_path):
+    schema = record("token", clientSecret=TEXT, token=TEXT)
+    secret, token = block(imported(tmp_path, schema, ways="received"), "type Thing")
+    assert "hidden" in secret and "hidden" not in token
+
+
+@pytest.mark.parametrize(
+    "schema, member",
+    [
+        # `Unlisted` is an object too, and could not be told from the Map.
+        ({"oneOf": [{"enum": ["a", "b"]}, {"type": "object"}]}, "Text"),
+        # Both alternatives are the one record.
+        (record(a={"oneOf": [ref("Part"), ref("Part")]}), "a is Optional of Part"),
+        # Each merging of the two `items` once made another union, without end.
+        (
+            {
+                **list_of({"minLength": 1}),
+                "type": ["array", "string"],
+                "oneOf": [list_of(ref("Thing")), TEXT],
+            },
+            "List of",
+        ),
+    ],
+)
+def test_a_tangled_reply_has_a_type(tmp_path, schema, member):
+    result = imported(tmp_path, schema, ways="received", Part=record(n=INT))
+    assert member in block(result, "(?:type|union) Thing")[0]
+
+
+def test_a_type_that_is_named_like_its_tool_says_which_it_is(tmp_path):
+    source = imported(tmp_path, record(a=ref("Put")), Put=record(n=INT)).source
+    assert "tool Put\n" in source and "type PutInput\n" in source
+
+
 def test_names_are_readable_and_distinct(tmp_path):
     wires = ["userID", "user_id", "+1", "-1", "at<", "名前", "", "true", "café"]
     result = imported(tmp_path, record(*wires, **dict.fromkeys(wires, INT)))

@@ -36,9 +36,13 @@ from ._request import Operation, Request, build
 
 T = TypeVar("T")
 
-_SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
+_SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "QUERY"}
 _REDIRECTS = {301, 302, 303, 307, 308}
-_UNSENT = aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError
+_UNSENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+)
 
 
 class HttpClient(BaseClient):
@@ -65,6 +69,8 @@ class HttpClient(BaseClient):
         self._servers = {name: _address(to) for name, to in (servers or {}).items()}
         self._headers = {name.lower(): text for name, text in (headers or {}).items()}
         self._proxy = proxy
+        # Before the call's own time is up, or a write that never left would be unknown.
+        self._connecting = aiohttp.ClientTimeout(connect=timeout / 2)
         # The host's headers often hold a key, and a model is shown a refusal.
         words = [word for t in self._headers.values() for word in (t, *t.split()[-1:])]
         self._private = [*words, URL(proxy or "").password or ""]
@@ -150,6 +156,7 @@ class HttpClient(BaseClient):
                 data=request.body,
                 skip_auto_headers=["Content-Type"],
                 proxy=self._proxy,
+                timeout=self._connecting,
                 allow_redirects=False,
                 middlewares=() if operation.method in _SAFE_METHODS else (_send_once,),
             ) as response:
