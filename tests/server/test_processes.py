@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 from collections import Counter
 
 import aiohttp
@@ -76,6 +77,21 @@ async def test_a_worker_drives_what_start_has_stored(tmp_path):
         await worker.communicate()
     assert worker.returncode == 0
     assert {call[-1] for call in site.ledger()} == {str(worker.pid)}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGTERM")
+async def test_an_open_stream_does_not_hold_up_a_hosts_own_uvicorn(shop):
+    # uvicorn raises the signal again once it has stopped.
+    before = signal.signal(signal.SIGTERM, lambda *_: None)
+    try:
+        async with shop.serving() as client:
+            run_id = await client.fire("/refunds", {"order": "7"})
+            await client.run(run_id, "paused")
+            async with client.open("GET", f"/runs/{run_id}/events") as stream:
+                signal.raise_signal(signal.SIGTERM)
+                assert '"paused"' in await stream.text()
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 async def test_two_processes_share_limits_event_ids_ticks_and_requests(tmp_path):
