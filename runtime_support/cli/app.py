@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import SetupError, TbError
 from ..hosting.runtime import Runtime
 from ..sources import PACKAGE
-from .output import prints_to_stderr
-from .project import configured_app
+from .output import prints_to_stderr, say
 from .store_option import KINDS, store_at
 
 if TYPE_CHECKING:
@@ -66,9 +65,12 @@ def load_runtime(options: Namespace, *, need_store: bool = False) -> Runtime:
 
 
 def load_app(options: Namespace) -> Runtime:
-    if options.app is None and (options.drives or options.store is None):
-        _take_configured_app(options)
-    rt = _app(options.app, options.app_dir) if options.app else Runtime()
+    if options.app:
+        rt = _app(options.app, options.app_dir)
+    elif options.drives or options.store is None:
+        rt = _configured_app(options)
+    else:
+        rt = Runtime()
     if options.model:
         from ..providers import named
 
@@ -78,11 +80,23 @@ def load_app(options: Namespace) -> Runtime:
     return rt
 
 
-def _take_configured_app(options: Namespace) -> None:
-    if found := configured_app():
-        options.app, folder = found
-        if options.app_dir is None and folder != Path.cwd():
-            options.app_dir = str(folder)
+def _configured_app(options: Namespace) -> Runtime:
+    from .project import configured_app
+
+    if (found := configured_app()) is None:
+        return Runtime()
+    app, folder = found
+    where = options.app_dir or (None if folder == Path.cwd() else str(folder))
+    try:
+        rt = _app(app, where)
+    except SetupError as error:
+        # Say, for want of a model's key, which nobody needs to list or decide runs.
+        if options.drives or not os.path.exists(DEFAULT_STORE):
+            raise
+        say(f"warning: using {DEFAULT_STORE}, since this failed: {error.message}")
+        return Runtime()
+    options.app, options.app_dir = app, where
+    return rt
 
 
 def with_store(

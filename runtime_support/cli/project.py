@@ -10,7 +10,10 @@ def configured_app() -> tuple[str, Path] | None:
     for folder in (here := Path.cwd(), *here.parents):
         match _settings(folder / "pyproject.toml"):
             case {"app": str(app), "output": str(output)}:
-                return (app, folder) if (folder / output).resolve() == package else None
+                # Inside it, or a stranger's file in /tmp could have code imported.
+                is_ours = package.is_relative_to(folder)
+                is_ours = is_ours and (folder / output).resolve() == package
+                return (app, folder) if is_ours else None
             case dict():
                 return None
     return None

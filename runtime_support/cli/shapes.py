@@ -62,6 +62,10 @@ class Shape:
     def item(self) -> Shape:
         return Shape((c["items"] for c in self.choices if "items" in c), self._shared)
 
+    @property
+    def members(self) -> list[Shape]:
+        return [Shape([choice], self._shared) for choice in self.choices]
+
     def at(self, path: Iterable[str]) -> Shape:
         shape = self
         for key in path:
@@ -87,19 +91,19 @@ class Shape:
 
     def sketch(self, depth: int = 0) -> str:
         """For a person who is to type such a value."""
-        return " or ".join(self._sketch(choice, depth) for choice in self.choices)
+        return " or ".join(member._sketch(depth) for member in self.members)
 
-    def _sketch(self, choice: Schema, depth: int) -> str:
-        one = Shape([choice], self._shared)
+    def _sketch(self, depth: int) -> str:
+        [choice] = self.choices
         if is_file(choice):
             return "a file's path"
         if "enum" in choice:
             return " or ".join(map(json_text, choice["enum"]))
         if depth < _DEEPEST_SKETCH and "items" in choice:
-            return f"[{one.item.sketch(depth + 1)}, ...]"
+            return f"[{self.item.sketch(depth + 1)}, ...]"
         if depth < _DEEPEST_SKETCH and "properties" in choice:
             parts = (
-                f'"{k}": {one.at([k]).sketch(depth + 1)}' for k in choice["properties"]
+                f'"{k}": {self.at([k]).sketch(depth + 1)}' for k in choice["properties"]
             )
             return f"{{{', '.join(parts)}}}"
         kind = choice.get("format", choice.get("type", "JSON"))

@@ -1,5 +1,6 @@
 """`python -m PACKAGE mcp STRATEGY...`: serve them over standard input and output."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 from ..cli.advice import require_identity
@@ -8,6 +9,7 @@ from ..cli.entries import find_entry
 from ..cli.launching import add_identity_options, identified
 from ..cli.output import DONE, log_to_stderr, say
 from ..declared.reach import reach_of
+from ..errors import SetupError
 from .server import mcp_server, serve_stdio
 
 
@@ -19,6 +21,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(options: Namespace) -> int:
+    if sys.stdin is None:
+        raise SetupError("standard input is closed, and a client speaks through it")
     chosen = [find_entry(name, ["strategy"]) for name in options.strategies]
     # Standard input is the client's, so a run that needs a person pauses in a store.
     waits = any(reach_of(entry.declaration()).asks_a_person for entry in chosen)

@@ -26,10 +26,7 @@ from ..hosting.runtime import Runtime
 from ..running.callables import as_async
 from ..running.preflight import plan_for
 from ..sources import PACKAGE
-from ..values import (
-    Mismatch,
-    decode_reply,
-)
+from ..values import Mismatch, decode_reply
 from .tools import result_of, tool_for
 
 ForCall: TypeAlias = Callable[

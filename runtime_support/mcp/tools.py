@@ -4,12 +4,13 @@ So hidden fields are left out, and a File stands beside the result and not in it
 """
 
 from base64 import b64encode
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
 from mcp import types
 
-from ..cli.shapes import is_file
+from ..cli.shapes import Shape, is_file
 from ..declared.declarations import Declaration
 from ..errors import SetupError
 from ..values import (
@@ -27,10 +28,11 @@ from ..values import (
 
 def tool_for(strategy: Declaration) -> types.Tool:
     takes: dict[str, Any] = model_schema(strategy.parameters)
-    if hidden := _required(json_schema(strategy.parameters)) - _required(takes):
+    whole = Shape.of(json_schema(strategy.parameters))
+    for hidden in _required_but_hidden(whole, Shape.of(takes), set()):
         raise SetupError(
             f"no client could call {strategy!r}: it takes the hidden field "
-            f"{min(hidden)}, which has no default"
+            f"{hidden}, which has no default"
         )
     for slot in strategy.parameters.slots:
         if slot.has_default:
@@ -50,14 +52,18 @@ def tool_for(strategy: Declaration) -> types.Tool:
     )
 
 
-def _required(schema: object) -> set[str]:
-    """The names of all the fields, at any depth, that must be given."""
-    if isinstance(schema, list):
-        return set().union(*map(_required, schema))
-    if not isinstance(schema, dict):
-        return set()
-    names = schema.get("required")
-    return _required(list(schema.values())).union(names if type(names) is list else ())
+def _required_but_hidden(whole: Shape, shown: Shape, seen: set[int]) -> Iterator[str]:
+    for all_of, part in zip(whole.members, shown.members, strict=True):
+        [schema], [visible] = all_of.choices, part.choices
+        if id(schema) in seen:  # a type may hold itself
+            continue
+        seen.add(id(schema))
+        names = visible.get("properties", {})
+        yield from (name for name in schema.get("required", ()) if name not in names)
+        yield from _required_but_hidden(all_of.item, part.item, seen)
+        for name in names or [""]:  # any key reaches a Map's values
+            if (inner := part.at([name])).choices:
+                yield from _required_but_hidden(all_of.at([name]), inner, seen)
 
 
 def _without_file_data(schema: Any) -> Any:

@@ -2,12 +2,9 @@
 
 import asyncio
 import logging
-import re
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from functools import cached_property, partial
-from math import inf
-from sys import float_info
 from typing import Any
 
 from starlette.applications import Starlette
@@ -16,23 +13,22 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from ..cli.entries import entries
 from ..cli.worker import SHUTDOWN_SECONDS
 from ..declared.triggers import Route, Schedule, Trigger
 from ..durable.contexts import ContextSource, context_opener
-from ..durable.store import MAX_CONCURRENCY, RETRY_OUTAGES_FOR, Store
-from ..errors import SetupError
-from ..hosting import checks
+from ..durable.store import MAX_CONCURRENCY, RETRY_OUTAGES_FOR
 from ..hosting.runtime import Runtime
 from ..tb.agents import Agent
+from . import set_up
 from .background import Background, Job
 from .bindings import Binding
+from .bodies import BodyLimits
 from .console.notices import Notifier, Notify, console_address
 from .console.routes import PATH as CONSOLE
 from .console.routes import add_console
 from .decisions import Decisions
 from .endpoints import PrincipalEndpoint, WebhookEndpoint
-from .intake import Intake, missing_labels
+from .intake import Intake
 from .metrics import Metrics
 from .monitoring import Monitoring
 from .principals import Authenticate, Authenticator, Principal
@@ -42,7 +38,7 @@ from .schedules import keep_schedule
 from .signals import after_a_stop_signal
 from .streams import EventStreams
 from .webhooks import Webhook, by_trigger
-from .wire import BodyLimits, Refused, reply
+from .wire import Refused, reply
 
 MAX_BODY_BYTES = 1 << 20
 MAX_UPLOAD_BYTES = 32 << 20
@@ -83,26 +79,29 @@ class Server(Starlette):
         retry_outages_for: float = RETRY_OUTAGES_FOR,
         shutdown_seconds: float = SHUTDOWN_SECONDS,
     ) -> None:
-        _check_prefix(prefix)
-        _check_sizes(
+        set_up.check_prefix(prefix)
+        set_up.check_sizes(
             max_body_bytes=max_body_bytes,
             max_upload_bytes=max_upload_bytes,
             max_concurrency=max_concurrency,
             max_chats_per_day=max_chats_per_day,
         )
-        _check_times(inf, retry_outages_for=retry_outages_for)
-        _check_times(float_info.max, shutdown_seconds=shutdown_seconds)
+        set_up.check_times(
+            retry_outages_for=retry_outages_for, shutdown_seconds=shutdown_seconds
+        )
         self.shutdown_seconds = shutdown_seconds
-        self._store = store = _store_of(rt)
+        self._store = store = set_up.store_of(rt)
         self._prefix = prefix
         self._intake = Intake(rt, store)
-        served = _triggers(triggers)
+        served = set_up.triggers(triggers)
         self._webhooks = by_trigger(webhooks, served)
         self._bindings = [
             *(Binding.of(t, signed=t.name in self._webhooks) for t in served),
-            *_agent_bindings(agents, prefix, max_chats_per_day),
+            *set_up.agent_bindings(agents, prefix, max_chats_per_day),
         ]
-        self._check_set_up(authenticates=authenticate is not None)
+        set_up.check_bindings(
+            self._bindings, self._webhooks, self._intake, authenticate is not None
+        )
 
         self._streams = EventStreams(store, self._intake.now, stream)
         metrics = Metrics()
@@ -246,27 +245,6 @@ class Server(Starlette):
     def _routed(self) -> list[Binding]:
         return [binding for binding in self._bindings if isinstance(binding.on, Route)]
 
-    def _check_set_up(self, authenticates: bool) -> None:
-        if not (authenticates or self._webhooks):
-            raise SetupError(
-                "the server does not start without authentication: pass "
-                "authenticate=Tokens({token: Principal(...)}) or webhooks=[...]"
-            )
-        problems = [p for b in self._bindings for p in self._intake.problems(b)]
-        for binding in self._routed():
-            if webhook := self._webhooks.get(binding.name):
-                missing = missing_labels(binding, webhook.principal)
-                problems += (
-                    f"{each}: add it to that webhook's labels" for each in missing
-                )
-            elif not authenticates:
-                problems.append(
-                    f"nobody could fire {binding.title}: add a principal or a webhook "
-                    "for it, or do not serve it"
-                )
-        if problems:
-            raise SetupError(*dict.fromkeys(problems))
-
     @cached_property
     def _description(self) -> dict[str, Any]:
         return self.openapi()
@@ -278,47 +256,3 @@ class Server(Starlette):
     async def unknown_agent(self, request: Request, principal: Principal) -> Response:
         served = ", ".join(b.entry.name for b in self._bindings if not b.trigger)
         raise Refused(404, f"no such agent is served (these are: {served or 'none'})")
-
-
-def _store_of(rt: Runtime) -> Store:
-    if not (isinstance(rt, Runtime) and rt.store):
-        raise SetupError(
-            "the server stores each event before it replies: give it a Runtime with a "
-            "store, such as SqliteStore(path)"
-        )
-    return rt.store
-
-
-def _check_prefix(prefix: str) -> None:
-    if prefix and not re.fullmatch(r"(/[^/{}?#%\s]+)+", prefix):
-        raise SetupError(f'prefix is a path such as "/api", not {prefix!r}')
-
-
-def _check_sizes(**sizes: int) -> None:
-    for name, size in sizes.items():
-        if not (type(size) is int and size > 0):
-            raise SetupError(f"{name} must be a positive number, not {size!r}")
-
-
-def _check_times(most: float, **times: float) -> None:
-    for name, seconds in times.items():
-        if not 0 <= seconds <= most:
-            raise SetupError(f"{name} cannot be {seconds!r}")
-
-
-def _agent_bindings(agents: Iterable[object], prefix: str, most: int) -> list[Binding]:
-    chosen = dict.fromkeys(checks.declared("agents", each, "agent") for each in agents)
-    return [
-        Binding(a, Route("POST", f"{prefix}/agents/{a.name}"), runs_a_day=most)
-        for a in chosen
-    ]
-
-
-def _triggers(chosen: Iterable[object] | None) -> Sequence[Trigger]:
-    found = (e.load() for e in entries(["trigger"])) if chosen is None else chosen
-    triggers = {}
-    for trigger in found:
-        if not isinstance(trigger, Trigger):
-            raise SetupError(f"triggers: {trigger!r} is no trigger of this package")
-        triggers[trigger.name] = trigger
-    return list(triggers.values())

@@ -8,8 +8,8 @@ from ..cli.shapes import Shape
 from ..declared.declarations import Arguments, Declaration, declaration_of
 from ..declared.triggers import Payload, Route, Schedule, Trigger
 from ..values import Fields, Mismatch, Slot, describe, json_schema
+from .bodies import bad_field, refuse_unknown
 from .principals import Principal
-from .wire import bad_field, refuse_unknown
 
 _MISSING = object()
 

@@ -12,15 +12,10 @@ from ..running.judging import barred
 from ..running.setup import Setup
 from ..values import AnyJson, Fields, Slot
 from . import views
+from .bodies import read_body
 from .operations import LIMIT, Operation, page_size
 from .principals import Action, Principal
-from .wire import (
-    Refused,
-    listing,
-    read_body,
-    reply,
-    whole_number,
-)
+from .wire import Refused, listing, reply, whole_number
 
 _COMMENT = Slot("comment", str | None)
 _REJECTION = Fields([_COMMENT])

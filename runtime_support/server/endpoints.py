@@ -9,21 +9,14 @@ from ..durable.driver.storage import SECONDS_A_DAY
 from ..durable.records import RunSummary
 from ..errors import InvalidValue, RunConflict
 from .bindings import Binding
+from .bodies import json_body, media_type, require_json
 from .forms import FORM, form_data
 from .intake import IncomingEvent, Intake, missing_labels
 from .principals import Authenticator, Principal
 from .sessions import session_name, stored_session
 from .views import Accepted
 from .webhooks import Webhook
-from .wire import (
-    JSON,
-    Refused,
-    json_body,
-    media_type,
-    refuse_other_sites,
-    reply,
-    require_json,
-)
+from .wire import JSON, Refused, refuse_other_sites, reply
 
 EVENT_ID_HEADER = "Idempotency-Key"
 

@@ -9,7 +9,8 @@ from ..cli.files import file_data
 from ..cli.shapes import Shape, is_text
 from ..cli.typed_values import is_json
 from ..values import Mismatch, parse
-from .wire import Refused, bad_field, plain_limit
+from .bodies import bad_field, plain_limit
+from .wire import Refused
 
 FORM = "multipart/form-data"
 _DEEPEST_NAME = 32

@@ -15,10 +15,11 @@ from starlette.routing import Route
 
 from ..errors import SetupError, StoreError, UnknownRun
 from .bindings import Binding
+from .bodies import BodyLimits, limited
 from .metrics import Metrics
 from .operations import Operation
 from .principals import Action, Authenticator, Principal
-from .wire import BodyLimits, Refused, limited
+from .wire import Refused
 
 Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]
 Guarded: TypeAlias = Callable[[Request, Principal], Awaitable[Response]]

@@ -15,11 +15,12 @@ from ..errors import RunConflict, UnknownRun
 from ..running.setup import Setup
 from ..values import Fields
 from . import views
+from .bodies import read_body
 from .operations import LIMIT, Operation, page_size
 from .principals import Principal
 from .sessions import is_owner, stored_session
 from .streams import EVENT_STREAM, EventStreams
-from .wire import Refused, listing, read_body, reply
+from .wire import Refused, listing, reply
 
 _TURNS, _MOST_TURNS = 20, 100
 _NO_FIELDS = Fields([])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import signal
 import socket
 from math import ceil
+from sys import maxsize
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,7 @@ async def serve(server: Server, *, host: str = HOST, port: int = PORT) -> None:
         access_log=False,
         server_header=False,
         backlog=_WAITING_CONNECTIONS,
-        timeout_graceful_shutdown=ceil(server.shutdown_seconds),
+        timeout_graceful_shutdown=ceil(min(server.shutdown_seconds, maxsize)),
     )
     web = Graceful(config)
     with _listen(host, port) as listener:

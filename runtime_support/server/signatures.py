@@ -10,7 +10,8 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 
 from ..errors import SetupError
-from .wire import PRIVATE, Refused, json_object, media_type, reply
+from .bodies import json_object, media_type
+from .wire import PRIVATE, Refused, reply
 
 SchemeName: TypeAlias = Literal["hmac", "stripe", "slack", "standard"]
 

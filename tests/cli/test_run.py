@@ -150,6 +150,10 @@ def test_the_app_is_that_of_the_project_which_builds_the_package(desk):
         settings.write_text(f'[tool.tbc]\noutput = "{output}"\napp = "app:rt"', "utf-8")
         desk("run", "--entry=PayNow", *as_input(order=order()), status=status)
     assert desk.paid == ["7"]
+    desk("run", "--entry=PayNow", "--id=r1", *as_input(order=order()))
+    settings.write_text('[tool.tbc]\noutput = "desk"\napp = "app:faulty"', "utf-8")
+    shown = desk("show", "r1")
+    assert (shown.json["status"], "DATABASE_URL" in shown.err) == ("done", True)
 
 
 def test_the_trace_holds_payloads_only_on_request(desk):

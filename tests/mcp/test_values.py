@@ -19,6 +19,14 @@ desk = compile_tb(
     type Secret
         pin is Text hidden
 
+    type Folder
+        within is List of Folder
+        lock is Optional of Secret hidden
+
+    type Safe
+        pin is Text
+        boxes is Map of Secret
+
     union Payment
         Card
         Cash
@@ -36,8 +44,13 @@ desk = compile_tb(
         do
             give files
 
+    strategy Browse
+        takes folder as Folder
+        do
+            give
+
     strategy Unlock
-        takes secret as Secret
+        takes safe as Safe
         do
             give
     """,
@@ -77,6 +90,7 @@ async def test_files_stand_beside_the_result():
     assert (image.data, document.resource.blob) == ("aGk=", "aGk=")
 
 
-def test_a_strategy_that_no_client_could_call_is_refused():
+def test_only_a_strategy_that_no_client_could_call_is_refused():
+    mcp_server(desk.runtime.Runtime(), [shop.browse])
     with pytest.raises(desk.runtime.SetupError, match="hidden field pin"):
         mcp_server(desk.runtime.Runtime(), [shop.unlock])

@@ -161,7 +161,9 @@ async def test_no_more_runs_go_on_at_once_than_max_concurrency(shop):
 
 
 async def test_a_body_that_never_ends_is_refused(client, monkeypatch):
-    monkeypatch.setattr(desk.module("runtime.server.wire"), "_SECONDS_FOR_A_BODY", 0.05)
+    monkeypatch.setattr(
+        desk.module("runtime.server.bodies"), "_SECONDS_FOR_A_BODY", 0.05
+    )
 
     async def stalling():
         yield b"{"

@@ -10,9 +10,10 @@ from ...requests import Answer, Approve, HumanRequest, Reject
 from ...running.judging import barred, same_person
 from ...running.setup import Setup
 from ...values import AnyJson, Fields, Slot
+from ..bodies import read_body
 from ..decisions import Decisions
 from ..principals import Principal
-from ..wire import Refused, read_body, reply
+from ..wire import Refused, reply
 from .files import Attachments
 from .messages import parameter, refused_value
 

@@ -155,10 +155,12 @@ class Notifier:
             _log.error("notices wait for the store: %s", error)
             await asyncio.sleep(_SECONDS_AFTER_A_FAULT)
             return 0
-        await asyncio.gather(*map(self._send, due))
+        delivered = await asyncio.gather(*map(self._send, due))
+        if len(due) == _AT_ONCE and not any(delivered):  # a backlog, and nobody there
+            await asyncio.sleep(_SECONDS_AFTER_A_FAULT)
         return len(due)
 
-    async def _send(self, asked: HumanRequest) -> None:
+    async def _send(self, asked: HumanRequest) -> bool:
         # With the time, since a run's id is free again once the run is pruned.
         name = sha256(encode([asked.id, asked.opened]).encode()).hexdigest()[:32]
         link = self._console and f"{self._console}?{urlencode({'request': asked.id})}"
@@ -173,3 +175,5 @@ class Notifier:
                 _SECONDS_TO_NEXT_TRY,
                 said_by(error),
             )
+            return False
+        return True

@@ -10,9 +10,10 @@ from ...errors import InvalidValue, RunConflict, SetupError, UnknownRun
 from ...running.setup import Setup
 from ...values import AnyJson, Fields, Slot
 from .. import views
+from ..bodies import read_body
 from ..principals import Principal
 from ..runs import STATUSES, readable_run, runs_for, visible_run
-from ..wire import Refused, read_body, reply, whole_number
+from ..wire import Refused, reply, whole_number
 from .files import Attachments
 from .messages import parameter, refused_value
 from .run_view import run_view

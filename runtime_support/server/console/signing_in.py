@@ -20,8 +20,9 @@ from starlette.types import Message
 from ...durable.records import Bulletin
 from ...durable.store import Store
 from ...values import Fields, Slot
+from ..bodies import read_body
 from ..principals import Action, Authenticator, Principal
-from ..wire import Refused, read_body, refuse_other_sites, reply
+from ..wire import Refused, refuse_other_sites, reply
 
 _COOKIE = "tb_console"
 _SECONDS_SIGNED_IN = 12 * 3600
