@@ -31,11 +31,12 @@ from .errors import (
     Unavailable,
     UndoFailed,
     UnknownRun,
+    UnreadableFile,
 )
 from .events import AnyEvent, Event
 from .hosting.blocking import run_sync
 from .hosting.runtime import Run, Runtime
-from .requests import Answer, Approve, HumanRequest, Reject
+from .requests import Answer, Approve, Decider, HumanRequest, Reject
 from .running.current import CurrentCall, current_call
 from .running.setup import Handler
 from .values import AnyJson as Json
@@ -54,6 +55,7 @@ __all__ = [
     "CodeChanged",
     "ContextTooLong",
     "CurrentCall",
+    "Decider",
     "DecisionRefused",
     "Diverged",
     "Event",
@@ -84,6 +86,7 @@ __all__ = [
     "Unavailable",
     "UndoFailed",
     "UnknownRun",
+    "UnreadableFile",
     "Usage",
     "current_call",
     "from_json",

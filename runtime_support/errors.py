@@ -10,7 +10,7 @@ TbError
     ├── BusinessError ── InvalidValue (also a ValueError)
     ├── AuthorityError ── CallerNotAllowed, CapabilityNotAllowed, SecretNotAllowed,
     │                     BudgetExceeded ── RunBudgetSpent
-    ├── ProviderError ── ContextTooLong
+    ├── ProviderError ── ContextTooLong, UnreadableFile
     ├── HandlerError ── Unavailable
     └── UndoFailed
 """
@@ -193,6 +193,12 @@ class ContextTooLong(ProviderError):
     """The conversation does not fit the model, however it is shortened."""
 
     too_long = True
+
+
+class UnreadableFile(ProviderError):
+    """A model cannot be shown a file. The message is fit for whoever sent it."""
+
+    unavailable = False
 
 
 class HandlerError(RunFailed):

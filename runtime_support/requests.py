@@ -1,8 +1,8 @@
 """What a person is asked, and what they can say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
 from msgspec.structs import force_setattr
@@ -41,6 +41,13 @@ class Answer(msgspec.Struct, frozen=True):
 
 Response: TypeAlias = Approve | Reject | Answer
 RequestKind: TypeAlias = Literal["approve", "review", "ask"]
+
+
+class Decider(NamedTuple):
+    """A person, as their host knows them."""
+
+    id: str
+    roles: Collection[str] = ()
 
 
 class Settlement(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

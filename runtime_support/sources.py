@@ -52,10 +52,16 @@ def declared_at(python_module: str, python_name: str) -> str | None:
 
 
 def _line_of(frame: FrameType, python_line: int) -> str | None:
-    module = modules().get(frame.f_globals.get("__name__", ""))
+    name = frame.f_globals.get("__name__", "")
     # A dataclass's own methods share its module's globals, but not its lines.
-    if module is None or frame.f_code.co_filename.startswith("<"):
+    if name not in modules() or frame.f_code.co_filename.startswith("<"):
         return None
+    return _line_in(name, python_line)
+
+
+@cache
+def _line_in(python_module: str, python_line: int) -> str | None:
+    module = modules()[python_module]
     index = bisect_right(module["lines"], python_line, key=lambda pair: pair[0])
     return f"{module['file']}:{module['lines'][index - 1][1]}" if index else None
 
@@ -75,8 +81,11 @@ def call_site() -> str | None:
         if frame is None:
             break
         # The only generated method is an agent's `run`, which just passes a call on.
-        in_body = "." not in frame.f_code.co_qualname
-        if in_body and (source := _line_of(frame, frame.f_lineno)):
+        if (
+            frame.f_globals.get("__name__") in modules()
+            and "." not in frame.f_code.co_qualname
+            and (source := _line_of(frame, frame.f_lineno))
+        ):
             return source
         frame = frame.f_back
     return None

@@ -1,10 +1,11 @@
 """Reads what a model wrote for a call. Wrapping is repaired here, never content."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import msgspec
+from msgspec.json import Decoder
 from msgspec.structs import asdict
 
 from ..declared.declarations import Arguments
@@ -58,24 +59,23 @@ class ArgumentReader:
         self._pinned = [slot for slot in parameters.slots if slot.name in pinned]
         inner_pins = any("." in path for path in pinned)
         shape = None if inner_pins else _plain_shape(Fields(chosen), with_records=True)
-        self._read_plainly: Callable[[str], Any] | None = (
-            msgspec.json.Decoder(shape).decode if shape else None
-        )
+        self._plain: Decoder[Any] | None = Decoder(shape) if shape else None
         self._records = [
-            (slot.name, slot.codec.make)
+            (slot.name, slot.codec)
             for slot in chosen
             if isinstance(slot.codec, RecordCodec)
         ]
 
     def read(self, text: str, pinned: Mapping[str, object] | None = None) -> Arguments:
-        if self._read_plainly and len(text) <= MAX_ARGUMENT_CHARACTERS:
+        if self._plain and len(text) <= MAX_ARGUMENT_CHARACTERS:
             try:
-                arguments = asdict(self._read_plainly(text))
+                arguments = asdict(self._plain.decode(text))
             except (ValueError, RecursionError):
                 pass  # the slow way repairs it, or says what is wrong
             else:
-                for name, make in self._records:
-                    arguments[name] = make(asdict(arguments[name]))
+                if self._records:
+                    for name, codec in self._records:
+                        arguments[name] = codec.make(asdict(arguments[name]))
                 if pinned:
                     for slot in self._pinned:
                         arguments[slot.python] = slot.codec.check(pinned[slot.name])

@@ -1,11 +1,11 @@
 """The messages between an agent and its model. They only ever grow at the end."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 from ..provider import (
     AssistantMessage,
     FileData,
-    Json,
     KeptMessage,
     Shortening,
     ToolCall,
@@ -14,40 +14,32 @@ from ..provider import (
 )
 from ..values import json_text
 from .exchange import CheckedReply
+from .showing import Shown
 
 
 class Conversation:
-    def __init__(
-        self,
-        history: Sequence[KeptMessage],
-        inputs: dict[str, Json],
-        files: Sequence[FileData] = (),
-    ) -> None:
-        self.inputs = inputs
+    shortened = False
+
+    def __init__(self, history: Sequence[KeptMessage], given: Shown) -> None:
+        self.inputs = given.data
         self.inputs_at = len(history)
-        self.shortened = False
-        self.call_ids: set[str] = set()
-        for message in history:
-            if message["role"] == "assistant":
-                self.call_ids.update(call["id"] for call in message["calls"])
-            elif message["role"] == "shortening":
-                self.shortened = True
-        opening: UserMessage = {"role": "user", "text": json_text(inputs)}
-        if files:
-            opening["files"] = list(files)
+        self._call_ids = {""}  # those that no new call may have
+        if history:
+            replies = [m["calls"] for m in history if m["role"] == "assistant"]
+            self._call_ids.update([call["id"] for calls in replies for call in calls])
+            self.shortened = "shortening" in map(itemgetter("role"), history)
+        opening: UserMessage = {"role": "user", "text": json_text(given.data)}
+        if given.files:
+            opening["files"] = list(given.files)
         self.messages: list[KeptMessage] = [*history, opening]
 
     def hear(self, reply: CheckedReply) -> list[ToolCall]:
         """Add a reply. Vendors need each call's id to be unique, and models do not."""
-        calls, taken = [], self.call_ids
-        for call in reply.calls:
-            if not call["id"] or call["id"] in taken:
-                number = len(taken)
-                while f"call_{number}" in taken:
-                    number += 1
-                call = {**call, "id": f"call_{number}"}
-            taken.add(call["id"])
-            calls.append(call)
+        calls = reply.calls
+        if len(calls) == 1 and (id := calls[0]["id"]) not in self._call_ids:
+            self._call_ids.add(id)
+        else:
+            calls = list(map(self._with_unique_id, calls))
         message: AssistantMessage = {
             "role": "assistant",
             "text": reply.text,
@@ -57,6 +49,15 @@ class Conversation:
             message["opaque"] = reply.opaque
         self.messages.append(message)
         return calls
+
+    def _with_unique_id(self, call: ToolCall) -> ToolCall:
+        if call["id"] in (taken := self._call_ids):
+            number = len(taken) - 1
+            while f"call_{number}" in taken:
+                number += 1
+            call = {**call, "id": f"call_{number}"}
+        taken.add(call["id"])
+        return call
 
     def answer(
         self,

@@ -1,7 +1,7 @@
 """One turn's request and reply: the runtime's side of the Provider seam."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import msgspec
 
@@ -46,7 +46,7 @@ class TurnRequest(msgspec.Struct, eq=False):
     @property
     def messages(self) -> Sequence[Message]:
         # `shortening.py` makes a new request of one whose conversation has a marker.
-        return cast("Sequence[Message]", self.conversation[: self.length])
+        return self.conversation[: self.length]  # type: ignore[return-value]
 
     @property
     def last_step(self) -> bool:

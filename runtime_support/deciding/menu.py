@@ -35,10 +35,14 @@ def read_reason(text: str) -> str:
 class Capability:
     def __init__(self, target: Declaration, terms: Conditions) -> None:
         self.target = target
-        self.pins = tuple(terms.pins)
+        self.pins = terms.pins
         self.arguments = ArgumentReader(target.parameters, self.pins)
         is_tool = isinstance(target, ToolDeclaration)
         self.show_result = shower_of(target.result, from_host=is_tool)
+        # Whether it asks more of a caller than to stand in its `uses`.
+        self.is_restricted = target.callable_by is not None or bool(
+            isinstance(target, ToolDeclaration) and (target.memory or target.secrets)
+        )
         # Whether choosing it runs any generated code.
         self.computes = terms is not NO_CONDITIONS or not is_tool
         only_reads = isinstance(target, ToolDeclaration) and target.read_only
@@ -48,7 +52,10 @@ class Capability:
 
 class Menu:
     def __init__(self, agent: AgentDeclaration) -> None:
+        self.agent_name = agent.name
+        self.instructions = agent.responsibility
         self.result = agent.result
+        self.answer_check = agent.answer_check
         self.capabilities = {
             _wire_name(target.name): Capability(target, terms)
             for target, terms in agent.uses.items()
@@ -65,9 +72,6 @@ class Menu:
             _spec(GIVE, "Give your final answer.", answer if gives else Fields([])),
             _spec(GIVE_UP, "Give up, saying why.", _REASON),
         )
-
-    def read_give(self, text: str) -> object:
-        return self.answer.read(text).get("result")
 
     def read_prose(self, text: str) -> object:
         """The answer in a reply that made no call."""

@@ -6,7 +6,7 @@ from typing import Any, cast
 import msgspec
 
 from ..provider import FileData
-from ..values import FILE, Codec, File, shown_data
+from ..values import FILE, Fields, File, shown_data
 
 
 class Shown(msgspec.Struct, frozen=True):
@@ -14,7 +14,9 @@ class Shown(msgspec.Struct, frozen=True):
     files: list[FileData] = []
 
 
-def shown_by_name(values: object, fields: Codec | None = None) -> Shown:
+def shown_by_name(values: object, fields: Fields | None = None) -> Shown:
+    if fields and (plain := fields.plain_data(values)):
+        return Shown(plain)
     data, files = shown_data(values, fields)
     return Shown(cast(dict[str, Any], data), attachments(files) if files else [])
 

@@ -44,7 +44,13 @@ class Reach:
             if d.reads_calls:
                 self.reads_calls = d
             self.reads_label |= dict.fromkeys(d.reads_labels, d)
-        self.calls_read = {name for d in self.declarations for name in d.reads_calls}
+        read = {name for d in self.declarations for name in d.reads_calls}
+        self.calls_read = {d for d in self.declarations if d.qualified in read}
+        self.reads_results = any(d.may_read_completed for d in self.declarations)
+        # A session keeps every call, since later code may put a cap on any.
+        self.calls_kept = {
+            d for d in self.declarations if isinstance(d, ToolDeclaration | Routine)
+        }
         self.limits = NO_LIMITS
         for limits in {declaration.limits for declaration in self.declarations}:
             self.limits = self.limits.lowest(limits)

@@ -8,7 +8,7 @@ agent's by position, and the call's own as keywords.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 
@@ -50,7 +50,7 @@ class Terms(msgspec.Struct, frozen=True, kw_only=True):
     reads_completed: bool = False
 
 
-class Conditions(NamedTuple):
+class Conditions(msgspec.Struct, frozen=True):
     """All the terms that hold when one declaration calls another, in their order."""
 
     pins: Mapping[str, BoundTerm]

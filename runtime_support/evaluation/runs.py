@@ -1,14 +1,11 @@
 """One run of a trial, from its launch to its outcome."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
-from .. import events
-from ..declared.declarations import Declaration
+from ..declared.declarations import Arguments, Declaration
 from ..declared.limits import Usage
-from ..declared.reach import reach_of
 from ..durable.launches import StoredLaunch
 from ..durable.records import Commit, Status, StoredRun
 from ..durable.stored_errors import StoredError
@@ -52,16 +49,13 @@ class _CallTracer(Tracer):
     def __init__(self, launch: Launch, effects: TrialEffects) -> None:
         super().__init__(launch.id, (), True, effects)
         self.calls: list[MadeCall] = []
-        self._reached = {d.qualified: d for d in reach_of(launch.entry).declarations}
 
-    def emit(self, kind: type[events.Event], /, **fields: Any) -> None:
-        if kind is events.Call and fields["position"] != ENTRY_POSITION:
-            target: Declaration = self._reached[fields["name"]]
-            values = {
-                s.python: fields["arguments"][s.name] for s in target.parameters.slots
-            }
-            self.calls.append(MadeCall(target, target.arguments_json(values)))
-        super().emit(kind, **fields)
+    def call_payload(
+        self, position: str, target: Declaration, arguments: Arguments
+    ) -> object:
+        if position != ENTRY_POSITION:
+            self.calls.append(MadeCall(target, target.arguments_json(arguments)))
+        return super().call_payload(position, target, arguments)
 
 
 class TrialRun:
@@ -91,7 +85,7 @@ class TrialRun:
         for commit in earlier:
             run.apply(commit)
         self.effects = effects = TrialEffects(clock, run, around)
-        budget = Budget(launch.limits, clock, Usage(run_ms=run.usage.run_ms))
+        budget = Budget(launch.limits, clock, Usage(run_ms=run.usage.run_ms), {})
         budget.counts_tokens |= around.spending.limit is not None
         self.attempt = Attempt(setup, launch, effects, budget).equip()
         self.attempt.tracer = self._tracer = _CallTracer(launch, effects)

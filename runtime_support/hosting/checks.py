@@ -113,15 +113,16 @@ def provider(given: Provider | None) -> Provider | None:
     return given
 
 
-def sinks(
-    trace: Callable[[Any], object] | None,
-) -> tuple[Callable[[Event], object], ...]:
-    if trace is not None and (not callable(trace) or is_async(trace)):
+def sinks(trace: Any) -> tuple[Callable[[Event], object], ...]:
+    if trace is None:
+        return ()
+    given = tuple(trace) if isinstance(trace, list | tuple) else (trace,)
+    if not all(callable(sink) and not is_async(sink) for sink in given):
         raise SetupError(
-            "trace takes a plain callable; to handle events asynchronously, pass a "
-            "queue's put_nowait"
+            "trace takes a plain callable, or a list of them; to handle events "
+            "asynchronously, pass a queue's put_nowait"
         )
-    return () if trace is None else (trace,)
+    return given
 
 
 def text(option: str, value: object) -> str:
@@ -131,9 +132,17 @@ def text(option: str, value: object) -> str:
         raise SetupError(mismatch.invalid(option).message) from None
 
 
-def labels(given: Mapping[str, str]) -> dict[str, str]:
-    pairs = shaped("labels", given).items()
-    return {text("labels", key): text(f"labels.{key}", value) for key, value in pairs}
+def labels(
+    given: Mapping[str, str], beside: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    checked = {**beside} if beside else {}
+    try:
+        for key, value in shaped("labels", given).items():
+            checked[TEXT.check(key)] = TEXT.check(value)
+    except Mismatch as mismatch:
+        where = f"labels.{text('labels', key)}"
+        raise SetupError(mismatch.invalid(where).message) from None
+    return checked
 
 
 def identifier(of: str, given: str) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from copy import copy, deepcopy
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
 from msgspec.structs import replace
 
@@ -16,23 +17,32 @@ from ..declared.limits import NO_LIMITS, Limits, Usage
 from ..errors import CallerNotAllowed, ProviderError, RunCancelled, SetupError
 from ..events import AnyEvent
 from ..provider import KeptMessage, Provider
-from ..requests import HumanRequest, Response
+from ..requests import Decider, HumanRequest, Response
 from ..running.clock import SYSTEM_CLOCK, Clock
 from ..running.failures import ends_for_good
 from ..running.frames import Caller
-from ..running.live import LiveEffects
+from ..running.live import InMemory
 from ..running.runs import Attempt, launch_of
-from ..running.setup import Config, Handler, Launch, Progress, Setup
+from ..running.setup import Config, Handler, Launch, Progress, Setup, Watched
 from ..tb.agents import Agent
 from ..values import to_json
 from . import checks
 from .checks import ByAgent, shaped
 
 if TYPE_CHECKING:
-    from ..durable.records import Decider
-    from ..durable.store import Store
+    from ..durable.store import OpenContext, Store, Worker
+
+    class WorkerOptions(TypedDict, total=False):
+        context: OpenContext | None
+        max_concurrency: int
+        retry_outages_for: float
+
 
 R = TypeVar("R")
+Sink = Callable[[AnyEvent], object]
+
+
+_in_memory = lru_cache(16)(InMemory)
 
 
 def _new_run_id() -> str:
@@ -61,7 +71,7 @@ class Runtime(Caller):
         human: Callable[[HumanRequest], Response | Awaitable[Response]] | None = None,
         show: Callable[[str], object] | None = None,
         store: Store | None = None,
-        trace: Callable[[AnyEvent], object] | None = None,
+        trace: Sink | Sequence[Sink] | None = None,
         trace_payloads: bool = False,
         host_may_call: Iterable[type[Agent[object]] | Callable[..., object]] = (),
         clock: Clock = SYSTEM_CLOCK,
@@ -104,7 +114,7 @@ class Runtime(Caller):
         *,
         id: str | None = None,
         limits: Limits | None = None,
-        trace: Callable[[AnyEvent], object] | None = None,
+        trace: Sink | Sequence[Sink] | None = None,
         stream: bool = False,
         initiator: str | None = None,
         labels: Mapping[str, str] | None = None,
@@ -120,16 +130,17 @@ class Runtime(Caller):
         `stream` adds each piece of a Text answer to the trace.
         """
         base = self.setup.options
-        changes: dict[str, object] = {
-            "sinks": base.sinks + checks.sinks(trace),
-            "stream": base.stream or stream,
-        }
+        changes: dict[str, object] = {}
+        if trace is not None:
+            changes["sinks"] = base.sinks + checks.sinks(trace)
+        if stream:
+            changes["stream"] = True
         if limits is not None:
             changes["limits"] = base.limits.lowest(shaped("limits", limits))
         if initiator is not None:
             changes["initiator"] = checks.text("initiator", initiator)
         if labels:
-            changes["labels"] = {**base.labels, **checks.labels(labels)}
+            changes["labels"] = checks.labels(labels, beside=base.labels)
         if inputs:
             changes["inputs"] = data = to_json(shaped("inputs", inputs))
             shown = shown_by_name(inputs)
@@ -147,7 +158,7 @@ class Runtime(Caller):
             changes["session"] = checks.identifier("session", session)
         if provider is not None:
             changes["provider"] = checks.provider(provider)
-        return Run(self.setup.with_options(**changes), self.store, id)
+        return Run(self, None if id is None else checks.identifier("run", id), changes)
 
     def _id_for(self, entry: Declaration, arguments: Arguments) -> str:
         return _new_run_id()
@@ -155,8 +166,13 @@ class Runtime(Caller):
     def call(self, entry: Declaration, arguments: Arguments) -> Awaitable[object]:
         setup, launch = self.setup, self.launch(entry, arguments)
         if self.store is not None:
-            return self.store.call(setup, launch, new=self._id_is_new)
-        return Attempt(setup, launch, LiveEffects(setup.config.clock)).equip().drive()
+            return self._call_stored(self.store, launch, self._id_is_new)
+        return Attempt(setup, launch, _in_memory(setup.config.clock)).equip().drive()
+
+    def _call_stored(
+        self, store: Store, launch: Launch, new: bool
+    ) -> Awaitable[object]:
+        return store.call(self.setup, launch, new=new)
 
     def launch(self, target: Declaration, arguments: Arguments) -> Launch:
         """A run of `target`, if Python may call it with these arguments."""
@@ -217,6 +233,18 @@ class Runtime(Caller):
         result: R = await outcome
         return result
 
+    async def requeue(
+        self, run_id: str, *, retry: bool = False, accept_changes: bool = False
+    ) -> None:
+        """As `resume`, but leave the driving to a worker."""
+        await self._store().requeue(
+            self.setup, run_id, retry=retry, accept_changes=accept_changes
+        )
+
+    def worker(self, **options: Unpack[WorkerOptions]) -> Worker:
+        """What drives this store's runs in the background."""
+        return self._store().worker(self.setup, **options)
+
     async def decide(self, request_id: str, response: Response) -> None:
         """Settle one open request, or raise `DecisionRefused` and change nothing."""
         await self._store().decide(self.setup, request_id, response)
@@ -271,46 +299,57 @@ def _can_go_on(error: BaseException) -> bool:
     return not (ends_for_good(error) or isinstance(error, RunCancelled))
 
 
+class _Latest:
+    """Apart from its `Run`, or each would wait for the garbage collector."""
+
+    def __init__(self, run_id: str) -> None:
+        self.id = run_id
+        self.progress: Progress | None = None
+
+    def watch(self, attempt: Watched) -> None:
+        self.progress = attempt.progress()
+        self.id = self.progress.launch.id
+
+
 class Run(Runtime):
     """The runtime for one run, which can be asked about it afterwards."""
 
-    def __init__(self, setup: Setup, store: Store | None, run_id: str | None) -> None:
-        self.setup = setup.with_options(watch=self._watch)
-        self.store = store
-        self._named = run_id is not None
-        self.id = _new_run_id() if run_id is None else checks.identifier("run", run_id)
-        self._state: Progress | None = None
+    def __init__(self, base: Runtime, id: str | None, options: dict[str, object]):
+        self._latest = latest = _Latest(_new_run_id() if id is None else id)
+        config, earlier = base.setup
+        self.setup = Setup(config, replace(earlier, watch=latest.watch, **options))
+        self.store = base.store
+        self._named = id is not None
         self._used = False
         # The calls whose stored runs can still go on, by the id of each.
         self._unfinished: dict[str, tuple[Declaration, Arguments]] = {}
 
-    def _watch(self, state: Progress) -> None:
-        self._state, self.id = state, state.run_id
+    @property
+    def id(self) -> str:
+        """Of its latest run, or else of its first."""
+        return self._latest.id
 
     def _id_for(self, entry: Declaration, arguments: Arguments) -> str:
         """Without a name, each call is a run of its own. To share an id would share
         idempotency keys, and a payment service would drop the second payment."""
-        same = (
-            id for id, call in self._unfinished.items() if call == (entry, arguments)
-        )
-        repeated = next(same, None)
-        self._id_is_new = not (self._named or repeated)
-        if repeated:
-            del self._unfinished[repeated]
-            self.id = repeated
-        elif self._used and self._id_is_new:
-            self.id = _new_run_id()
+        latest, self._id_is_new = self._latest, not self._named
+        for id, call in self._unfinished.items():
+            if call == (entry, arguments):
+                del self._unfinished[id]
+                latest.id, self._id_is_new = id, False
+                break
+        if self._used and self._id_is_new:
+            latest.id = _new_run_id()
         self._used = True
-        return self.id
+        return latest.id
 
-    async def call(self, entry: Declaration, arguments: Arguments) -> object:
-        outcome, run_id = super().call(entry, arguments), self.id
+    async def _call_stored(self, store: Store, launch: Launch, new: bool) -> object:
         try:
-            return await outcome
+            return await super()._call_stored(store, launch, new)
         except BaseException as error:
             # To try this again must go on with the stored run, or it would pay twice.
-            if self.store is not None and _can_go_on(error):
-                self._unfinished[run_id] = entry, entry.checked(arguments)
+            if _can_go_on(error):
+                self._unfinished[launch.id] = launch.entry, launch.arguments
             raise
 
     async def resume(
@@ -338,11 +377,12 @@ class Run(Runtime):
     @property
     def usage(self) -> Usage:
         """What the run has used so far, also when it failed."""
-        return self._state.usage() if self._state else Usage()
+        progress = self._latest.progress
+        return progress.budget.usage() if progress else Usage()
 
     def messages(self, agent: type[Agent[object]]) -> list[KeptMessage]:
         """The agent's conversation so far, as JSON, for `history`."""
         target = checks.declared("messages", agent, "agent")
-        if self._state:
-            return deepcopy(list(self._state.messages(target)))
+        if progress := self._latest.progress:
+            return deepcopy(list(progress.messages(target)))
         return deepcopy(list(self.setup.options.history.get(target.qualified, ())))

@@ -6,6 +6,7 @@ Checking a call and logging it is one step with no `await` in it, so branches of
 
 from collections.abc import Mapping
 from datetime import datetime
+from types import MappingProxyType
 
 from msgspec.structs import replace
 
@@ -28,7 +29,7 @@ from .frames import Frame, Passage, Start
 from .handling import result_json
 from .judging import barred
 from .lanes import Halted
-from .ledger import Ledger, LoggedCall, Moment
+from .ledger import LoggedCall, Moment
 from .waits import (
     approval_of,
     no_longer_fits,
@@ -38,28 +39,26 @@ from .waits import (
     wait_for,
 )
 
+_NOT_HELD: Mapping[int, datetime | None] = MappingProxyType({})
+
 
 class Admission(Passage):
-    """Make one, `check` it, and await `perform` if it `needs_more`."""
+    """Make one, and await `perform` if `check` says so."""
 
+    frame: Frame
+    terms: Conditions
+    act: Start
     logged: LoggedCall | None = None
     next_gate: int | None = None
+    # The gates that have held the call, by index, each with its first deadline.
+    held_by: Mapping[int, datetime | None] = _NOT_HELD
 
-    def __init__(self, frame: Frame, terms: Conditions, ledger: Ledger | None) -> None:
-        """`ledger` is given if this call belongs in it."""
-        self.frame = frame
-        self.terms = terms
-        self.ledger = ledger
-        # The gates that have held the call, by index, each with its first deadline.
-        self.held_by: dict[int, datetime | None] = {}
+    def check(self, first_gate: int = 0) -> bool:
+        """Pass the checks, find the gate that comes next, and join `calls`.
 
-    @property
-    def needs_more(self) -> bool:
-        return bool(not self.through or self.logged or self.objection)
-
-    def check(self, first_gate: int = 0) -> None:
-        """Pass the checks, find the gate that comes next, and join `calls`."""
-        frame = self.frame
+        It says whether anything is left for `perform` to see to.
+        """
+        frame, gates = self.frame, self.terms.gates
         try:
             self._pass_checks(frame.arguments)
         except BusinessError as error:
@@ -74,18 +73,20 @@ class Admission(Passage):
             if not frame.run.effects.was_unknown(frame):
                 raise
             # It is not made again, but it still counts, and can still be supplied.
-            self.objection, first_gate = error, len(self.terms.gates)
-        self.next_gate = self._gate_from(first_gate) if self.terms.gates else None
-        if self.ledger:
-            target, waiting = frame.declaration, self.next_gate is not None
-            arguments = target.arguments_json(frame.arguments)
-            self.logged = self.ledger.join(
-                frame.moment(), target.qualified, frame.position, arguments, waiting
+            self.objection, first_gate = error, len(gates)
+        if gates:
+            self.next_gate = self._gate_from(first_gate)
+        target, run, waiting = frame.declaration, frame.run, self.next_gate is not None
+        if run.ledger and target in run.logged:
+            moment = self.moment or frame.moment()
+            self.logged = logged = run.ledger.join(
+                moment, target, frame.position, frame.arguments, waiting
             )
-            if self.logged.put_off:  # others may have taken its place under a cap
+            if logged.put_off:  # others may have taken its place under a cap
                 self.moment = None
-                self.check(first_gate)
-        self.through = self.next_gate is None
+                return self.check(first_gate)
+        self.through = not waiting
+        return waiting or self.logged is not None or self.objection is not None
 
     def _pass_checks(self, arguments: Arguments) -> None:
         frame = self.frame
@@ -105,22 +106,25 @@ class Admission(Passage):
                 return index
         return None
 
-    async def perform(self, act: Start) -> object:
+    async def perform(self, frame: Frame) -> object:
         try:
             if not self.through:
                 await self._pass_gates()
-            result = await act(self.frame)
+            result = await self.act(frame)
         except Exception as error:
             self.failed(error)
             raise
-        if self.ledger and self.logged and self.logged.completed is None:
-            now = self.frame.run.effects.clock.now()
-            self.ledger.complete(self.logged, now, result_json(self.frame, result))
+        call, ledger = self.logged, frame.run.ledger
+        if ledger and ledger.keeps_results and call and call.completed is None:
+            kept = result_json(frame, result) if ledger.is_stored else result
+            ledger.complete(call, frame.run.effects.clock.now(), kept)
+        if not self.edited:
+            frame.passage = None  # or the two would wait for the garbage collector
         return result
 
     def failed(self, error: Exception, begun: bool = True) -> None:
         """Leave `calls`, if this error shows that the call certainly did nothing."""
-        frame, ledger, call = self.frame, self.ledger, self.logged
+        frame, ledger, call = self.frame, self.frame.run.ledger, self.logged
         if not (ledger and call):
             return
         if not self.through:
@@ -148,7 +152,7 @@ class Admission(Passage):
         while (index := self.next_gate) is not None:
             request = self._request(index)
             settled = await self._decision(request, editors.get(index))
-            self.held_by[index], self.moment = settled.deadline, None
+            self.held_by, self.moment = {**self.held_by, index: settled.deadline}, None
             if settled.decision == "edited":
                 self._apply(request, settled.value)
                 frame.lane.approvers = approvers_before
@@ -199,7 +203,8 @@ class Admission(Passage):
         try:
             edited = target.parameters.edit(frame.arguments, edits)
             # Unrecorded: the run checks again when it takes the edits up.
-            self.moment = Moment(run.effects.clock.now(), len(run.effects.facts))
+            facts = len(run.ledger.facts) if run.ledger else 0
+            self.moment = Moment(run.effects.clock.now(), facts)
             self._pass_checks(edited)
         except Mismatch as mismatch:
             raise DecisionRefused(mismatch.invalid().message) from None

@@ -4,6 +4,7 @@ from collections.abc import Awaitable
 
 from .. import events
 from ..deciding.conversation import Conversation
+from ..deciding.menu import menu_of
 from ..deciding.showing import Shown, shown_by_name
 from ..declared.declarations import (
     AgentDeclaration,
@@ -12,23 +13,23 @@ from ..declared.declarations import (
     passes_inputs_on,
 )
 from ..values import Mismatch, work
-from .decisions import DecisionLoop
+from .decisions import decide
 from .frames import Frame, Start
-from .turns import Turns
+from .invocation import Invocation
 
 
 def run_agent(frame: Frame, agent: AgentDeclaration, start: Start) -> Awaitable[object]:
     launch, frame.agent = frame.run.launch, agent
     if agent.qualified not in launch.with_model:
         return _select(frame, agent, start)
-    giver = _giver(frame)
-    given = shown_by_name(giver.arguments, giver.declaration.parameters)
-    if not agent.has_signature:
-        hosts = launch.inputs_shown or Shown(dict(launch.inputs))
-        given = Shown(hosts.data | given.data, hosts.files + given.files)
-    history = launch.history.get(agent.qualified, ())
-    talk = Conversation(history, given.data, given.files)
-    return DecisionLoop(Turns(frame, agent, talk), start).run()
+    if agent.has_signature:
+        given = shown_by_name(frame.arguments, agent.parameters)
+    else:
+        giver, hosts = _giver(frame), launch.inputs_shown or Shown(dict(launch.inputs))
+        given = shown_by_name(giver.arguments, giver.declaration.parameters)
+        given = Shown(hosts.data | given.data, [*hosts.files, *given.files])
+    talk = Conversation(launch.history.get(agent.qualified, ()), given)
+    return decide(Invocation(frame, menu_of(agent), talk, start))
 
 
 async def _select(frame: Frame, agent: AgentDeclaration, start: Start) -> object:
@@ -60,7 +61,7 @@ async def _select(frame: Frame, agent: AgentDeclaration, start: Start) -> object
 
 
 def _selected_arguments(frame: Frame, target: Declaration) -> Arguments:
-    giver, pinned = _giver(frame), frame.pinned(target)
+    giver, pinned = _giver(frame), frame.pinned(frame.declaration.uses[target].pins)
     given, inputs = giver.declaration.named(giver.arguments), frame.run.launch.inputs
     arguments = Arguments()
     for slot in target.parameters.slots:

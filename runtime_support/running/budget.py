@@ -7,7 +7,10 @@ import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import inf
+from sys import maxsize
+from types import MappingProxyType
 
+from ..deciding.exchange import UNREPORTED, Used
 from ..declared.declarations import Kind
 from ..declared.limits import DEFAULT_PROVIDER_CALLS, Limits, Usage
 from ..errors import RunBudgetSpent
@@ -31,9 +34,20 @@ CALL_UNITS: Mapping[Kind, tuple[int, ...]] = {
     "agent": (STEP, AGENT_INVOCATION),
 }
 _NOTHING_USED = Usage()
+_NO_CREDITS: Mapping[str, Sequence[int]] = MappingProxyType({})
+NO_UNITS = (0, 0, 0, 0, 0)
 
 
 class Budget:
+    alarm: asyncio.Timeout | None = None
+    # While a back end catches up with its journal, no run time passes.
+    replaying = False
+    credits = _NO_CREDITS
+    # The lanes that have spent something since a back end last cleared this.
+    changed: dict[str, list[int]]
+    _silenced = 0
+    _running_since: float | None = None
+
     def __init__(
         self,
         limits: Limits,
@@ -41,13 +55,13 @@ class Budget:
         used: Usage = _NOTHING_USED,
         credits: Mapping[str, Sequence[int]] | None = None,
     ) -> None:
-        """A resumed run passes what it had `used`, and `credits`: the units of each
+        """A stored run passes what it had `used`, and `credits`: the units of each
         lane that are part of that, and so are free when the lane replays them."""
         self.limits = limits
         self.clock = clock
-        self.credits = credits or {}
-        # The lanes that have spent something since a back end last cleared this.
-        self.changed: dict[str, list[int]] = {}
+        self.by_lane = credits is not None
+        if credits is not None:
+            self.credits, self.changed = credits, {}
         self.counts = [
             used.steps,
             used.tool_calls,
@@ -55,43 +69,55 @@ class Budget:
             used.provider_calls,
         ]
         self.ceilings = (
-            limits.max_steps or inf,
-            limits.max_tool_calls or inf,
-            limits.max_agent_invocations or inf,
+            limits.max_steps or maxsize,
+            limits.max_tool_calls or maxsize,
+            limits.max_agent_invocations or maxsize,
             limits.max_provider_calls or DEFAULT_PROVIDER_CALLS,
         )
+        # Below these counts nothing forbids a unit, so `exhausted` need not be asked.
+        self.safe = [*(NO_UNITS if limits.max_run_ms else self.ceilings)]
         self.input_tokens = used.input_tokens
         self.output_tokens = used.output_tokens
         self.cost = used.cost
         self.counts_tokens = bool(limits.max_tokens or limits.max_cost)
-        # Whether more than a count could forbid the next unit.
-        self.in_doubt = bool(limits.max_run_ms or used is not _NOTHING_USED)
-        self.alarm: asyncio.Timeout | None = None
-        # While a back end catches up with its journal, no run time passes.
-        self.replaying = False
-        self._silenced = 0
+        self._most_tokens = limits.max_tokens or maxsize
         self._earlier_ms = used.run_ms
-        self._running_since: float | None = None
+        if used is not _NOTHING_USED:
+            self.charge(UNREPORTED, 0.0)
 
     def usage(self) -> Usage:
         steps, tools, agents, turns = self.counts
-        tokens = self.input_tokens, self.output_tokens
-        return Usage(steps, tools, agents, turns, *tokens, self.cost, self.run_ms())
+        tokens, more = self.input_tokens, self.output_tokens
+        return Usage(
+            steps, tools, agents, turns, tokens, more, self.cost, self.run_ms()
+        )
+
+    def charge(self, used: Used, cost: float | None) -> None:
+        """Add what one reply used."""
+        self.input_tokens += used.input + used.cache_read + used.cache_write
+        self.output_tokens += used.output
+        if self.input_tokens + self.output_tokens >= self._most_tokens:
+            self.safe[PROVIDER_CALL] = 0
+        if cost is None or self.cost is None:
+            self.cost = None
+        else:
+            self.cost += cost
+            if self.cost >= (self.limits.max_cost or inf):
+                self.safe[PROVIDER_CALL] = 0
 
     def exhausted(self, unit: int) -> str | None:
         """The name of the limit that forbids one more `unit`, if one does."""
+        if self.counts[unit] < self.safe[unit]:
+            return None
         if self.counts[unit] >= self.ceilings[unit]:
             return _LIMIT_NAMES[unit]
-        if unit == PROVIDER_CALL and (limit := self.out_of_tokens()):
-            return limit
+        if unit == PROVIDER_CALL:
+            if self.input_tokens + self.output_tokens >= self._most_tokens:
+                return "max_tokens"
+            if (self.cost or 0) >= (self.limits.max_cost or inf):
+                return "max_cost"
         # The alarm cannot ring in a loop that never awaits.
         return "max_run_ms" if self.seconds_left() <= 0 else None
-
-    def out_of_tokens(self) -> str | None:
-        limits = self.limits
-        if self.input_tokens + self.output_tokens >= (limits.max_tokens or inf):
-            return "max_tokens"
-        return "max_cost" if (self.cost or 0) >= (limits.max_cost or inf) else None
 
     def spent(self, limit: str, source: str | None = None) -> RunBudgetSpent:
         value = getattr(self.limits, limit) or DEFAULT_PROVIDER_CALLS
@@ -108,9 +134,14 @@ class Budget:
         limit = self.limits.max_run_ms
         return (limit - self.run_ms()) / 1000 if limit else inf
 
+    def use_up_time(self) -> None:
+        """An alarm may ring a little early, and a resume must find no time left."""
+        self._earlier_ms += max(self.seconds_left(), 0) * 1000 + 1e-6
+
     def start_clock(self) -> None:
         self._running_since = self.clock.monotonic()
-        self._set_alarm()
+        if self.alarm:
+            self._set_alarm()
 
     def _set_alarm(self) -> None:
         if self.alarm and not self.alarm.expired():
@@ -137,4 +168,5 @@ class Budget:
 
     def halt_clock(self) -> None:
         self._earlier_ms, self._running_since = self.run_ms(), None
-        self._set_alarm()
+        if self.alarm:
+            self._set_alarm()

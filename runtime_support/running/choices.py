@@ -3,17 +3,15 @@
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 
-from .. import events
 from ..deciding.closing import NO_EFFECT, NO_RESULT, NOT_STARTED
-from ..deciding.menu import GIVE, GIVE_UP, LONGEST_WIRE_NAME, Capability
+from ..deciding.menu import GIVE, GIVE_UP, Capability, Menu
 from ..deciding.showing import attachments, shown_by_name
-from ..declared.declarations import Arguments, Declaration, ToolDeclaration
+from ..declared.declarations import Declaration, ToolDeclaration
 from ..errors import (
     AuthorityError,
     BusinessError,
     CapabilityNotAllowed,
     InvalidValue,
-    ProviderError,
     RunFailed,
     Stopped,
 )
@@ -22,172 +20,129 @@ from ..values import Fields, Mismatch, json_text, work
 from .admission import at_path
 from .budget import CALL_UNITS, TOOL_CALL
 from .failures import ends_for_good, foremost
-from .frames import Frame, Start
+from .frames import Frame
+from .invocation import Invocation, Refused
 from .lanes import Halted
-from .turns import Turns
 
-NO_ANSWER = object()  # what a reply comes to unless it ends its agent
 _MOST_AT_ONCE = 64
-
-
-class Refused(Exception):
-    """`reason` is safe to trace. `detail` may quote values, and is for the model."""
-
-    def __init__(
-        self,
-        reason: str,
-        detail: str = "",
-        fails_as: type[RunFailed] = ProviderError,
-    ) -> None:
-        self.reason = reason
-        self.detail = detail
-        self.fails_as = fails_as
-
-    def __str__(self) -> str:
-        return f"{self.reason} ({self.detail})" if self.detail else self.reason
 
 
 def ill_typed(mismatch: Mismatch) -> Refused:
     return Refused("the arguments do not fit", mismatch.invalid().message)
 
 
-class Choices:
-    """Lasts for an agent's invocation. The loop sets these three for each reply."""
+async def make_all(this: Invocation, calls: Sequence[ToolCall]) -> None:
+    for group in _together(this.menu, calls):
+        await (_make_at_once(this, group) if group[1:] else make(this, *group))
 
-    count: int  # of the choices read
-    refusals: list[Refused]
-    all_succeeded: bool
 
-    def __init__(self, turns: Turns, start: Start) -> None:
-        self.turns = turns
-        self.frame = turns.frame
-        self.start = start
-
-    def together(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
-        """The calls in order, with neighbours that only read in one list."""
-        reads: list[ToolCall] = []
-        for call in calls:
-            capability = self.turns.menu.capabilities.get(call["name"])
-            only_reads = capability is not None and capability.concurrent
-            if reads and (not only_reads or len(reads) == _MOST_AT_ONCE):
-                yield reads
-                reads = []
-            if only_reads:
-                reads.append(call)
-            else:
-                yield [call]
-        if reads:
+def _together(menu: Menu, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
+    """The calls in order, with neighbours that only read in one list."""
+    reads: list[ToolCall] = []
+    for call in calls:
+        capability = menu.capabilities.get(call["name"])
+        only_reads = capability is not None and capability.concurrent
+        if reads and (not only_reads or len(reads) == _MOST_AT_ONCE):
             yield reads
-
-    async def make_at_once(self, calls: Sequence[ToolCall]) -> None:
-        """Tasks start in order, and each has passed its checks and budget before it
-        first waits. So all but the handlers' own work goes by the reply's order."""
-        messages = self.turns.talk.messages
-        first, order = len(messages), {c["id"]: n for n, c in enumerate(calls)}
-        try:
-            ends = await asyncio.gather(*map(self.make, calls), return_exceptions=True)
-        finally:
-            messages[first:] = sorted(
-                messages[first:], key=lambda m: order[str(m.get("id"))]
-            )
-        if errors := [end for end in ends if end is not None]:
-            # No `on failure` or `undo` may follow a cancel, or a fault of the host's.
-            faults = [e for e in errors if not isinstance(e, RunFailed | Halted)]
-            raise foremost(faults or errors)
-
-    async def make(self, call: ToolCall) -> None:
-        self.count += 1
-        talk, callee = self.turns.talk, None
-        try:
-            capability = self.turns.menu.capabilities.get(call["name"])
-            if capability is None:
-                raise self._not_offered()
-            callee = self._callee(capability, call["arguments"])
-            result = await self.start(callee)
-        except Refused as refused:
-            self.refuse(call, refused)
-        except BaseException as error:
-            passage = callee and callee.passage
-            if isinstance(error, BusinessError) and ends_for_good(error):
-                told = f"Failed: {error.message}{_edits(callee)}"
-                talk.answer(call, told, error=True)
-            elif isinstance(error, Stopped) and passage and passage.turned_down:
-                talk.answer(call, f"Not run: {error.message}", error=True)
-            else:
-                talk.answer(call, _cut_short(callee, error), error=True)
-                raise
+            reads = []
+        if only_reads:
+            reads.append(call)
         else:
-            try:
-                text, files = capability.show_result(result)
-            except InvalidValue as error:  # told that it failed, it would call again
-                text, files = f"Done. The result cannot be shown: {error.message}", []
-            talk.answer(
-                call,
-                text + _edits(callee) if callee.passage else text,
-                files=attachments(files) if files else (),
-            )
-            return
-        self.all_succeeded = False
+            yield [call]
+    if reads:
+        yield reads
 
-    def _not_offered(self) -> Refused:
-        names = ", ".join(tool["name"] for tool in self.turns.menu.everything)
-        reason = f"it is not in the `uses` of {self.turns.agent.name}"
-        return Refused(reason, f"you may call: {names}", CapabilityNotAllowed)
 
-    def _callee(self, capability: Capability, written: str) -> Frame:
-        """The frame of a chosen call, if the agent may make it."""
-        frame, turns = self.frame, self.turns
-        if not turns.steps_left:
-            raise Refused(f"the last step allows only {GIVE} and {GIVE_UP}")
-        target = capability.target
+async def _make_at_once(this: Invocation, calls: Sequence[ToolCall]) -> None:
+    """Tasks start in order, and each has passed its checks and budget before it first
+    waits. So all but the handlers' own work goes by the reply's order."""
+    messages = this.talk.messages
+    first, order = len(messages), {c["id"]: n for n, c in enumerate(calls)}
+    try:
+        makings = [make(this, call) for call in calls]
+        ends = await asyncio.gather(*makings, return_exceptions=True)
+    finally:
+        messages[first:] = sorted(
+            messages[first:], key=lambda m: order[str(m.get("id"))]
+        )
+    if errors := [end for end in ends if end is not None]:
+        # No `on failure` or `undo` may follow a cancel, or a fault of the host's.
+        faults = [e for e in errors if not isinstance(e, RunFailed | Halted)]
+        raise foremost(faults or errors)
+
+
+async def make(this: Invocation, call: ToolCall) -> None:
+    this.count += 1
+    callee = None
+    try:
+        capability = this.menu.capabilities.get(call["name"])
+        if capability is None:
+            raise _not_offered(this.menu)
+        callee = _callee(this, capability, call["arguments"])
+        result = await this.start(callee)
+    except Refused as refused:
+        this.refuse(call, refused)
+    except BaseException as error:
+        passage = callee and callee.passage
+        if isinstance(error, BusinessError) and ends_for_good(error):
+            told = f"Failed: {error.message}{_edits(callee)}"
+            this.talk.answer(call, told, error=True)
+        elif isinstance(error, Stopped) and passage and passage.turned_down:
+            this.talk.answer(call, f"Not run: {error.message}", error=True)
+        else:
+            this.talk.answer(call, _cut_short(callee, error), error=True)
+            raise
+    else:
+        try:
+            text, files = capability.show_result(result)
+        except InvalidValue as error:  # told that it failed, it would call again
+            text, files = f"Done. The result cannot be shown: {error.message}", ()
+        if callee.passage and callee.passage.edited:
+            text += _edits(callee)
+        this.talk.answer(call, text, False, attachments(files) if files else ())
+        return
+    this.all_succeeded = False
+
+
+def _not_offered(menu: Menu) -> Refused:
+    names = ", ".join(tool["name"] for tool in menu.everything)
+    reason = f"it is not in the `uses` of {menu.agent_name}"
+    return Refused(reason, f"you may call: {names}", CapabilityNotAllowed)
+
+
+def _callee(this: Invocation, capability: Capability, written: str) -> Frame:
+    """The frame of a chosen call, if the agent may make it."""
+    frame, target = this.frame, capability.target
+    if not this.steps_left:
+        raise Refused(f"the last step allows only {GIVE} and {GIVE_UP}")
+    if capability.is_restricted:
         try:
             frame.guard(target)
         except AuthorityError as error:
             raise Refused(error.message, fails_as=type(error)) from None
-        if capability.computes:
-            work.begin()
-        pinned = frame.pinned(target) if capability.pins else None
-        try:
-            arguments = capability.arguments.read(written, pinned)
-        except Mismatch as mismatch:
-            _refuse_unfit_pins(target.parameters, pinned or {})
-            raise ill_typed(mismatch) from None
-        if frame.run.tracer:
-            self._trace_choice(target, arguments)
-        return frame.child(target, arguments)
+    pinned = None
+    if capability.computes:
+        work.begin()
+        pinned = frame.pinned(capability.pins)
+    try:
+        arguments = capability.arguments.read(written, pinned)
+    except Mismatch as mismatch:
+        _refuse_unfit_pins(target.parameters, pinned or {})
+        raise ill_typed(mismatch) from None
+    if tracer := frame.run.tracer:
+        shown = target.named(arguments) if tracer.payloads else None
+        _trace_choice(this, target, shown)
+    return frame.child(target, arguments)
 
-    def _trace_choice(self, target: Declaration, arguments: Arguments) -> None:
-        """As a refusal if a budget is about to end the run instead."""
-        units = CALL_UNITS[target.kind]
-        units += (TOOL_CALL,) if isinstance(target, ToolDeclaration) else ()
-        if limit := next(filter(None, map(self.frame.lane.would_refuse, units)), None):
-            self.trace_refusal(target.name, Refused(f"the run has spent its {limit}"))
-        else:
-            self.trace_decision(target.name, target.named(arguments))
 
-    def pass_over(self, call: ToolCall, reason: str) -> None:
-        """Refuse a call without reading it."""
-        self.count += 1
-        self.refuse(call, Refused(reason))
-
-    def refuse(self, call: ToolCall, refused: Refused) -> None:
-        self.refusals.append(refused)
-        self.trace_refusal(call["name"], refused)
-        self.turns.talk.answer(call, f"Refused: {refused}.", error=True)
-
-    def trace_decision(self, target: str, arguments: object) -> None:
-        if self.frame.run.tracer:
-            self._trace(events.Decision, target=target, arguments=arguments)
-
-    def trace_refusal(self, target: str, refused: Refused) -> None:
-        # A name that a model made up can be any text of any length.
-        name = target[:LONGEST_WIRE_NAME].encode(errors="backslashreplace").decode()
-        detail = refused.detail or None
-        self._trace(events.Refusal, target=name, reason=refused.reason, detail=detail)
-
-    def _trace(self, kind: type[events.Event], **fields: object) -> None:
-        position = f"{self.turns.position}.{self.count}"
-        self.frame.trace(kind, position, self.turns.agent.source, **fields)
+def _trace_choice(this: Invocation, target: Declaration, arguments: object) -> None:
+    """As a refusal if a budget is about to end the run instead."""
+    units = CALL_UNITS[target.kind]
+    for unit in (*units, TOOL_CALL) if target.kind == "tool" else units:
+        if limit := this.frame.lane.would_refuse(unit):
+            this.trace_refusal(target.name, Refused(f"the run has spent its {limit}"))
+            return
+    this.trace_decision(target.name, arguments)
 
 
 def _refuse_unfit_pins(parameters: Fields, pinned: Mapping[str, object]) -> None:

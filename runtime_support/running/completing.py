@@ -8,11 +8,11 @@ import asyncio
 import sys
 from typing import TYPE_CHECKING, Any
 
-import msgspec
+from msgspec import convert
 
 from ..deciding.exchange import UNREPORTED, CheckedReply, TurnRequest, Used
 from ..deciding.prose import is_written_call, without_thinking
-from ..errors import ContextTooLong, ProviderError, SetupError, TbError
+from ..errors import ContextTooLong, ProviderError, SetupError, TbError, UnreadableFile
 from ..provider import Provider, Reply
 from ..values import to_json
 from .callables import wait_asked_by
@@ -22,21 +22,34 @@ from .lanes import cancellation_behind
 if TYPE_CHECKING:
     from ..deciding.shortening import Fitting
 
+_USUAL = frozenset(("text", "calls", "finish", "tokens", "model"))  # of a reply's keys
+
 
 async def complete(frame: Frame, position: str, request: TurnRequest) -> CheckedReply:
-    provider, progress = frame.run.providers[frame.declaration], request.progress
-    earlier = sys.exception()
+    provider, fitting, shown = frame.run.providers[frame.declaration], None, request
     try:
-        fitting, shown = None, request
         if (
-            progress.shortened
-            or progress.window
+            request.progress.shortened
+            or request.progress.window
             or getattr(provider, "context_tokens", None)
         ):
             fitting = _fitting(request, provider)
             shown = fitting.shown
         try:
-            reply = _checked(frame, provider, shown, await provider.complete(shown))
+            given = await provider.complete(shown)
+            reply = convert(given, CheckedReply)
+            reply.format = 2
+            seller = provider
+            if not _USUAL.issuperset(given):
+                _take_the_rest(given, reply)
+                seller = given.get("by", provider)
+            unreported = not reply.tokens.output and reply.tokens == UNREPORTED
+            if unreported and frame.run.budget.counts_tokens:
+                reply.tokens = _estimate(shown, reply)
+            if prices := getattr(seller, "prices", None):
+                reply.cost = reply.tokens.cost(prices)
+            if reply.text or reply.finish != "done":
+                _read_text(shown, reply)
         except Exception as error:
             if not getattr(error, "too_long", False):
                 raise
@@ -49,10 +62,11 @@ async def complete(frame: Frame, position: str, request: TurnRequest) -> Checked
             fitting.conclude(reply)
         return reply
     except (Exception, asyncio.CancelledError) as error:
-        if cancellation := cancellation_behind(error, earlier):
-            raise cancellation from None
-        failure = _failure(frame, error)
+        raised = error
     # Raised out here, so that Python chains nothing that may hold a secret.
+    if cancellation := cancellation_behind(raised, sys.exception()):
+        raise cancellation from None
+    failure = _failure(frame, raised)
     failure.positions = (position,)
     raise failure
 
@@ -84,22 +98,15 @@ def _fitting(
     )
 
 
-def _checked(
-    frame: Frame, provider: Provider, request: TurnRequest, given: Reply
-) -> CheckedReply:
-    reply = msgspec.convert(given, CheckedReply)
-    reply.shortening = reply.window = None
-    reply.format = 2
+def _take_the_rest(given: Reply, reply: CheckedReply) -> None:
+    reply.shortening = reply.window = reply.cost = None  # no provider's to say
     if reply.opaque is not None:
         reply.opaque = to_json(reply.opaque)
-    if "by" in given:
-        provider = given["by"]
-        reply.passed_to = names_of(provider)
-    if frame.run.budget.counts_tokens and reply.tokens == UNREPORTED:
-        reply.tokens = _estimate(request, reply)
-    prices = getattr(provider, "prices", None)
-    reply.cost = reply.tokens.cost(prices) if prices else None
-    if reply.text and reply.finish == "done":
+    reply.passed_to = names_of(given["by"]) if "by" in given else None
+
+
+def _read_text(request: TurnRequest, reply: CheckedReply) -> None:
+    if reply.finish == "done":
         reply.text = without_thinking(reply.text)
         if (
             request.tools
@@ -109,7 +116,6 @@ def _checked(
             reply.finish = "broken"
     if reply.finish == "broken":
         reply.calls = []
-    return reply
 
 
 def _estimate(request: TurnRequest, reply: CheckedReply) -> Used:
@@ -136,6 +142,8 @@ def _failure(frame: Frame, error: BaseException) -> TbError:
         failure = SetupError(message, source=agent.source)
     elif isinstance(error, ContextTooLong):
         failure = ContextTooLong(message, source=agent.source)
+    elif isinstance(error, UnreadableFile):
+        failure = UnreadableFile(secrets.scrub(text), source=agent.source)
     else:
         wait = wait_asked_by(error)
         failure = ProviderError(message, retry_after=wait, source=agent.source)

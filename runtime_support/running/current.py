@@ -46,7 +46,7 @@ class CurrentCall:
 
     def conceal(self, text: str) -> None:
         """Keep this out of the run's errors too: a fetched token, an encoded login."""
-        self._frame.run.concealed.add(text)
+        self._frame.run.concealed.append(text)
 
     def scrub(self, text: str) -> str:
         """For text that is to be cut short: half a secret would not be found."""

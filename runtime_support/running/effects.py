@@ -10,18 +10,19 @@ finds no record for an effect, a `moment` apart, raises `Halted` if `frame.lane.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from ..deciding.exchange import CheckedReply, TurnRequest
+from ..declared.reach import Reach
 from ..errors import TbError
 from ..events import Event
 from ..requests import HumanRequest, Settlement
 from .clock import Clock
 from .judging import Vet
-from .ledger import Fact, Moment
+from .ledger import Fact, Ledger, Moment
 
 F = TypeVar("F")  # a `Frame`, which in turn holds its run's effects
 
@@ -84,11 +85,18 @@ class Effects(ABC, Generic[F]):
         """The time and the ledger's length. Like the next two, it need only be durable
         by the time that another effect begins."""
 
+    def ledger(self, run_id: str, reach: Reach) -> Ledger:
+        return Ledger(run_id, reach, self.facts, self.add_fact)
+
     def add_fact(self, fact: Fact) -> None:
         self.facts.append(fact)
 
     def owe(self, position: str, owed: Owed | None) -> None:
         """An undo is owed, or no longer is. A replay says so again."""
+
+    def overtime(self, undos: Sequence[str]) -> TbError | None:
+        """How a stored run's time ran out, if it then began one of these undos."""
+        return None
 
     def went_past(self, frame: F) -> bool:
         """Whether a stored run did no more within this call, and went on after it."""

@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeAlias
 import msgspec
 
 from .. import events, sources
-from ..deciding.closing import closed
 from ..declared.declarations import (
     AgentDeclaration,
     Arguments,
@@ -18,7 +17,7 @@ from ..declared.declarations import (
     ToolDeclaration,
 )
 from ..declared.limits import Usage
-from ..declared.terms import Term, bound
+from ..declared.terms import BoundTerm, Term, bound
 from ..errors import (
     AuthorityError,
     BudgetExceeded,
@@ -34,10 +33,12 @@ from .effects import Effects
 from .lanes import Lane
 from .ledger import Ledger, Moment
 from .secrecy import NO_SECRETS, Secrets
-from .setup import Launch, Setup
+from .setup import Launch, Progress, Setup
 from .tracer import Tracer
 
 NOTHING_LENT: Mapping[str, object] = MappingProxyType({})
+_SUFFIXES = [f".{n}" for n in range(100)]  # a third of the cost of formatting one
+_NO_PROVIDERS: Mapping[Declaration, Provider] = MappingProxyType({})
 
 
 class Caller:
@@ -64,12 +65,12 @@ class Undo(NamedTuple):
     undoes: str  # the position of that call
 
 
-class Passage:
+class Passage(msgspec.Struct, kw_only=True, eq=False):
     """How far a call has come through its terms. See `admission`."""
 
-    through = False  # past every check and gate
+    through: bool = False  # past every check and gate
     objection: BusinessError | None = None  # of a check, to a retry of an unknown call
-    turned_down = False  # by a gate of its own
+    turned_down: bool = False  # by a gate of its own
     edited: Sequence[str] = ()  # the paths that approvers corrected
     moment: Moment | None = None  # the one that all terms read until the next wait
 
@@ -86,42 +87,38 @@ class RunState:
     ) -> None:
         self.config, self.options = config, options = setup
         self.launch = launch
-        self.run_id = launch.id
         self.effects = effects
         self.budget = budget or Budget(launch.limits, effects.clock)
-        self.providers: Mapping[Declaration, Provider] = {}
-        self.secrets: Secrets = NO_SECRETS
-        self.concealed: set[str] = set()
+        self.providers = _NO_PROVIDERS
+        self.secrets = NO_SECRETS
+        self.concealed: list[str] = []
         # Each agent's latest.
         self.conversations: dict[Declaration, list[KeptMessage]] = {}
         # By position: the tool calls that may have acted, and have no outcome.
         self.unsettled: dict[str, Declaration] = {}
         self.owed: dict[str, Undo] = {}  # by position
         self.ledger: Ledger | None = None  # if anything may read it
-        self.calls_read: Container[str] = ()
+        self.logged: Container[Declaration] = ()  # whose calls belong in that
         self.tracer = None
         if config.sinks or options.sinks or effects.keeps_events:
             sinks = config.sinks + options.sinks
             self.tracer = Tracer(launch.id, sinks, config.trace_payloads, effects)
 
-    def ledger_for(self, target: Declaration) -> Ledger | None:
-        """A session keeps every call, since later code may put a cap on any."""
-        if self.launch.session is not None:
-            return (
-                self.ledger if isinstance(target, ToolDeclaration | Routine) else None
-            )
-        return self.ledger if target.qualified in self.calls_read else None
+    @property
+    def run_id(self) -> str:
+        return self.launch.id
 
     def scrubber(self) -> Secrets:
-        return self.secrets.beside(self.concealed.copy())  # a thread may be adding
+        return self.secrets.beside(set(self.concealed))  # a thread may be adding
 
     def usage(self) -> Usage:
         return self.budget.usage()
 
+    def progress(self) -> Progress:
+        return Progress(self.launch, self.budget, self.conversations)
+
     def messages(self, agent: Declaration) -> Sequence[KeptMessage]:
-        if messages := self.conversations.get(agent):
-            return closed(messages)
-        return self.launch.history.get(agent.qualified, ())
+        return self.progress().messages(agent)
 
 
 class Frame(msgspec.Struct, Caller, eq=False):
@@ -142,17 +139,20 @@ class Frame(msgspec.Struct, Caller, eq=False):
     agent: AgentDeclaration | None = None  # the innermost: this, or the nearest above
     passage: Passage | None = None
     ordinal: int = 0
-    latest_call: str = ""  # its position
+    latest_call: int = 0  # of a body: its ordinal
 
     def __repr__(self) -> str:
         return f"<{self.declaration!r} at {self.position}>"
 
     def next_position(self) -> str:
-        self.ordinal += 1
-        return f"{self.position}.{self.ordinal}"
+        self.ordinal = n = self.ordinal + 1
+        return self.position + (_SUFFIXES[n] if n < 100 else f".{n}")
 
     def spend(self, unit: int) -> None:
-        if limit := self.lane.reserve(unit):
+        lane = self.lane
+        if (spent := lane.spent[unit]) < lane.free[unit]:
+            lane.spent[unit] = spent + 1
+        elif limit := lane.reserve(unit):
             raise self.out_of(limit)
 
     def out_of(self, limit: str) -> BudgetExceeded:
@@ -181,7 +181,7 @@ class Frame(msgspec.Struct, Caller, eq=False):
 
     def statement(self) -> str | None:
         """The line of this frame's body that called the runtime just now."""
-        return sources.call_site() if isinstance(self.declaration, Routine) else None
+        return sources.call_site() if type(self.declaration) is Routine else None
 
     def moment(self) -> Moment:
         """What `now`, `calls` and `completed` see, and will see again on replay."""
@@ -192,11 +192,11 @@ class Frame(msgspec.Struct, Caller, eq=False):
             passage.moment = self.run.effects.moment(self, self.next_position())
         return passage.moment
 
-    def pinned(self, target: Declaration) -> Mapping[str, object]:
+    def pinned(self, pins: Mapping[str, BoundTerm]) -> Mapping[str, object]:
         """The arguments that this frame's agent does not choose, by path."""
         values = {}
-        for path, pin in self.declaration.uses[target].pins.items():
-            values[path] = pin(self, self.arguments, NOTHING_LENT)
+        for path in pins:
+            values[path] = pins[path](self, self.arguments, NOTHING_LENT)
         return values
 
     def check_answer(self, check: Term, answer: object) -> None:
@@ -213,7 +213,7 @@ class Frame(msgspec.Struct, Caller, eq=False):
             raise CallerNotAllowed(
                 f"{caller!r} is not in the `callable_by` of {target!r}"
             )
-        if isinstance(target, ToolDeclaration) and (target.memory or target.secrets):
+        if type(target) is ToolDeclaration and (target.memory or target.secrets):
             self._guard_scopes(target)
 
     def _guard_scopes(self, tool: ToolDeclaration) -> None:
@@ -245,10 +245,16 @@ class Frame(msgspec.Struct, Caller, eq=False):
         lent: Mapping[str, object] = NOTHING_LENT,
     ) -> Frame:
         """The frame of a call that has passed `guard`."""
-        position = self.latest_call = self.next_position()
-        depth, agent = self.depth + 1, self.agent
         return Frame(
-            self.run, self.lane, self, position, target, arguments, lent, depth, agent
+            self.run,
+            self.lane,
+            self,
+            self.next_position(),
+            target,
+            arguments,
+            lent,
+            self.depth + 1,
+            self.agent,
         )
 
     def child_in(self, lane: Lane, target: Declaration, arguments: Arguments) -> Frame:

@@ -50,18 +50,16 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
     handler = run.config.handlers[tool]
     if run.launch.with_context and run.options.context is None:
         _refuse_without_context(frame, may_have_acted)
-    acts, attempt = not handler.tool.read_only, 1
-    # Whatever cuts this call short finds it here for as long as it is unsettled.
-    unsettled, position = run.unsettled, frame.position
     invoke = handler.for_timed_attempts() if handler.timeout else handler.invoke
+    attempt, alarm = 1, None
+    failure: TbError | None
     while True:
-        if acts:
-            unsettled[position] = tool
+        if handler.acts:
+            # Whatever cuts this call short finds it here for as long as it's unsettled.
+            run.unsettled[frame.position] = tool
         token = serving.set(frame)
         if metered := work.current_meter():
             work.pause()
-        alarm, earlier = None, sys.exception()
-        failure: BaseException
         try:
             if handler.timeout is None:
                 result = await invoke(**frame.arguments)
@@ -71,18 +69,12 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
         except BaseException as error:
             if is_interruption(error):
                 raise
-            if cancellation := cancellation_behind(error, earlier):
-                tainted = run.scrubber().taint(cancellation)
-                failure = asyncio.CancelledError() if tainted else cancellation
-            elif alarm is not None and alarm.expired():
-                late = f"{tool!r} did not finish in {handler.timeout} s"
-                failure = OutcomeUnknown(late)
-            else:
-                failure = _translated(frame, error)
+            raised, failure = error, None
         else:
             try:
-                result = checked_result(frame, result)
-                unsettled.pop(position, None)
+                if type(result) is not handler.record or run.secrets.values:
+                    result = checked_result(frame, result)
+                run.unsettled.pop(frame.position, None)
                 return result
             except HandlerError as error:
                 failure = error
@@ -92,15 +84,14 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
                 work.begin()
 
         # All is raised out here, so that Python chains nothing that may hold a secret.
-        if not isinstance(failure, TbError):
-            raise failure
+        failure = failure or _failure(frame, raised, bool(alarm and alarm.expired()))
         may_have_acted = (
-            acts
+            handler.acts
             and not isinstance(failure, BusinessError)
             and (may_have_acted or not isinstance(failure, Unavailable))
         )
         if not may_have_acted:
-            unsettled.pop(position, None)
+            run.unsettled.pop(frame.position, None)
         again = isinstance(failure, Unavailable) or (
             isinstance(failure, OutcomeUnknown) and handler.repeatable
         )
@@ -146,6 +137,18 @@ def result_json(frame: Frame, result: object) -> Json:
         failure = kind(f"the result of {tool!r} has no JSON form: {error.message}")
         failure.positions = (frame.position,)
         raise failure from None
+
+
+def _failure(frame: Frame, error: BaseException, timed_out: bool) -> TbError:
+    """What an attempt ended in. If this task is being cancelled, it raises that."""
+    run, tool = frame.run, frame.declaration
+    if cancellation := cancellation_behind(error, sys.exception()):
+        tainted = run.scrubber().taint(cancellation)
+        raise asyncio.CancelledError() if tainted else cancellation
+    if timed_out:
+        seconds = run.config.handlers[tool].timeout
+        return OutcomeUnknown(f"{tool!r} did not finish in {seconds} s")
+    return _translated(frame, error)
 
 
 def _translated(frame: Frame, error: BaseException) -> TbError:

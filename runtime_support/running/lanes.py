@@ -7,15 +7,13 @@ replay. Only the order between lanes depends on timing.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from ..errors import TbError
-from .budget import REPLY, Budget
+from .budget import NO_UNITS, REPLY, Budget
 
 T = TypeVar("T")
-
-_NO_CREDIT = (0, 0, 0, 0, 0)
 
 
 class Halted(Exception):
@@ -42,6 +40,13 @@ def cancellation_behind(
 
 
 class Lane:
+    """It takes a unit without asking anyone while `spent` is below `free`."""
+
+    resting = False
+    inner: Group | None = None
+    approvers: frozenset[str] = frozenset()
+    _interrupt: Callable[[], object] | None = None
+
     def __init__(
         self,
         budget: Budget,
@@ -53,58 +58,55 @@ class Lane:
         self.key = key
         self.group = group
         self.unlimited = unlimited
-        self.spent = [0, 0, 0, 0, 0]
-        self.credit = budget.credits.get(key, _NO_CREDIT)
-        self.halted: bool = group.halted if group else False
-        self.approvers: frozenset[str] = group.lane.approvers if group else frozenset()
-        self.resting = False
-        self.inner: Group | None = None
-        self._interrupt: Callable[[], object] | None = None
+        self.halted = False
+        self.free: Sequence[int]
+        if budget.by_lane:
+            self.spent, self.free = [*NO_UNITS], budget.credits.get(key, NO_UNITS)
+        else:  # nothing will replay it, so the run's counts serve as its own
+            self.spent, self.free = budget.counts, budget.safe
+        if group:
+            self.approvers = group.lane.approvers
+            if group.halted:
+                self.halt()
 
     def reserve(self, unit: int) -> str | None:
-        """Take one unit, or else name the limit that forbids it."""
-        spent = self.spent
-        if spent[unit] >= self.credit[unit]:
-            if self.halted:
-                raise Halted
-            budget = self.budget
-            if budget.replaying:
-                budget.end_replay()
-            counts = budget.counts
-            in_doubt = budget.in_doubt or counts[unit] >= budget.ceilings[unit]
-            if in_doubt and not self.unlimited and (limit := budget.exhausted(unit)):
-                return limit
-            counts[unit] += 1
-            budget.changed[self.key] = spent
-        spent[unit] += 1
+        """Take a unit that is not free, or else name the limit that forbids it."""
+        if self.halted:
+            raise Halted
+        budget = self.budget
+        if budget.replaying:
+            budget.end_replay()
+        if not self.unlimited and (limit := budget.exhausted(unit)):
+            return limit
+        budget.counts[unit] += 1
+        if budget.by_lane:
+            self.count_as_paid(unit)
         return None
 
     def count_as_paid(self, unit: int) -> None:
-        """Credit this lane with one more unit, which an earlier attempt paid for."""
+        """Credit this lane with one more unit, which the run's counts hold."""
         self.spent[unit] += 1
         self.budget.changed[self.key] = self.spent
 
     def would_refuse(self, unit: int) -> str | None:
-        replayed = self.spent[unit] < self.credit[unit]
-        return None if replayed else self.budget.exhausted(unit)
+        is_free = self.spent[unit] < self.free[unit]
+        return None if is_free else self.budget.exhausted(unit)
 
-    def charge(self, input_tokens: int, output_tokens: int, cost: float | None) -> None:
-        """Add what one reply used, unless this is a replay of it."""
-        if self.spent[REPLY] >= self.credit[REPLY]:
-            budget = self.budget
-            budget.input_tokens += input_tokens
-            budget.output_tokens += output_tokens
-            so_far = budget.cost
-            budget.cost = None if cost is None or so_far is None else so_far + cost
-            budget.changed[self.key] = self.spent
-            if budget.counts_tokens and budget.out_of_tokens():
-                budget.in_doubt = True
-        self.spent[REPLY] += 1
+    def replays_reply(self) -> bool:
+        """Count a reply of a stored run, and say if it was charged before."""
+        replayed = self.spent[REPLY] < self.free[REPLY]
+        if replayed:
+            self.spent[REPLY] += 1
+        else:
+            self.count_as_paid(REPLY)
+        return replayed
 
     def halt(self) -> None:
         """Begin no new effect here or below, and stop waiting."""
         if not self.halted:
             self.halted = True
+            if not self.budget.by_lane:
+                self.free = NO_UNITS
             if self.inner:
                 self.inner.halt()
             if self._interrupt:

@@ -4,13 +4,16 @@ The log only grows, so what a read saw is told by the log's length at that momen
 one number is all that a replay needs, in whatever order its branches then run.
 """
 
-from collections.abc import Callable, Sequence
-from math import inf
+from collections.abc import Callable
+from sys import maxsize
 from typing import Any, Literal
 
 import msgspec
 
-from ..provider import Json
+from ..declared.declarations import Arguments, Declaration
+from ..declared.reach import Reach
+
+_NEVER = maxsize  # as an index in the log
 
 
 class Moment(msgspec.Struct, frozen=True):
@@ -33,45 +36,64 @@ class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
     result: Any = None
 
 
-class LoggedCall:
+class LoggedCall(msgspec.Struct, eq=False):
     """One `joined` fact, with the indexes of those that followed from it."""
 
+    fact: Fact
+    joined: int
+    # If its facts hold values, and not their JSON forms: what was called.
+    target: Declaration | None = None
     completed: int | None = None
-    dropped = undone = inf
-    put_off = False  # dropped by a halt: if it goes on, it must be checked again
-    in_doubt = False  # it repeats a try that may have acted
-
-    def __init__(self, fact: Fact, index: int) -> None:
-        self.fact = fact
-        self.joined = index
-        self.decoded: dict[type, Any] = {}  # by the record that a reader wants
+    dropped: int = _NEVER
+    undone: int = _NEVER
+    put_off: bool = False  # dropped by a halt: if it goes on, it must be checked again
+    in_doubt: bool = False  # it repeats a try that may have acted
+    decoded: dict[type, Any] = {}  # by the record that a reader wants
 
 
 class Ledger:
     """Each change is made once, so a replay can ask for them all again."""
 
     def __init__(
-        self, run_id: str, facts: Sequence[Fact], add: Callable[[Fact], None]
+        self,
+        run_id: str,
+        reach: Reach,
+        facts: list[Fact],
+        store: Callable[[Fact], None] | None,
     ) -> None:
-        """`add` appends to `facts`, which begin with the session's earlier runs'."""
+        """`store` appends to `facts`, which begin with the session's earlier runs'.
+        Without it they are never written out, so they hold values as they are."""
         self.facts = facts
+        self.is_stored = store is not None
+        # Later code may read them of a stored one.
+        self.keeps_results = self.is_stored or reach.reads_results
         self._run_id = run_id
-        self._add = add
+        self._add = store or facts.append
         self._stored = len(facts)
         self._by_index: dict[int, LoggedCall] = {}
         self._latest_at: dict[str, LoggedCall] = {}  # this run's, by position
         self._joined: dict[str, list[LoggedCall]] = {}
         self._completed: dict[str, list[tuple[int, LoggedCall]]] = {}
-        for index, fact in enumerate(facts):
-            self._apply(index, fact)
+        if facts:
+            for index in range(0 if reach.reads_calls else self._first(), len(facts)):
+                self._apply(index, facts[index])
+
+    def _first(self) -> int:
+        """The index of this run's first fact."""
+        first = len(self.facts)
+        for index in reversed(range(first)):
+            if self.facts[index].kind == "joined":
+                if self.facts[index].run != self._run_id:
+                    break
+                first = index
+        return first
 
     def _apply(self, index: int, fact: Fact) -> None:
         earlier = None if fact.of is None else self._by_index[fact.of]
         if earlier is None or fact.kind == "joined":
             self._note_joined(LoggedCall(fact, index), earlier)
         elif fact.kind == "completed":
-            earlier.completed = index
-            self._completed.setdefault(earlier.fact.name, []).append((index, earlier))
+            self._note_completed(earlier, index)
         elif fact.kind == "undone":
             earlier.undone = index
         else:
@@ -79,7 +101,7 @@ class Ledger:
 
     def _note_joined(self, call: LoggedCall, replaced: LoggedCall | None) -> None:
         fact, self._by_index[call.joined] = call.fact, call
-        if replaced and replaced.dropped is inf:
+        if replaced and replaced.dropped == _NEVER:
             replaced.dropped = call.joined
             call.in_doubt = replaced.in_doubt or not replaced.fact.waiting
         if fact.run == self._run_id:
@@ -88,6 +110,10 @@ class Ledger:
             return  # its run has ended, so it will never start
         self._joined.setdefault(fact.name, []).append(call)
 
+    def _note_completed(self, call: LoggedCall, index: int) -> None:
+        call.completed = index
+        self._completed.setdefault(call.fact.name, []).append((index, call))
+
     def _write(self, fact: Fact) -> None:
         self._add(fact)
         self._apply(len(self.facts) - 1, fact)
@@ -95,22 +121,25 @@ class Ledger:
     def join(
         self,
         moment: Moment,
-        name: str,
+        target: Declaration,
         position: str,
-        arguments: dict[str, Json],
+        arguments: Arguments,
         waiting: bool,
     ) -> LoggedCall:
         """Nothing comes between a moment and its join, so a replay finds it there."""
-        earlier = self._by_index.get(moment.facts)
-        if earlier and earlier.fact.position == position:
-            return earlier
-        latest = self._latest_at.get(position)
-        replaced = latest.joined if latest else None
+        if self.is_stored:
+            earlier = self._by_index.get(moment.facts)
+            if earlier and earlier.fact.position == position:
+                return earlier
+            arguments = {**target.arguments_json(arguments)}
+        replaced = self._latest_at.get(position)
+        of, name = replaced.joined if replaced else None, target.qualified
         run, at = self._run_id, moment.time
-        self._write(
-            Fact("joined", replaced, name, run, position, at, arguments, waiting)
-        )
-        return self._latest_at[position]
+        fact = Fact("joined", of, name, run, position, at, arguments, waiting)
+        call = LoggedCall(fact, len(self.facts), None if self.is_stored else target)
+        self._add(fact)
+        self._note_joined(call, replaced)
+        return call
 
     def is_new(self, call: LoggedCall) -> bool:
         """Whether it joined in this attempt, so that no earlier one began it."""
@@ -118,12 +147,12 @@ class Ledger:
 
     def drop(self, call: LoggedCall, put_off: bool = False) -> None:
         """This try did nothing, which says nothing of an earlier one."""
-        if call.dropped is inf and not call.in_doubt:
+        if call.dropped == _NEVER and not call.in_doubt:
             self._write(Fact("dropped", call.joined, waiting=put_off))
 
     def settle(self, call: LoggedCall) -> None:
         """Its handler has said that no try at it acted."""
-        if call.dropped is inf:
+        if call.dropped == _NEVER:
             self._write(Fact("dropped", call.joined))
 
     def drop_waiting_within(self, outer: str) -> None:
@@ -131,19 +160,21 @@ class Ledger:
             if call.fact.waiting and position.startswith(f"{outer}."):
                 self.drop(call)
 
-    def complete(self, call: LoggedCall, at: float, result: Json) -> None:
-        if call.completed is None:
-            self._write(Fact("completed", call.joined, at=at, result=result))
+    def complete(self, call: LoggedCall, at: float, result: object) -> None:
+        self._note_completed(call, len(self.facts))
+        self._add(Fact("completed", call.joined, at=at, result=result))
 
     def undo(self, position: str) -> None:
         call = self._latest_at.get(position)
-        if call and call.undone is inf:
+        if call and call.undone == _NEVER:
             self._write(Fact("undone", call.joined))
 
     def calls(self, name: str, moment: Moment, but_for: str) -> list[LoggedCall]:
         """Leaves out this run's call at the position `but_for`."""
+        if name not in self._joined:
+            return []
         seen = moment.facts
-        found = [c for c in self._joined.get(name, ()) if c.joined < seen <= c.dropped]
+        found = [c for c in self._joined[name] if c.joined < seen <= c.dropped]
         if but_for in self._latest_at:
             own = but_for, self._run_id
             return [c for c in found if (c.fact.position, c.fact.run) != own]

@@ -1,9 +1,10 @@
-"""The effects of a run that is kept in memory: each is just done."""
+"""Effects that are just done: all of a run in memory, and what is new to a store."""
 
 import sys
 from collections.abc import Awaitable
 
 from ..deciding.exchange import CheckedReply, TurnRequest
+from ..declared.reach import Reach
 from ..errors import SetupError
 from ..requests import HumanRequest, Settlement
 from .asking import ask_inline
@@ -14,7 +15,7 @@ from .frames import Frame
 from .handling import handle
 from .judging import Vet
 from .lanes import Halted
-from .ledger import Moment
+from .ledger import Ledger, Moment
 from .terminal import plain
 
 
@@ -48,4 +49,12 @@ class LiveEffects(Effects[Frame]):
         # A body may go on reading: it has yet to owe the undo of its last call.
         if frame.lane.halted and frame.passage and not frame.passage.through:
             raise Halted
-        return Moment(self.clock.now(), len(self.facts))
+        ledger = frame.run.ledger
+        return Moment(self.clock.now(), len(ledger.facts if ledger else self.facts))
+
+
+class InMemory(LiveEffects):
+    """It holds nothing of a run, so one serves all of a runtime's."""
+
+    def ledger(self, run_id: str, reach: Reach) -> Ledger:
+        return Ledger(run_id, reach, [], None)

@@ -1,7 +1,6 @@
 """The check before a run's first effect: one error that lists all that is missing."""
 
 from collections.abc import Iterator, Mapping
-from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -111,7 +110,7 @@ class Plan:
 
     def check(self, config: Config, launch: Launch) -> Secrets:
         """Raise what is missing for this run, or return its secrets."""
-        problems = list(self.problems)
+        problems = [*self.problems]
         for self_check in self.self_checks:
             problems += self_check()
         if self.wanted:
@@ -125,16 +124,21 @@ class Plan:
                 for agent, provider in self.providers.items()
                 if not getattr(provider, "prices", None)
             ]
-        secrets = self.scrubber = package_secrets(config, self.scrubber)
-        for name, tool in self.secrets.items():
-            if name not in secrets.values:
-                problems.append(
-                    f"{tool!r} needs the secret {name}: set it as text in secrets=, "
-                    "which is the environment by default"
-                )
+        secrets = NO_SECRETS
+        if SECRETS:
+            secrets = self.scrubber = package_secrets(config, self.scrubber)
+            problems += self._secret_problems(secrets)
         if problems:
             raise SetupError(*dict.fromkeys(problems), source=launch.entry.source)
         return secrets
+
+    def _secret_problems(self, secrets: Secrets) -> Iterator[str]:
+        for name, tool in self.secrets.items():
+            if name not in secrets.values:
+                yield (
+                    f"{tool!r} needs the secret {name}: set it as text in secrets=, "
+                    "which is the environment by default"
+                )
 
     def _input_problems(self, inputs: Mapping[str, object]) -> Iterator[str]:
         for call, slot in self.wanted:
@@ -195,9 +199,6 @@ def _needs_provider(call: AgentCall, because: str) -> str:
     )
 
 
-_plans = WeakKeyDictionary[Config, dict[Declaration, Plan]]()
-
-
 def plan_for(
     config: Config,
     entry: Declaration,
@@ -207,9 +208,9 @@ def plan_for(
     """`provider` is one run's own, in place of the default."""
     if provider is not None:
         return Plan(replace(config, provider=provider), entry, with_model)
-    plans = _plans.get(config) or _plans.setdefault(config, {})
-    if (plan := plans.get(entry)) is None:
-        plan = plans[entry] = Plan(config, entry, None)
+    plan: Plan | None = config.plans.get(entry)
+    if plan is None:
+        plan = config.plans[entry] = Plan(config, entry, None)
     if with_model is None or with_model == plan.with_model:
         return plan
     return Plan(config, entry, with_model)

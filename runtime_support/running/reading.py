@@ -1,19 +1,19 @@
 """What generated code can read of its run: who it is for, the time, and its calls."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from ..errors import SetupError
 from ..values import Mismatch, RecordCodec, codec_for
 from .frames import Caller, Frame, running
-from .ledger import Ledger, LoggedCall
+from .ledger import Fact, LoggedCall
 
 Entry = TypeVar("Entry")
 
 
 def label(rt: Caller, name: str) -> str:
-    assert isinstance(rt, Frame)
+    assert type(rt) is Frame
     return rt.run.launch.labels[name]
 
 
@@ -26,38 +26,42 @@ def now(rt: Caller) -> datetime:
 
 
 def calls(rt: Caller, name: str, entry: type[Entry]) -> Sequence[Entry]:
-    frame = running(rt)
-    found = _ledger(frame).calls(name, frame.moment(), but_for=frame.position)
+    assert type(rt) is Frame and rt.run.ledger, "the declaration says `reads_calls`"
+    if not (found := rt.run.ledger.calls(name, rt.moment(), rt.position)):
+        return ()
     return [
-        call.decoded.get(entry) or _decode(call, entry, call.fact.at) for call in found
+        call.decoded.get(entry) or _entry(call, entry, call.fact.at) for call in found
     ]
 
 
 def completed(rt: Caller, name: str, entry: type[Entry]) -> Sequence[Entry]:
-    frame = running(rt)
+    assert type(rt) is Frame and rt.run.ledger, "the declaration says `reads_calls`"
     return [
-        call.decoded.get(entry) or _decode(call, entry, end.at, end.result)
-        for call, end in _ledger(frame).completed(name, frame.moment())
+        call.decoded.get(entry) or _entry(call, entry, end.at, end.result)
+        for call, end in rt.run.ledger.completed(name, rt.moment())
     ]
 
 
-def _ledger(frame: Frame) -> Ledger:
-    assert frame.run.ledger, "the declaration says `reads_calls`"
-    return frame.run.ledger
-
-
-def _decode(call: LoggedCall, entry: type, at: float, result: object = None) -> Any:
-    codec, fact = codec_for(entry), call.fact
+def _entry(call: LoggedCall, entry: type, at: float, result: object = None) -> Any:
+    codec, target = codec_for(entry), call.target
     assert isinstance(codec, RecordCodec)
-    data = {**fact.arguments, "at": datetime.fromtimestamp(at, UTC).isoformat()}
-    if "result" in codec.fields.by_name:
-        data["result"] = result
+    when, slots = datetime.fromtimestamp(at, UTC), codec.fields.by_name
+    more = {"result": result} if "result" in slots else {}
+    if target:
+        parts = {**target.named(call.fact.arguments), **more, "at": when}
+        made = codec.make({slot.python: parts[name] for name, slot in slots.items()})
+    else:
+        made = _decoded(codec, call.fact, {**more, "at": when.isoformat()})
+    call.decoded[entry] = made
+    return made
+
+
+def _decoded(codec: RecordCodec, fact: Fact, more: Mapping[str, object]) -> object:
     try:
-        call.decoded[entry] = decoded = codec.decode(data)
+        return codec.decode({**fact.arguments, **more})
     except Mismatch as mismatch:
         # To skip it would let a cap start again.
         raise SetupError(
             f"a call of {fact.name} that run {fact.run} made no longer fits its types: "
             f"{mismatch.invalid().message}"
         ) from None
-    return decoded

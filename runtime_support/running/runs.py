@@ -12,7 +12,6 @@ from ..values import work
 from .calls import start
 from .frames import Frame, RunState
 from .lanes import Lane
-from .ledger import Ledger
 from .preflight import plan_for
 from .setup import Launch, Setup
 from .undoing import undo_after
@@ -64,9 +63,10 @@ class Attempt(RunState):
         launch, budget = self.launch, self.budget
         if watch := self.options.watch:
             watch(self)
-        self.calls_read = reach_of(launch.entry).calls_read
-        if self.ledger is None and (self.calls_read or launch.session is not None):
-            self.ledger = Ledger(launch.id, self.effects.facts, self.effects.add_fact)
+        reach, in_session = reach_of(launch.entry), launch.session is not None
+        if in_session or reach.reads_calls:
+            self.logged = reach.calls_kept if in_session else reach.calls_read
+            self.ledger = self.ledger or self.effects.ledger(launch.id, reach)
         meter = work.begin()
         frame = Frame(
             self, Lane(budget), None, ENTRY_POSITION, launch.entry, launch.arguments
@@ -94,6 +94,7 @@ class Attempt(RunState):
         except TimeoutError:
             if not (budget.alarm and budget.alarm.expired()):
                 raise
+        budget.use_up_time()
         error = frame.exceeded(self._out_of_time(), "max_run_ms")
         await undo_after(error, self, ENTRY_POSITION)
         raise error

@@ -2,17 +2,21 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
+from ..deciding.closing import closed
 from ..deciding.showing import Shown
 from ..declared.declarations import Arguments, Declaration, ToolDeclaration
-from ..declared.limits import NO_LIMITS, Limits, Usage
+from ..declared.limits import NO_LIMITS, Limits
 from ..errors import SetupError
 from ..events import Event
 from ..provider import Json, KeptMessage, Provider
 from ..requests import HumanRequest
+from ..values import RecordCodec
+from .budget import Budget
 from .callables import Rejoining, as_async, is_async
 from .clock import SYSTEM_CLOCK, Clock
 
@@ -49,6 +53,9 @@ class Handler:
         self.invoke = as_async(function)
         self.timeout = timeout
         self.idempotent = idempotent
+        self.acts = not tool.read_only
+        # A result of this class checked itself when it was made.
+        self.record = tool.result.held_as if type(tool.result) is RecordCodec else None
         self.repeatable = idempotent or tool.read_only
         self.attempts = attempts
 
@@ -63,7 +70,7 @@ class Handler:
         return self._function(*args, **kwargs)
 
 
-class Config(msgspec.Struct, frozen=True, kw_only=True, eq=False, weakref=True):
+class Config(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
     """From `Runtime(...)`."""
 
     handlers: Mapping[Declaration, Handler] = {}
@@ -84,16 +91,27 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     def __repr__(self) -> str:
         return "<config>"  # it holds secrets
 
+    @cached_property
+    def plans(self) -> dict[Declaration, Any]:
+        """`preflight`'s, by entry. A changed copy begins with none."""
+        return {}
 
-class Progress(Protocol):
+
+class Progress(msgspec.Struct, eq=False):
     """What the host can read of an attempt, during it and afterwards."""
 
-    @property
-    def run_id(self) -> str: ...
+    launch: "Launch"
+    budget: Budget
+    conversations: Mapping[Declaration, Sequence[KeptMessage]]  # each agent's latest
 
-    def usage(self) -> Usage: ...
+    def messages(self, agent: Declaration) -> Sequence[KeptMessage]:
+        if messages := self.conversations.get(agent):
+            return closed(messages)
+        return self.launch.history.get(agent.qualified, ())
 
-    def messages(self, agent: Declaration) -> Sequence[KeptMessage]: ...
+
+class Watched(Protocol):
+    def progress(self) -> Progress: ...
 
 
 class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -111,7 +129,7 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     session: str | None = None
     provider: Provider | None = None  # in place of the runtime's default one
     # Told of each attempt as it starts.
-    watch: Callable[[Progress], None] | None = None
+    watch: Callable[[Watched], None] | None = None
 
 
 class Setup(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import events
+from ..declared.declarations import Arguments, Declaration
 from ..errors import InvalidValue, OutcomeUnknown, Paused, Stopped
 from ..values import to_trace
 from .effects import Effects
@@ -46,14 +47,26 @@ class Tracer:
     def emit(self, kind: type[events.Event], /, **fields: object) -> None:
         for name in kind.payloads:
             if name in fields:
-                fields[name] = _payload(fields[name]) if self.payloads else None
+                fields[name] = self.payload(fields[name])
         make: Callable[..., events.Event] = kind
-        event = make(
-            run_id=self.run_id,
-            sequence=self.sequence + 1,
-            time=self.clock.now(),
-            **fields,
-        )
+        now, sequence = self.clock.now(), self.sequence + 1
+        self.send(make(run_id=self.run_id, sequence=sequence, time=now, **fields))
+
+    def payload(self, value: object) -> object:
+        if not self.payloads:
+            return None
+        try:
+            return to_trace(value)
+        except InvalidValue as error:  # tracing must not change how a run ends
+            return f"<{error.message}>"
+
+    def call_payload(
+        self, position: str, target: Declaration, arguments: Arguments
+    ) -> object:
+        return self.payload(target.named(arguments))
+
+    def send(self, event: events.Event) -> None:
+        """Its `sequence` is one more than this tracer's."""
         if is_news := self.effects.note(event):
             self.sequence += 1
         for sink in self.sinks if is_news else self.replay_sinks:
@@ -63,10 +76,3 @@ class Tracer:
                 if not self._warned:
                     self._warned = True
                     logging.getLogger(__name__).exception("a trace sink failed")
-
-
-def _payload(value: object) -> object:
-    try:
-        return to_trace(value)
-    except InvalidValue as error:  # tracing must not change how a run ends
-        return f"<{error.message}>"

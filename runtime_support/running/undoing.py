@@ -37,9 +37,9 @@ class undoing:
         """Owe this call for the one that the body has just made."""
         body, target = self._frame, declaration_of(tool)
         body.guard_and_trace(target)
-        position = body.next_position()
+        position, undoes = body.next_position(), f"{body.position}.{body.latest_call}"
         self._positions.append(position)
-        body.run.owed[position] = Undo(body, target, kwargs, body.latest_call)
+        body.run.owed[position] = Undo(body, target, kwargs, undoes)
         owed = Owed(target.qualified, target.arguments_json(kwargs))
         body.run.effects.owe(position, owed)
 
@@ -56,6 +56,9 @@ class undoing:
         if error is not None:
             await undo_after(error, run, self._frame.position)
             return
+        if late := run.effects.overtime(self._positions):
+            await undo_after(late, run, self._frame.position)
+            raise late
         for position in self._positions:
             del run.owed[position]
             run.effects.owe(position, None)

@@ -16,7 +16,7 @@ from .codecs import (
     json_schema,
 )
 from .containers import AnyJson, OptionalCodec
-from .files import FILE, MAX_FILE_BYTES, File
+from .files import FILE, MAX_FILE_BYTES, UNKNOWN_TYPE, File, media_type_named
 from .immutable import Some
 from .json_form import from_json, to_json, to_trace
 from .json_syntax import TOO_DEEP, json_text, parse, read_number
@@ -31,6 +31,7 @@ __all__ = [
     "NOTHING",
     "TEXT",
     "TOO_DEEP",
+    "UNKNOWN_TYPE",
     "AnyJson",
     "Approval",
     "Codec",
@@ -52,6 +53,7 @@ __all__ = [
     "from_json",
     "json_schema",
     "json_text",
+    "media_type_named",
     "model_schema",
     "parse",
     "read_number",

@@ -122,6 +122,8 @@ class Codec:
     held_as: type | None = None
     # A Python condition on `{0}` and `{held_as}` which makes `check` unnecessary.
     quick = "False"
+    # One under which a checked `{0}` is its own JSON form, and far within the limits.
+    own_form: str | None = None
 
     def check(self, value: object) -> object:
         """The value in the form that generated code holds it."""

@@ -22,6 +22,7 @@ from .files import FILE
 from .immutable import Some
 from .mismatch import Mismatch, describe
 from .scalars import BOOLEAN, FLOAT, INT, NOTHING, TEXT, EnumCodec
+from .straight import plain_writer
 from .times import DATE, DURATION, TIMESTAMP
 from .unions import Later, LaterCodec, TaggableCodec, Tags, UnionCodec
 
@@ -209,8 +210,12 @@ class Fields(Codec):
     def decode(self, data: object) -> dict[str, object]:
         return cast(dict[str, object], super().decode(data))
 
+    @cached_property
+    def plain_data(self) -> Callable[[Any], dict[str, Json] | None]:
+        return plain_writer(self.slots, "values['{}']")
+
     def encode(self, value: object) -> dict[str, Json]:
-        return cast(dict[str, Json], super().encode(value))
+        return self.plain_data(value) or cast(dict[str, Json], super().encode(value))
 
     def encode_for_trace(self, value: object) -> dict[str, Json]:
         return cast(dict[str, Json], super().encode_for_trace(value))
@@ -335,9 +340,21 @@ class RecordCodec(TaggableCodec):
     def make(self, checked: Mapping[str, object]) -> object:
         """A record of fields that need no second check."""
         record: object = object.__new__(self.held_as)
-        for name, value in checked.items():
-            object.__setattr__(record, name, value)
+        for name, put in self._setters:
+            put(record, checked[name])
         return record
+
+    @cached_property
+    def _setters(self) -> list[tuple[str, Callable[[object, object], None]]]:
+        names = (field.name for field in dataclasses.fields(self.held_as))
+        return [(name, getattr(self.held_as, name).__set__) for name in names]
+
+    @cached_property
+    def _plain_data(self) -> Callable[[Any], dict[str, Json] | None]:
+        return plain_writer(self.fields.slots, "values.{}")
+
+    def encode(self, value: object) -> Json:
+        return self._plain_data(value) or super().encode(value)
 
     def replace(self, record: object, changes: Mapping[str, object]) -> object:
         if record is None:

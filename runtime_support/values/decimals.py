@@ -85,6 +85,11 @@ class DecimalCodec(Codec):
 
     def check(self, value: object) -> Decimal:
         if type(value) is not Decimal:
+            if type(value) is float:
+                raise Mismatch(
+                    f"expected Decimal, got the float {value!r}, which is not exact: "
+                    f'write Decimal("{value!r}")'
+                )
             if isinstance(value, bool) or not isinstance(value, Decimal | int):
                 raise self.mismatch(value)
             if isinstance(value, int) and abs(value) >= 10**MAX_DIGITS:

@@ -1,10 +1,12 @@
 """File: bytes with a media type and a name, and its codec."""
 
+import os
 import re
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
+from ..errors import InvalidValue
 from ..provider import Json
 from .codec import Codec, Definitions, Reading, Writing
 from .mismatch import Mismatch, describe
@@ -15,6 +17,14 @@ MAX_FILE_BYTES = 50 * 2**20
 # It ends up in headers and data URLs, so nothing that could break out of one.
 _MEDIA_TYPE = r"[\w!#$&^.+-]{1,127}/[\w!#$&^.+-]{1,127}( ?;[ -+\--~]{1,255})?"
 _KEYS = ("name", "media_type", "data")
+UNKNOWN_TYPE = "application/octet-stream"
+# Whether `mimetypes` knows these depends on the system and on Python's version.
+_TYPES = {
+    ".csv": "text/csv",
+    ".log": "text/plain",
+    ".md": "text/markdown",
+    ".webp": "image/webp",
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,6 +38,24 @@ class File:
             _check_parts(self.name, self.media_type, self.data)
         except Mismatch as mismatch:
             raise mismatch.invalid("File") from None
+
+    @classmethod
+    def from_path(cls, path: str | os.PathLike[str]) -> Self:
+        """Its name and its media type come from the path."""
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise InvalidValue(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes")
+        name = os.path.basename(path)
+        return cls(data=data, media_type=media_type_named(name), name=name)
+
+
+def media_type_named(name: str) -> str:
+    from mimetypes import guess_type
+
+    guessed, packing = guess_type(f"/{name}")
+    ending = os.path.splitext(name)[1].lower()
+    return _TYPES.get(ending, None if packing else guessed) or UNKNOWN_TYPE
 
 
 def _check_parts(name: object, media_type: object, data: object) -> None:

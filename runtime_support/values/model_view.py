@@ -1,7 +1,7 @@
 """Values as a model meets them: with no hidden field, no pinned argument, and each
 File beside the text."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from typing import Any, cast, overload
 
@@ -22,14 +22,14 @@ def shown_data(value: object, codec: Codec | None = None) -> tuple[Json, list[Fi
 
 def shower_of(
     codec: Codec, from_host: bool = False
-) -> Callable[[object], tuple[str, list[File]]]:
+) -> Callable[[object], tuple[str, Sequence[File]]]:
     """What the host made has the size that it chose, and needs no weighing."""
     as_it_is = from_host and codec.is_native()
 
-    def show(value: object) -> tuple[str, list[File]]:
+    def show(value: object) -> tuple[str, Sequence[File]]:
         if as_it_is:
             try:
-                return json_text(value), []
+                return json_text(value), ()
             except ValueError:  # an Int too large to print, which the codec will name
                 pass
         data, files = shown_data(value, codec)

@@ -31,15 +31,17 @@ class ScalarCodec(Codec):
 class TextCodec(ScalarCodec):
     name, json_type, held_as = "Text", "string", str
     quick = "type({0}) is str and {0}.isascii()"
+    own_form = "len({0}) < 100_000"
 
     def check(self, value: object) -> str:
+        if type(value) is str and value.isascii():
+            return value
         if not isinstance(value, str):
             raise self.mismatch(value)
-        if not value.isascii():
-            try:
-                value.encode()
-            except UnicodeEncodeError:
-                raise Mismatch("expected Text, got an unpaired surrogate") from None
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise Mismatch("expected Text, got an unpaired surrogate") from None
         return value if type(value) is str else str.__str__(value)
 
     def write(self, value: Any, depth: int, writing: Writing) -> str:
@@ -50,11 +52,13 @@ class TextCodec(ScalarCodec):
 
 class BooleanCodec(ScalarCodec):
     name, json_type, held_as = "Boolean", "boolean", bool
+    own_form = "True"
 
 
 class IntCodec(ScalarCodec):
     name, json_type, held_as = "Int", "integer", int
     quick = f"type({{0}}) is int and {{0}}.bit_length() <= {BITS_KEPT}"
+    own_form = "{0}.bit_length() <= 64"
 
     def check(self, value: object) -> int:
         if type(value) is int:
@@ -83,6 +87,7 @@ class FloatCodec(ScalarCodec):
     name, json_type, held_as = "Float", "number", float
     # Infinity minus itself is NaN, and so is NaN minus itself.
     quick = "type({0}) is float and {0} - {0} == 0.0"
+    own_form = "True"
 
     def check(self, value: object) -> float:
         if isinstance(value, bool) or not isinstance(value, float | int):

@@ -9,6 +9,8 @@ from contextvars import ContextVar, Token
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
+import msgspec
+
 from ..errors import BudgetExceeded
 
 P = ParamSpec("P")
@@ -26,9 +28,9 @@ CHARACTERS_READ = 64
 BITS_KEPT = 64
 
 
-class Meter:
-    left = MAX_WORK
-    depth = 0
+class Meter(msgspec.Struct, gc=False):
+    left: int
+    depth: int = 0
 
 
 _meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
@@ -36,7 +38,7 @@ current_meter = _meter.get
 
 
 def begin() -> Token[Meter | None]:
-    return _meter.set(Meter())
+    return _meter.set(Meter(MAX_WORK))
 
 
 def pause() -> None:
@@ -63,7 +65,8 @@ def spend(units: int) -> None:
 
 def counted(items: Items) -> Items:
     """A list that is about to be gone through."""
-    spend(len(items))
+    if items:
+        spend(len(items))
     return items
 
 

@@ -102,7 +102,7 @@ def desk():
 
 @pytest.fixture
 def small_meter(desk, monkeypatch):
-    monkeypatch.setattr(desk.module("runtime.values.work").Meter, "left", ALLOWED)
+    monkeypatch.setattr(desk.module("runtime.values.work"), "MAX_WORK", ALLOWED)
 
 
 @pytest.mark.usefixtures("small_meter")

@@ -193,7 +193,9 @@ async def test_each_of_two_unnamed_calls_at_once_goes_on_with_its_own_run(stored
     assert stored.done == ["Step first"] * 2
 
 
-async def test_a_result_that_cannot_be_logged_does_not_say_that_nothing_was_paid():
+async def test_a_result_that_cannot_be_stored_does_not_say_that_nothing_was_paid(
+    tmp_path,
+):
     m, runtime, _ = program("""
         module m
         tool Pay
@@ -204,8 +206,11 @@ async def test_a_result_that_cannot_be_logged_does_not_say_that_nothing_was_paid
             do
                 Pay()
         """)
-    with pytest.raises(runtime.OutcomeUnknown, match="no JSON form"):
-        await m.once(runtime.Runtime(handlers=[m.Pay.handler(lambda: 10**5000)]))
+    store = import_module(f"{runtime.__name__}.sqlite").SqliteStore(tmp_path / "r.db")
+    pay = m.Pay.handler(lambda: 10**5000)
+    async with runtime.Runtime(handlers=[pay], store=store) as rt:
+        with pytest.raises(runtime.OutcomeUnknown, match="no JSON form"):
+            await m.once(rt)
 
 
 @pytest.mark.parametrize("entry", ["paying", "Payer"])

@@ -6,12 +6,12 @@ from tests.runtime.support import desk, runtime
 
 PUBLIC = """
     Answer AnyEvent Approval Approve AuthorityError BudgetExceeded BusinessError
-    CallerNotAllowed CapabilityNotAllowed CodeChanged ContextTooLong CurrentCall
+    CallerNotAllowed CapabilityNotAllowed CodeChanged ContextTooLong CurrentCall Decider
     DecisionRefused Diverged Event Failure File Handler HandlerError HumanRequest
     InvalidValue Json Limits OutcomeUnknown Paused ProviderError Reject Run
     RunBudgetSpent RunCancelled RunConflict RunFailed Runtime SecretNotAllowed
-    SetupError Some Stopped StoreError TbError Unavailable UndoFailed UnknownRun Usage
-    current_call from_json run_sync to_json
+    SetupError Some Stopped StoreError TbError Unavailable UndoFailed UnknownRun
+    UnreadableFile Usage current_call from_json run_sync to_json
 """
 
 

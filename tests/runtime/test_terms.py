@@ -7,6 +7,7 @@ from decimal import Decimal
 import pytest
 
 from tests.runtime.desk import FINANCE, Call, Desk, Give, m, refund, runtime
+from tests.runtime.support import program
 
 DONE = Give("Done.")
 
@@ -193,3 +194,52 @@ async def test_a_model_is_told_of_an_edit_and_of_a_rejection():
     assert edited.endswith('{"amount":"19.00"}')
     assert rejected == "Not run: the approval of Refund was rejected: Not twice."
     assert (desk.paid, desk.asked[0].summary) == ([19], "Refund 60")
+
+
+async def test_a_result_is_kept_wherever_completed_may_stand():
+    seen = "[c.result for c in completed(Look)]"
+    m, runtime, testing = program(f"""
+        module m
+        tool Look
+            gives Int
+            check size(calls(Look)) < 5 else "Enough."
+        tool Use
+            takes total as Int
+        tool Checked
+            check {seen} == [7] else "Look first."
+        agent InPin
+            gives Int
+            responsibility "Go."
+            uses Look
+            uses Use
+                with total as sum({seen})
+        agent InCheck
+            gives Int
+            responsibility "Go."
+            uses Look, Checked
+        agent InAnswer
+            gives Int
+            responsibility "Go."
+            uses Look
+            check {seen} == [result] else "Look first."
+        strategy InBody
+            gives Int
+            uses Look
+            do
+                Look()
+                give sum({seen})
+        """)
+    used = []
+    handlers = [
+        m.Look.handler(lambda: 7),
+        m.Use.handler(lambda total: used.append(total)),
+        m.Checked.handler(lambda: used.append("checked")),
+    ]
+    scripts = {m.InPin: ["Look", "Use"], m.InCheck: ["Look", "Checked"]}
+    for agent, names in (scripts | {m.InAnswer: ["Look"]}).items():
+        model = testing.Scripted([*map(testing.Call, names), testing.Give(7)])
+        assert (
+            await agent(runtime.Runtime(handlers=handlers, provider=model)).run() == 7
+        )
+    assert await m.in_body(runtime.Runtime(handlers=handlers)) == 7
+    assert used == [7, "checked"]

@@ -98,3 +98,10 @@ async def test_the_tree_indents_marks_branches_and_keeps_a_models_text_inert():
         "|  Clerk done  [0]",
         "ServeAll done ",
     ]
+
+
+async def test_each_sink_of_a_list_gets_every_event():
+    first, second = [], []
+    s = Shop([Give(ORDER)], trace=[first.append, second.append])
+    await shop.serve(s.rt, id="7")
+    assert first == second and [e.kind for e in first][-1] == "return"

@@ -130,3 +130,25 @@ async def test_arguments_from_python_are_checked(arguments, problem):
 def test_errors_survive_pickling():
     for error in (rt.SetupError("a", "b"), rt.Paused("r"), rt.Stopped(source="m.tb:1")):
         assert str(pickle.loads(pickle.dumps(error))) == str(error)
+
+
+def test_a_field_may_have_a_name_that_its_own_check_uses():
+    m, rt, _ = program("""
+        module m
+        type Odd
+            self is Text
+            checked is Int default 2
+            len is Text length 1..3
+            value0 is Decimal
+    """)
+    for _ in range(2):  # the first one makes the code that checks the others
+        odd = rt.from_json(m.Odd, {"self": "a", "len": "b", "value0": "1.5"})
+        assert dataclasses.replace(odd) == odd and rt.to_json(odd)["checked"] == 2
+        with pytest.raises(rt.InvalidValue, match=r'float 1.5.* Decimal\("1.5"\)'):
+            dataclasses.replace(odd, value0=1.5)
+
+
+def test_a_file_takes_its_name_and_type_from_its_path(tmp_path):
+    (path := tmp_path / "Rows.CSV").write_bytes(b"a,b")
+    file = rt.File.from_path(path)
+    assert file == rt.File(data=b"a,b", media_type="text/csv", name="Rows.CSV")

@@ -98,7 +98,7 @@ def test_a_long_chain_of_types_needs_no_deep_stack():
         fields = [("next", kind | None)]
         namespace = {"__module__": __name__}
         kind = make_dataclass(
-            f"T{number}", fields, bases=(tb.Record,), namespace=namespace
+            f"T{number}", fields, bases=(tb.Record,), namespace=namespace, slots=True
         )
     codec = values.codec_for(kind)
     assert (

@@ -16,7 +16,7 @@ LONG = "x" * 100_000
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
-    monkeypatch.setattr(work.Meter, "left", 100_000)
+    monkeypatch.setattr(work, "MAX_WORK", 100_000)
     monkeypatch.setattr(codec, "MAX_CHARACTERS", 1_000_000)
 
 
