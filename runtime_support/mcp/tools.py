@@ -53,7 +53,8 @@ def tool_for(strategy: Declaration) -> types.Tool:
 
 
 def _required_but_hidden(whole: Shape, shown: Shape, seen: set[int]) -> Iterator[str]:
-    for all_of, part in zip(whole.members, shown.members, strict=True):
+    # Their members match, but for Json, which is spelled out only for a model.
+    for all_of, part in zip(whole.members, shown.members, strict=False):
         [schema], [visible] = all_of.choices, part.choices
         if id(schema) in seen:  # a type may hold itself
             continue

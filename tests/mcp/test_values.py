@@ -21,6 +21,7 @@ desk = compile_tb(
 
     type Folder
         within is List of Folder
+        notes is Map of Json
         lock is Optional of Secret hidden
 
     type Safe
