@@ -12,6 +12,7 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from ..durable import deploys
+from ..durable.code import build_id
 from ..durable.driver.advancing import Advancer
 from ..durable.driver.runner import Runner
 from ..durable.records import ENDED, Commit, Status, StoredRun
@@ -21,7 +22,6 @@ from ..errors import CodeChanged, SetupError, StoreError, TbError
 from ..running.setup import Setup
 from . import wire
 from .closing import close
-from .heartbeat import Heartbeat
 from .log import Log
 from .pacing import CallSlots, PacedStop
 from .run_log import Draft, Order, RunLog
@@ -33,6 +33,7 @@ from .wire import Ending, pack
 _BENIGN = ApplicationErrorCategory.BENIGN  # the SDK does not log these
 # How many workers are offered a run, when each finds that its code does not fit.
 _OFFERS = 3
+_BEATS_A_TIMEOUT = 4
 
 _LOG_TYPES: dict[str, type[Log[Any]]] = {
     wire.RUN: RunLog,
@@ -88,6 +89,8 @@ class _Attempt(Advancer):
                 draft.set(wake=None)
         if draft.log.head.order:
             draft.set(order=None)
+        if draft.head.driven:
+            draft.set(build=build_id())
         if self._trace:
             draft.update.traced = self._trace.unstored(draft.log)
 
@@ -121,17 +124,14 @@ class Attempts:
 
     @activity.defn(name=wire.ARCHIVE)
     async def archive(self) -> RawValue:
-        return await self._serve(lambda log, _: log.archive())
+        return await self._serve(Log.archive)
 
-    async def _serve(
-        self, job: Callable[[Any, Heartbeat], Awaitable[object]]
-    ) -> RawValue:
-        info, heartbeat = activity.info(), Heartbeat()
-        beating = asyncio.create_task(heartbeat.keep_beating())
+    async def _serve(self, job: Callable[[Any], Awaitable[object]]) -> RawValue:
+        info, beating = activity.info(), asyncio.create_task(_keep_beating())
         try:
             kind: type[Log[Any]] = _LOG_TYPES[info.workflow_type or ""]
             if log := await self.storage.logs.read(kind, info.workflow_id or ""):
-                return pack(await job(log, heartbeat))
+                return pack(await job(log))
         except _NotNow:
             pass
         except Exception:
@@ -141,12 +141,17 @@ class Attempts:
         # A failure enters the history, where no payload codec covers its message.
         raise ApplicationError("this worker cannot take it now", category=_BENIGN)
 
-    async def _attempt(self, log: RunLog, heartbeat: Heartbeat) -> Ending | None:
+    async def _attempt(self, log: RunLog) -> Ending | None:
         run_id = log.summary.id
         if self.stopping:
             raise _NotNow
+        if log.head.wake:  # the server's clock may be ahead of this one
+            await asyncio.sleep(min(log.head.wake - time.time(), 1))
         attempt = _Attempt(self, log)
-        with self.storage.attempting(run_id, attempt.ride, heartbeat):
+        with (
+            self.storage.attempting(run_id, attempt.ride, _lost_after()),
+            self.storage.logs.trusting(log),
+        ):
             if log.head.order or log.head.status not in ENDED:
                 await self._drive(log, attempt)
             if log.head.status in ENDED and not log.head.order:
@@ -157,15 +162,13 @@ class Attempts:
 
     async def _drive(self, log: RunLog, attempt: _Attempt) -> None:
         run_id, order = log.summary.id, log.head.order
-        if len(await self.storage.builds()) > 1:
+        if log.head.build != build_id():
             misfit = await self.misfit(run_id, bool(order and order.accept_changes))
             if misfit and activity.info().attempt < _OFFERS:
                 raise _NotNow
             attempt.trouble = StoredError.of(misfit) if misfit else None
         if order and not await self._obey(run_id, order):
             return
-        if log.head.wake:  # the server's clock may be ahead of this one
-            await asyncio.sleep(min(log.head.wake - time.time(), 1))
         task = asyncio.create_task(attempt.advance(run_id, attempt.stop))
         self.active[task] = attempt.stop
         try:
@@ -206,6 +209,18 @@ class Attempts:
             )
             return False
         return True
+
+
+def _lost_after() -> float:
+    timeout = activity.info().heartbeat_timeout
+    assert timeout
+    return timeout.total_seconds()
+
+
+async def _keep_beating() -> None:
+    while True:
+        await asyncio.sleep(_lost_after() / _BEATS_A_TIMEOUT)
+        activity.heartbeat()
 
 
 async def _outlast(task: asyncio.Task[Any], stop: PacedStop) -> None:

@@ -5,7 +5,7 @@ import time
 from ..durable import recovery
 from ..durable.driver.runner import Runner
 from ..running.setup import Setup
-from . import housekeeping, wire
+from . import wire
 from .run_log import Draft, RunLog
 from .storage import TemporalStorage
 from .wire import Ending
@@ -41,7 +41,7 @@ async def close(
 
     if not (log.is_over or await storage.writer.submit(run_id, settle)):
         return None
-    await housekeeping.release(storage.logs, log)
+    await storage.logs.release(log)
     if run.status != "done":
         return Ending(failed_with=run.error.kind if run.error else run.status)
     return Ending(

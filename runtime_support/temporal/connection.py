@@ -3,14 +3,14 @@
 import asyncio
 import time
 from collections.abc import (
-    AsyncGenerator,
     AsyncIterator,
     Awaitable,
     Callable,
     Iterable,
+    Iterator,
     Mapping,
 )
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import timedelta
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -22,7 +22,6 @@ from temporalio.api.workflowservice.v1 import (
     GetWorkflowExecutionHistoryRequest,
 )
 from temporalio.client import Client, WorkflowExecutionDescription
-from temporalio.client import WorkflowExecution as Listed
 from temporalio.common import RawValue, WorkflowIDReusePolicy
 from temporalio.converter import WorkflowSerializationContext
 from temporalio.exceptions import WorkflowAlreadyStartedError
@@ -32,7 +31,8 @@ from ..errors import SetupError, StoreError, TbError
 
 T = TypeVar("T")
 
-_AT_ONCE = 16
+AT_ONCE = 16
+_SECONDS_WITHOUT_KEYWORDS = 30
 _OUTAGE_SECONDS = 60
 _NEVER = timedelta(days=36_500)
 
@@ -43,6 +43,10 @@ class Gone(StoreError):
 
 class Away(StoreError):
     """The server cannot be reached just now, or is too busy."""
+
+
+class Refused(StoreError):
+    """The server does not take a call's arguments."""
 
 
 class Execution(NamedTuple):
@@ -75,6 +79,13 @@ class Connection:
             address = target.service_client.config.target_host
             namespace = target.namespace
         self.name = f"temporal://{address}/{namespace}/{task_queue}"
+        self._no_keywords_until = 0.0
+
+    @property
+    def hides_payloads(self) -> bool:
+        """Whether it has a payload codec, or might."""
+        target = self._target
+        return isinstance(target, str) or bool(target.data_converter.payload_codec)
 
     async def client(self) -> Client:
         if isinstance(target := self._target, str):
@@ -102,6 +113,19 @@ class Connection:
                     raise
             await asyncio.sleep(1)
 
+    async def with_keywords_if_known(self, call: Callable[[bool], Awaitable[T]]) -> T:
+        """A namespace refuses a search attribute until someone has added it there."""
+        if time.monotonic() < self._no_keywords_until:
+            return await call(False)
+        with suppress(Refused):
+            return await call(True)
+        result = await call(False)
+        self._no_keywords_until = time.monotonic() + _SECONDS_WITHOUT_KEYWORDS
+        return result
+
+    def expect_keywords(self) -> None:
+        self._no_keywords_until = 0.0
+
     async def describe(
         self, workflow_id: str, run_id: str = ""
     ) -> WorkflowExecutionDescription | None:
@@ -110,12 +134,6 @@ class Connection:
                 handle = client.get_workflow_handle(workflow_id, run_id=run_id or None)
                 return await handle.describe()
         return None
-
-    async def search(self, query: str) -> AsyncGenerator[Listed, None]:
-        """From the index, which can be a moment behind."""
-        async with self.talking() as client:
-            async for found in client.list_workflows(query):
-                yield found
 
     async def page(self, execution: Execution, token: bytes, *, wait: bool) -> Page:
         """The next events. With `wait`, it takes a while to say that there are none."""
@@ -132,33 +150,35 @@ class Connection:
             WorkflowSerializationContext(client.namespace, execution.workflow_id)
         )
         events = []
-        for event in page.history.events:
-            values = await converter.decode(_payloads(event)[:1], [RawValue])
+        for event in _lasting(list(page.history.events)):
+            payloads = _payloads(event)[:1]
+            values = await converter.decode(payloads, [RawValue]) if payloads else []
             events.append((event, values[0] if values else None))
         return Page(events, page.next_page_token)
 
     async def start(
         self, kind: str, workflow_id: str, value: RawValue, **options: Any
-    ) -> bool:
-        """Whether it is new, and not a workflow that the server has already."""
+    ) -> Execution | None:
+        """None if the server has that workflow already."""
         defaults: dict[str, Any] = {
             "task_queue": self.task_queue,
             "id_reuse_policy": WorkflowIDReusePolicy.REJECT_DUPLICATE,
         }
         async with self.talking() as client:
             try:
-                await client.start_workflow(
+                handle = await client.start_workflow(
                     kind, value, id=workflow_id, **defaults | options
                 )
             except WorkflowAlreadyStartedError:
-                return False
-        return True
+                return None
+        return Execution(workflow_id, handle.result_run_id or "")
 
     async def keep(
         self, kind: str, workflow_id: str, value: RawValue, **options: Any
     ) -> bool:
         """Store a value as the input of a workflow that no worker will be given."""
-        return await self.start(kind, workflow_id, value, start_delay=_NEVER, **options)
+        options["start_delay"] = _NEVER
+        return bool(await self.start(kind, workflow_id, value, **options))
 
     async def kept(self, workflow_id: str) -> RawValue | None:
         with suppress(Gone):
@@ -193,9 +213,20 @@ async def several_at_once(calls: Iterable[Awaitable[T]]) -> list[T]:
     """Their results in order, with no more under way than a server takes kindly."""
     results: list[T] = []
     waiting = iter(calls)
-    while batch := list(islice(waiting, _AT_ONCE)):
+    while batch := list(islice(waiting, AT_ONCE)):
         results += await asyncio.gather(*batch)
     return results
+
+
+@contextmanager
+def decoding(workflow_id: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise StoreError(
+            f"cannot read the workflow {workflow_id}: if it is this package's, it was "
+            f"written with another payload codec ({error})"
+        ) from None
 
 
 def _kind_of(error: RPCError) -> type[TbError]:
@@ -209,6 +240,8 @@ def _kind_of(error: RPCError) -> type[TbError]:
             | RPCStatusCode.CANCELLED
         ):
             return Away
+        case RPCStatusCode.INVALID_ARGUMENT:
+            return Refused
         case RPCStatusCode.NOT_FOUND:  # which a missing namespace is too
             details = (detail.type_url for detail in error.grpc_status.details)
             return (
@@ -217,15 +250,34 @@ def _kind_of(error: RPCError) -> type[TbError]:
     return StoreError
 
 
+def _lasting(events: list[HistoryEvent]) -> list[HistoryEvent]:
+    """Without a workflow task that is being tried again, whose ids others may yet get.
+
+    A server appends those since 1.31: https://github.com/temporalio/temporal/pull/9325
+    """
+    for index in range(max(len(events) - 2, 0), len(events)):
+        if events[index].workflow_task_scheduled_event_attributes.attempt > 1:
+            return events[:index]
+    return events
+
+
 def _payloads(event: HistoryEvent) -> list[Payload]:
-    """What we wrote into the event. The parts that it does not have read as empty."""
-    memo = event.workflow_properties_modified_event_attributes.upserted_memo.fields
-    return [
-        *event.workflow_execution_started_event_attributes.input.payloads,
-        *event.workflow_execution_signaled_event_attributes.input.payloads,
-        # Only format 1 is read from these.
-        *event.activity_task_scheduled_event_attributes.input.payloads,
-        *event.activity_task_completed_event_attributes.result.payloads,
-        *event.workflow_execution_completed_event_attributes.result.payloads,
-        *([memo["entry"]] if "entry" in memo else []),
-    ]
+    """What we wrote into the event."""
+    kind, details = parts_of(event)
+    match kind:
+        case "workflow_execution_started" | "workflow_execution_signaled":
+            return list(details.input.payloads)
+        # Only format 1 is read from the rest.
+        case "activity_task_scheduled":
+            return list(details.input.payloads)
+        case "activity_task_completed" | "workflow_execution_completed":
+            return list(details.result.payloads)
+        case "workflow_properties_modified" if "entry" in details.upserted_memo.fields:
+            return [details.upserted_memo.fields["entry"]]
+    return []
+
+
+def parts_of(event: HistoryEvent) -> tuple[str, Any]:
+    """Its kind and its attributes."""
+    name = event.WhichOneof("attributes") or ""
+    return name.removesuffix("_event_attributes"), getattr(event, name, None)

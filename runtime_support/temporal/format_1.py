@@ -32,7 +32,7 @@ from ..durable.stored_errors import StoredError
 from ..errors import CodeChanged, OutcomeUnknown, ProviderError, RunFailed
 from ..requests import HumanRequest, Settlement
 from . import wire
-from .connection import Connection, Execution
+from .connection import Connection, Execution, decoding, parts_of
 from .log import CANCELLED, KeptBlob, time_of
 from .run_log import Draft, Head, KeptRequest, RunLog, RunUpdate
 from .wire import ServerLimits, unpack
@@ -84,9 +84,8 @@ class _Reader:
 
     def read(self, event: HistoryEvent, value: Any) -> None:
         time = time_of(event)
-        kind = event.WhichOneof("attributes") or ""
-        details = getattr(event, kind)
-        match kind.removesuffix("_event_attributes"):
+        kind, details = parts_of(event)
+        match kind:
             case "workflow_execution_started":
                 pin = unpack(value, _Start).pin
                 self.run = StoredRun(
@@ -253,7 +252,7 @@ async def read(
     log.execution = Execution(found.id, found.run_id)
     while True:
         events, token = await server.page(log.execution, token, wait=False)
-        with log.decoding():
+        with decoding(found.id):
             for event, value in events:
                 reader.read(event, value)
         if not token:

@@ -7,8 +7,8 @@ number. So writes are serial, whoever makes them, and none needs a worker.
 import asyncio
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -19,8 +19,8 @@ from temporalio.api.history.v1 import HistoryEvent
 from ..durable.driver.storage import Blob
 from ..durable.encoding import decode, encode
 from ..errors import StoreError
-from . import wire
-from .connection import Connection, Execution, Gone
+from . import keywords, wire
+from .connection import Connection, Execution, Gone, decoding, parts_of
 from .parts import Parts
 from .wire import Archive, Entry, Parted, ServerLimits, Standing, Start, pack, unpack
 
@@ -63,6 +63,9 @@ class Log(Generic[U]):
         self.size = 0  # roughly, in memory
         self.last_event = 0
         self._page = b""
+        self._pages_read = 0
+        self._reading = asyncio.Lock()
+        self._earlier: set[Execution] = set()
         self._tokens: list[str] = []
         self._unarchived: list[Entry] = []
         self._sent: dict[str, U] = {}  # by token, so that none is fetched back
@@ -98,44 +101,39 @@ class Log(Generic[U]):
     # Reading.
 
     async def reach(self, execution: Execution, event_id: int) -> None:
-        if execution != self.execution:
+        if execution != self.execution and execution not in self._earlier:
             self._turn_to(execution)
         while self.last_event < (event_id if execution == self.execution else 1):
             await self.advance()
 
     async def advance(self) -> None:
         """Read the next page, waiting a while if there is none. Safe to cancel."""
-        execution, token = self.execution, self._page
-        page = await self.server.page(execution, token, wait=True)
-        with self.decoding():
-            # Taking an entry twice is harmless, and another task may be doing so too.
-            for event, value in page.events:
-                if (self.execution, self._page) != (execution, token):
-                    return
-                await self._read(event, value)
+        pages_read = self._pages_read
+        async with self._reading:
+            if pages_read == self._pages_read:  # or another task has done so
+                await self._read_page()
+                self._pages_read += 1
+
+    async def _read_page(self) -> None:
+        execution = self.execution
+        page = await self.server.page(execution, self._page, wait=True)
+        with decoding(execution.workflow_id):
+            for event, value in page.events:  # taking an entry twice is harmless
+                if self.execution == execution:
+                    await self._read(event, value)
                 if self.execution == execution:
                     self.last_event = max(self.last_event, event.event_id)
-        if (self.execution, self._page) == (execution, token) and page.next:
+        if self.execution == execution and page.next:
             self._page = page.next
 
-    @contextmanager
-    def decoding(self) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise StoreError(
-                f"cannot read the workflow {self.execution.workflow_id}: if it is this "
-                f"package's, it was written with another payload codec ({error})"
-            ) from None
-
     def _turn_to(self, execution: Execution) -> None:
+        self._earlier.add(self.execution)
         self.execution, self.is_long = execution, False
         self.last_event, self._page = 0, b""
 
     async def _read(self, event: HistoryEvent, value: Any) -> None:
-        kind = event.WhichOneof("attributes") or ""
-        details = getattr(event, kind)
-        match kind.removesuffix("_event_attributes"):
+        kind, details = parts_of(event)
+        match kind:
             case "workflow_execution_started":
                 await self._begin(unpack(value, Start))
             case "workflow_execution_signaled" if details.signal_name == wire.APPEND:
@@ -212,7 +210,7 @@ class Log(Generic[U]):
         finally:
             del self._sent[entry.token]
         if self.closed:
-            await self.discard_unnamed_parts()
+            await self.parts.discard_all_but(self.parted)
         self.written = time.time()
         return self.has(entry)
 
@@ -223,20 +221,22 @@ class Log(Generic[U]):
         while (self.execution, self.length, self.closed) == before:
             await self.advance()
 
-    async def discard_unnamed_parts(self) -> None:
-        """Those put for an entry that can never be added: nothing would close them."""
-        for parted in self.parts.put_here - self.parted:
-            await self.parts.delete(parted)
+    async def create(self, kind: str, first: Entry, **options: Any) -> Execution | None:
+        """None if there is such a workflow already."""
 
-    async def create(self, kind: str, first: Entry, **options: Any) -> bool:
-        """Whether the workflow is new."""
-        return await self.server.start(
-            kind,
-            self.execution.workflow_id,
-            pack(Start(self.limits, first.standing, [], [first])),
-            memo={wire.LISTING: pack(first.standing.listing)},
-            **options,
-        )
+        async def start(with_keywords: bool) -> Execution | None:
+            standing = first.standing
+            standing = standing if with_keywords else replace(standing, keywords=None)
+            return await self.server.start(
+                kind,
+                self.execution.workflow_id,
+                pack(Start(self.limits, standing, [], [first])),
+                memo={wire.LISTING: pack(standing.listing)},
+                search_attributes=keywords.attributes(standing.keywords),
+                **options,
+            )
+
+        return await self.server.with_keywords_if_known(start)
 
     async def archive(self) -> Archive:
         """Keep the entries of this history outside it, so that it can continue."""

@@ -12,9 +12,18 @@ from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue, WorkflowIDReusePolicy
 
 from ..errors import StoreError
-from . import wire
+from . import index, wire
 from .connection import Connection, Execution, several_at_once
 from .wire import Parted
+
+
+class Incomplete(StoreError):
+    """A part has been deleted."""
+
+
+def queue_of(owner: str) -> str:
+    """Nobody polls this queue. It is what the index finds an owner's parts by."""
+    return f"{wire.PART}:{sha256(owner.encode()).hexdigest()[:32]}"
 
 
 class Parts:
@@ -23,18 +32,17 @@ class Parts:
     def __init__(self, server: Connection, owner: str) -> None:
         self._server = server
         self._owner = owner
-        self.put_here: set[Parted] = set()
-        # Nobody polls this queue. It is what the index finds an owner's parts by.
-        self._queue = f"{wire.PART}:{sha256(owner.encode()).hexdigest()[:32]}"
+        self._put_here: set[Parted] = set()
+        self._queue = queue_of(owner)
 
-    def _ids(self, parted: Parted) -> list[str]:
-        return [f"{self._queue}:{parted.name}:{n}" for n in range(parted.parts)]
+    def ids(self, named: Iterable[Parted]) -> list[str]:
+        return [f"{self._queue}:{p.name}:{n}" for p in named for n in range(p.parts)]
 
     async def put(self, data: bytes, most: int) -> Parted:
         """Keep the data, once however often it is put, in parts of `most` bytes."""
         digest = sha256(f"{self._owner} {most} ".encode() + data).hexdigest()[:32]
         parted = Parted(digest, -(-len(data) // most))
-        self.put_here.add(parted)
+        self._put_here.add(parted)
 
         async def put_one(number: int, part_id: str) -> None:
             piece = data[number * most : (number + 1) * most]
@@ -47,22 +55,23 @@ class Parts:
                 id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE,
             )
 
-        await several_at_once(starmap(put_one, enumerate(self._ids(parted))))
+        await several_at_once(starmap(put_one, enumerate(self.ids([parted]))))
         return parted
 
     async def get(self, parted: Parted) -> bytes:
-        return b"".join(await several_at_once(map(self._get_one, self._ids(parted))))
+        return b"".join(await several_at_once(map(self._get_one, self.ids([parted]))))
 
     async def _get_one(self, part_id: str) -> bytes:
         if piece := await self._server.kept(part_id):
             return piece.payload.data
-        raise StoreError(f"{part_id}, a part of {self._owner}, has been deleted")
+        raise Incomplete(f"{part_id}, a part of {self._owner}, has been deleted")
 
-    async def delete(self, parted: Parted) -> None:
-        for part_id in self._ids(parted):
+    async def discard_all_but(self, named: set[Parted]) -> None:
+        """Those put for an entry that can never be added: nothing would close them."""
+        for part_id in self.ids(self._put_here - named):
             await self._server.delete(Execution(part_id))
 
     async def all_ids(self, named: Iterable[Parted]) -> set[str]:
         """The index can be behind, and a log does not name a part that a kill left."""
-        listed = self._server.search(f"TaskQueue = '{self._queue}'")
-        return {each.id async for each in listed}.union(*map(self._ids, named))
+        listed = await index.executions(self._server, "TaskQueue", [self._queue])
+        return {each.workflow_id for each in listed}.union(self.ids(named))

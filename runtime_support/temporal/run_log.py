@@ -1,8 +1,8 @@
 """A run as its log has it, and the draft in which a writer changes that."""
 
+import time
 from collections import ChainMap
 from collections.abc import Iterable
-from hashlib import sha256
 from math import inf
 
 import msgspec
@@ -20,7 +20,7 @@ from ..durable.encoding import encode
 from ..durable.records import ENDED, Commit, RunSummary, Status, Totals
 from ..durable.stored_errors import StoredError
 from ..errors import StoreError
-from . import wire
+from . import keywords, wire
 from .connection import Connection
 from .log import CANCELLED, KeptBlob, Log
 from .wire import ServerLimits, Standing
@@ -28,6 +28,8 @@ from .wire import ServerLimits, Standing
 # With these two, a listing stays under half of Temporal Cloud's 40 KB for a memo.
 MOST_LABEL_BYTES = 8192
 _MOST_TAGS = 512
+# Whoever cancels or prunes a run closes it. A worker does so only if they have not.
+_SECONDS_TO_CLOSE = 60
 
 
 class Order(msgspec.Struct, frozen=True):
@@ -47,6 +49,7 @@ class Head(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     totals: Totals | None = None
     reason: str | None = None
     refused_by: tuple[str, ...] = ()
+    build: str | None = None  # the last to drive it, which surely fits it
     driven: bool = False  # an attempt has written, and has not left it at rest
     order: Order | None = None
     trouble: StoredError | None = None  # why a worker could not take it up
@@ -87,9 +90,10 @@ class Listing(msgspec.Struct, frozen=True, omit_defaults=True):
     wake: float | None = None
     totals: Totals | None = None
     open_requests: int = 0
-    oldest_request: float = 0
+    asked: tuple[float, float] = (0, 0)  # when the oldest and the newest were opened
     tags: list[str] | None = None  # of its open requests, hashed; None if too many
-    unnoticed: bool = False
+    notice: float | None = None  # when one of them is next to be told of
+    refused_by: tuple[str, ...] = ()
     lacks_labels: bool = False  # they are too large for a memo
     shelf: str | None = None
 
@@ -97,12 +101,8 @@ class Listing(msgspec.Struct, frozen=True, omit_defaults=True):
         return RunRow(**self.run.summary_fields(), wake=self.wake)
 
     def may_have(self, tags: Iterable[str]) -> bool:
-        wanted = map(_hashed, tags)
+        wanted = map(keywords.digest, tags)
         return self.tags is None or not set(self.tags).isdisjoint(wanted)
-
-
-def _hashed(tag: str) -> str:
-    return sha256(encode(tag).encode()).hexdigest()[:8]
 
 
 class RunLog(Log[RunUpdate]):
@@ -249,7 +249,7 @@ class Draft:
     def cancel(self, now: float) -> Status:
         if not self.is_over and self.head.status != "cancelled":
             self._leave("cancelled", now)
-            self.set(order=None)
+            self.set(order=None, wake=time.time() + _SECONDS_TO_CLOSE)
         return self.head.status
 
     def give_order(self, order: Order) -> None:
@@ -265,7 +265,7 @@ class Draft:
         head = self.head
         if head.driven or head.order or head.updated != as_of:
             return False
-        self.set(sealed=True, wake=0)
+        self.set(sealed=True, wake=time.time() + _SECONDS_TO_CLOSE)
         return True
 
     def revise(self, row: RequestRow) -> bool:
@@ -297,7 +297,7 @@ class Draft:
         if known is None:
             self._put(KeptRequest(row, now))
         elif known.row.state == "withdrawn":
-            self._put(replace(known, row=replace(known.row, state="open", closed=None)))
+            self._put(KeptRequest(replace(known.row, state="open", closed=None), now))
 
     def _put(self, kept: KeptRequest) -> None:
         self._requests[kept.row.id] = self.update.requests[kept.row.id] = kept
@@ -313,23 +313,54 @@ class Draft:
     def standing(self, *, relist: bool = False) -> Standing:
         update, head = self.update, self.head
         changed = update.head or update.requests or update.withdrawn or update.hidden
-        listing = self.listing() if changed or relist else None
-        return Standing(head.wake, head.status == "held", listing)
+        if not (changed or relist):
+            return Standing(head.wake, head.status == "held")
+        listing = self.listing()
+        # No search is for the status `done`, so that saves the index a write.
+        found_by = None if head.status == "done" else self._keywords(listing)
+        return Standing(head.wake, head.status == "held", listing, found_by)
+
+    def _waiting(self) -> list[KeptRequest]:
+        return [each for each in self._requests.values() if each.row.state == "open"]
 
     def listing(self, *, whole: bool = False) -> Listing:
-        waiting = [k for k in self._requests.values() if k.row.state == "open"]
-        hidden = self.log.hidden | self.update.hidden
-        tags = {tag for kept in waiting for tag in kept.row.tags}
+        waiting, hidden = self._waiting(), self.log.hidden | self.update.hidden
+        tags, times = _tags(waiting), [kept.opened for kept in waiting]
+        notices = (hidden.get(kept.row.id, 0) for kept in waiting)
         run = _as_of(self.summary, self.head)
         too_large = not whole and wire.size([run.labels, run.reason]) > MOST_LABEL_BYTES
         return Listing(
-            replace(run, labels={}, reason=None) if too_large else run,
-            None if run.status in ENDED else self.head.wake,
-            self.head.totals,
-            len(waiting),
-            min((kept.opened for kept in waiting), default=0),
-            sorted(map(_hashed, tags)) if len(tags) <= _MOST_TAGS else None,
-            any(hidden.get(kept.row.id, 0) is not None for kept in waiting),
-            too_large,
-            self.update.shelf or self.log.shelf,
+            run=replace(run, labels={}, reason=None) if too_large else run,
+            wake=None if run.status in ENDED else self.head.wake,
+            totals=self.head.totals,
+            open_requests=len(waiting),
+            asked=(min(times, default=0), max(times, default=0)),
+            tags=(
+                sorted(map(keywords.digest, tags)) if len(tags) <= _MOST_TAGS else None
+            ),
+            notice=min((when for when in notices if when is not None), default=None),
+            refused_by=self.head.refused_by,
+            lacks_labels=too_large,
+            shelf=self.update.shelf or self.log.shelf,
         )
+
+    def _keywords(self, listing: Listing) -> list[str]:
+        run, hidden = self.summary, self.log.server.hides_payloads
+        marks = {
+            keywords.of("session", run.session): run.session is not None,
+            keywords.ONE_REQUEST: listing.open_requests == 1,
+            keywords.SEVERAL_REQUESTS: listing.open_requests > 1,
+            keywords.UNNOTICED: listing.notice is not None,
+            keywords.SHELVED: listing.shelf is not None,
+        }
+        return [
+            keywords.of_status(self.head.status),
+            keywords.of("entry", run.entry),
+            *keywords.of_labels(run.labels, hidden),
+            *keywords.of_private("tag", _tags(self._waiting()), hidden),
+            *(keyword for keyword, applies in marks.items() if applies),
+        ]
+
+
+def _tags(requests: Iterable[KeptRequest]) -> set[str]:
+    return {tag for kept in requests for tag in kept.row.tags}

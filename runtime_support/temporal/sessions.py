@@ -12,10 +12,11 @@ import msgspec
 from msgspec.structs import replace
 
 from ..durable.driver.storage import Blob, SessionRow
-from . import wire
+from . import keywords, wire
 from .logs import Logs
 from .run_log import MOST_LABEL_BYTES, RunLog
 from .shared_logs import Founding, SessionLog, SessionUpdate
+from .wire import Standing
 
 # Less than any retention period, so a run that is missing by then was never started.
 _FOUNDING_SECONDS = 3000
@@ -83,9 +84,9 @@ class Sessions:
 
         labels = row.labels if row else {}
         listed = labels if wire.size(labels) <= MOST_LABEL_BYTES else None
-        await logs.amend(
-            SessionLog, workflow_id, plan, wire.SESSION, SessionListing(listed)
-        )
+        found_by = keywords.of_labels(labels, logs.server.hides_payloads)
+        standing = Standing(listing=SessionListing(listed), keywords=found_by)
+        await logs.amend(SessionLog, workflow_id, plan, wire.SESSION, standing)
         return not moved
 
 

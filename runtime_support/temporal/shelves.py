@@ -9,16 +9,17 @@ import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from hashlib import sha256
 
-from temporalio.common import RawValue
-
 from ..durable.driver.storage import SECONDS_A_DAY, Blob
 from ..durable.encoding import encode
-from . import listing, wire
+from . import index, keywords, listing, wire
+from .index import AnyKeyword
 from .log import KeptBlob
 from .logs import Logs
-from .run_log import MOST_LABEL_BYTES
+from .run_log import MOST_LABEL_BYTES, Listing
 from .shared_logs import Shelf
-from .wire import unpack
+from .wire import Standing
+
+_SPARE_SECONDS = 3600
 
 
 async def shelve(
@@ -39,22 +40,33 @@ async def shelve(
     def plan(log: Shelf) -> list[KeptBlob] | None:
         return [blob for blob in kept if blob.digest not in log.blobs] or None
 
-    await logs.amend(Shelf, workflow_id, plan, wire.SHELF, labels)
+    found_by = keywords.of_labels(labels, logs.server.hides_payloads)
+    standing = Standing(listing=labels, keywords=found_by)
+    await logs.amend(Shelf, workflow_id, plan, wire.SHELF, standing)
     return workflow_id
 
 
 async def with_labels(logs: Logs, labels: Mapping[str, str]) -> AsyncIterator[str]:
-    async for each in logs.server.search(listing.query(logs, types=(wire.SHELF,))):
-        memo = await each.memo_value(wire.LISTING, type_hint=RawValue)
-        if listing.has_labels(unpack(memo, dict[str, str]), labels):
+    tests = index.own(logs.server, wire.SHELF), *listing.label_tests(labels)
+    async for each in index.search(logs.server, *tests):
+        if listing.has_labels(await index.listing(each, dict[str, str]), labels):
             yield each.id
 
 
-async def unused(logs: Logs, now: float) -> set[str]:
-    """The open shelves whose day is well over, and whose runs have all closed."""
-    old = f"StartTime < {listing.instant(now - SECONDS_A_DAY - 3600)}"
-    wanted = listing.query(logs, listing.OPEN, old, types=(wire.SHELF,))
-    if found := {each.id async for each in logs.server.search(wanted)}:
-        async for run in listing.indexed(logs, listing.OPEN):
-            found.discard(run.listing.shelf or "")
-    return found
+async def close_unused(logs: Logs, now: float) -> None:
+    """Those whose day is well over, and whose runs have all closed."""
+    server, lately = logs.server, now - _SPARE_SECONDS
+    old = f"StartTime < {index.instant(lately - SECONDS_A_DAY)}"
+    shelves = index.search(server, index.own(server, wire.SHELF), index.OPEN, old)
+    if unused := {each.id async for each in shelves}:
+        # A run that continues as new while the pages are read shows only as closed.
+        in_use = f"({index.OPEN} OR CloseTime > {index.instant(lately)})"
+        runs = index.own(server, wire.RUN, wire.HELD_RUN), AnyKeyword(
+            [keywords.SHELVED]
+        )
+        async for each in index.search(server, *runs, in_use):
+            unused.discard((await index.listing(each, Listing)).shelf or "")
+    for workflow_id in unused:
+        if shelf := await logs.read(Shelf, workflow_id):
+            await logs.release(shelf)
+            await server.terminate(shelf.execution, "its runs have closed")

@@ -3,18 +3,18 @@
 import asyncio
 import time
 from bisect import bisect
-from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, aclosing, contextmanager
 from datetime import timedelta
-from functools import partial
 from hashlib import sha256
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from ..durable.code import build_id
 from ..durable.driver.storage import (
     SECONDS_A_DAY,
+    Blob,
     Change,
     Due,
     Holding,
@@ -29,7 +29,6 @@ from ..durable.driver.storage import (
 )
 from ..durable.records import (
     ENDED,
-    OPEN,
     Bulletin,
     Counts,
     Erased,
@@ -38,14 +37,16 @@ from ..durable.records import (
     Totals,
 )
 from ..errors import StoreError
-from . import bulletins, housekeeping, inbox, listing, shelves, wire
-from .heartbeat import Heartbeat
+from . import bulletins, erasing, index, keywords, listing, shelves, totals, wire
+from .inbox import Inbox, run_of
+from .index import AnyKeyword
 from .log import Log
 from .logs import Logs
 from .registers import Registers
 from .run_log import Draft, RunLog
 from .sessions import Sessions
 from .shared_logs import Founding, Shelf
+from .wire import Entry
 from .writing import Writer
 
 _SECONDS_FOR_ROOM = 60
@@ -57,7 +58,7 @@ Rider = Callable[[Draft], None]
 
 class _Attempt(msgspec.Struct):
     rider: Rider
-    heartbeat: Heartbeat
+    lost_after: float
     confirmed: float = 0  # when the latest write that has been answered was made
 
 
@@ -71,6 +72,10 @@ def _noted(notes: dict[str, T], run_id: str, note: T) -> Iterator[None]:
             del notes[run_id]
 
 
+def _blobs(change: Change) -> list[Blob]:
+    return [*change.blobs.new, *change.session_blobs.new]
+
+
 class TemporalStorage(Storage):
     """The number of a journal's next row is all the fence that a driver needs."""
 
@@ -78,16 +83,17 @@ class TemporalStorage(Storage):
         self.logs = logs
         self.writer = Writer(logs)
         self.sessions = Sessions(logs)
+        self._inbox = Inbox(logs)
         self._registers = Registers(logs)
         self._claimed: dict[str, RunLog | None] = {}
         self._attempts: dict[str, _Attempt] = {}
         self._starts: dict[str, Rider] = {}
 
     def attempting(
-        self, run_id: str, rider: Rider, heartbeat: Heartbeat
+        self, run_id: str, rider: Rider, lost_after: float
     ) -> AbstractContextManager[None]:
         """Around an attempt that Temporal has handed to this process."""
-        return _noted(self._attempts, run_id, _Attempt(rider, heartbeat))
+        return _noted(self._attempts, run_id, _Attempt(rider, lost_after))
 
     def starting(self, run_id: str, rider: Rider) -> AbstractContextManager[None]:
         return _noted(self._starts, run_id, rider)
@@ -107,8 +113,9 @@ class TemporalStorage(Storage):
         return True
 
     def is_fresh(self, run_id: str) -> bool:
+        """Not if the answer was slow, or this process stood still since."""
         attempt = self._attempts.get(run_id)
-        return not attempt or attempt.confirmed >= attempt.heartbeat.steady_since()
+        return not attempt or time.time() < attempt.confirmed + attempt.lost_after / 2
 
     def release(self, run_id: str) -> None:
         del self._claimed[run_id]
@@ -119,7 +126,7 @@ class TemporalStorage(Storage):
         run_id, row, began = change.run_id, change.session, time.time()
         log, attempt = self._claimed.get(run_id), self._attempts.get(run_id)
         session = row.id if row else log and log.summary.session
-        blobs = [*change.blobs.new, *change.session_blobs.new]
+        blobs = _blobs(change)
         opens = row if row and row.open_run else None
 
         async def session_first() -> bool:
@@ -153,32 +160,42 @@ class TemporalStorage(Storage):
 
     async def _create(self, change: Change, new: RunSummary) -> Outcome:
         logs, row = self.logs, change.session
-        if await logs.read(RunLog, logs.own_id(new.id)):
+        # A repeat must take no turn in its session, and nothing of its trigger's day.
+        if (row or change.runs_a_day is not None) and await logs.run(new.id):
             return "exists"
         if not await self._count(new, change):
             return "over_limit"
-        log = logs.blank(RunLog, await logs.claim(new.id))
-        blobs = [*change.blobs.new, *change.session_blobs.new]
-        shelf = None if row else await shelves.shelve(logs, new.labels, blobs)
-        kept = [] if row or shelf else await log.stow(blobs)
-        (draft := Draft(log, new)).write(change)
-        draft.update.blobs, draft.update.shelf = kept, shelf
-        if rider := self._starts.get(new.id):
-            rider(draft)
-        first = await log.entry(draft.update, draft.standing())
+        claimed = await logs.claim(new.id)
+        if claimed and await logs.read(RunLog, claimed):
+            return "exists"
+        log = logs.blank(RunLog, claimed or logs.own_id(new.id))
+        first = await self._first_entry(log, change, new)
         founding = Founding(log.execution.workflow_id, first, time.time())
-        if row and not await self.sessions.write(row.id, blobs, row, founding):
-            await log.discard_unnamed_parts()
+        if row and not await self.sessions.write(row.id, _blobs(change), row, founding):
+            await log.parts.discard_all_but(set())
             return "exists" if await logs.run(new.id) else "session_moved"
-        await log.create(wire.RUN, first, static_summary=new.entry)
-        # Another may have started it: with this entry if for the session's sake.
+        if execution := await log.create(wire.RUN, first, static_summary=new.entry):
+            await logs.started(execution)
+            return "written"
+        # Another has started it: with this entry if for the session's sake.
         stored = await logs.read(RunLog, founding.workflow_id)
         if stored and stored.has(first):
-            stored.written = time.time()
             return "written"
-        log.parted = stored.parted if stored else set()
-        await log.discard_unnamed_parts()
+        await log.parts.discard_all_but(stored.parted if stored else set())
+        if stored and stored.closed:  # it had no claim, and this one would stay open
+            await logs.release(stored)
         return "exists"
+
+    async def _first_entry(self, log: RunLog, change: Change, new: RunSummary) -> Entry:
+        (draft := Draft(log, new)).write(change)
+        draft.set(build=build_id())
+        if not change.session:
+            blobs, update = _blobs(change), draft.update
+            update.shelf = await shelves.shelve(self.logs, new.labels, blobs)
+            update.blobs = [] if update.shelf else await log.stow(blobs)
+        if rider := self._starts.get(new.id):
+            rider(draft)
+        return await log.entry(draft.update, draft.standing())
 
     async def _count(self, run: RunSummary, change: Change) -> bool:
         """Whether its trigger may have this run today."""
@@ -211,12 +228,13 @@ class TemporalStorage(Storage):
         return [each.row() for each in await listing.newest(self.logs, wanted)]
 
     async def _open_runs(self) -> list[RunRow]:
-        return [f.listing.row() async for f in listing.current(self.logs, listing.OPEN)]
+        return [f.listing.row() async for f in listing.current(self.logs, index.OPEN)]
 
     async def load(self, run_id: str, rows: int | None = None) -> Loaded | None:
         if (log := await self.logs.run(run_id)) is None:
             return None
-        return Loaded(log.row(), log.rows[:rows], inbox.rows([*log.requests.values()]))
+        requests = [kept.row for kept in log.requests.values()]
+        return Loaded(log.row(), log.rows[:rows], requests)
 
     async def event_rows(
         self, run_id: str, after: int, limit: int | None
@@ -229,7 +247,7 @@ class TemporalStorage(Storage):
     # Requests.
 
     async def request(self, request_id: str) -> RequestRow | None:
-        kept = await inbox.find(self.logs, request_id)
+        kept = await self._inbox.find(request_id)
         return kept.row if kept else None
 
     async def revise(self, request: RequestRow, blobs: Holding) -> bool:
@@ -256,10 +274,7 @@ class TemporalStorage(Storage):
         limit: int | None,
         run_id: str | None,
     ) -> Sequence[RequestRow]:
-        last = await inbox.find(self.logs, after) if after else None
-        if run_id and (log := await self.logs.run(run_id)):
-            return inbox.rows(inbox.oldest(inbox.of_run(log, tags, now, last), limit))
-        return inbox.rows(await inbox.search(self.logs, tags, now, last, limit))
+        return await self._inbox.page(tags, now, after, limit, run_id)
 
     async def take_notices(
         self, now: float, until: float, limit: int
@@ -269,14 +284,18 @@ class TemporalStorage(Storage):
         def take(draft: Draft) -> list[RequestRow]:
             return draft.take_notices(now, until, limit - len(taken))
 
-        async for found in listing.current(self.logs, listing.OPEN):
-            if found.listing.unnoticed and len(taken) < limit:
-                taken += await self.writer.submit(found.listing.run.id, take) or ()
+        unnoticed = index.OPEN, AnyKeyword([keywords.UNNOTICED])
+        async with aclosing(listing.current(self.logs, *unnoticed)) as runs:
+            async for _, each, _ in runs:
+                if each.notice is not None and each.notice <= now:
+                    taken += await self.writer.submit(each.run.id, take) or ()
+                if len(taken) >= limit:
+                    break
         return taken
 
     async def noticed(self, request_id: str) -> None:
         await self.writer.submit(
-            inbox.run_of(request_id),
+            run_of(request_id),
             lambda draft: draft.update.hidden.update({request_id: None}),
         )
 
@@ -323,6 +342,7 @@ class TemporalStorage(Storage):
     async def ended(
         self, before: float, after: str | None, limit: int
     ) -> Sequence[RunRow]:
+        """All at once, since each page would cost a listing and a wait to delete."""
         rows = [
             found.listing.row()
             async for found in listing.current(self.logs)
@@ -330,38 +350,22 @@ class TemporalStorage(Storage):
             and run.updated < before
             and run.id > (after or "")
         ]
-        return sorted(rows, key=lambda row: row.id)[:limit]
+        return sorted(rows, key=lambda row: row.id)
 
-    async def delete(self, runs: Sequence[RunRow]) -> int:
-        unchanged = {(row.id, row.updated): row for row in runs}
-        for key, row in list(unchanged.items()):
-            session = row.session and await self.session(row.session)
-            if (session and session.open_run == row.id) or not (
-                await self.writer.submit(row.id, partial(Draft.seal, as_of=row.updated))
-            ):
-                del unchanged[key]
-        doomed = [
-            found
-            async for found in listing.current(self.logs)
-            if (found.listing.run.id, found.listing.run.updated) in unchanged
-        ]
-        await housekeeping.delete(self.logs, doomed, {})
-        return len(doomed)
+    async def delete(self, chosen: Sequence[RunRow]) -> int:
+        return await erasing.prune(self.logs, self.writer, chosen)
 
     async def erase(self, labels: Mapping[str, str], session: str | None) -> Erased:
-        return await housekeeping.erase(self.logs, labels, session)
+        return await erasing.erase(self.logs, labels, session)
 
     async def wipe(self, thoroughly: bool) -> None:
         """The disk is the server's."""
 
     async def totals(self) -> Sequence[tuple[Mapping[str, str], Totals]]:
-        return await housekeeping.totals(self.logs)
+        return await totals.read(self.logs)
 
     async def counts(self, now: float) -> Counts:
-        runs = [f.listing async for f in listing.current(self.logs, listing.OPEN)]
-        statuses = Counter(each.run.status for each in runs)
-        waiting = sum(each.open_requests for each in runs)
-        return Counts({status: statuses[status] for status in OPEN}, waiting)
+        return await listing.counts(self.logs)
 
     async def aclose(self) -> None:
         await self.writer.finish()

@@ -215,7 +215,8 @@ class TemporalStore(DrivenStore):
         return True
 
     async def _loaded(self, log: RunLog) -> StoredRun:
-        return (await self.runner.loader.run(log.summary.id, events=False)).run
+        with self._logs.trusting(log):
+            return (await self.runner.loader.run(log.summary.id, events=False)).run
 
     async def _outcome(
         self, setup: Setup, entry: Declaration, log: RunLog, urged: bool

@@ -67,7 +67,9 @@ class Standing(msgspec.Struct, frozen=True, omit_defaults=True):
 
     wake: float | None = None  # when a worker should next make an attempt
     held: bool = False
-    listing: Any = None  # for the memo; None leaves that as it is
+    # For the memo and the index. None leaves each as it is.
+    listing: Any = None
+    keywords: list[str] | None = None
 
 
 class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -91,7 +93,7 @@ class Start(msgspec.Struct, frozen=True):
     """A workflow's input: the log so far."""
 
     limits: ServerLimits
-    standing: Standing
+    standing: Standing  # with no keywords, the workflow never has any
     archives: list[Archive]
     entries: list[Entry]
 

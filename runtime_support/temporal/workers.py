@@ -19,12 +19,13 @@ from ..durable import store
 from ..durable.records import Status
 from ..errors import StoreError
 from ..running.preflight import package_secrets
+from . import index
 from .attempts import Attempts
 from .rounds import Rounds
 from .workflow import HOST, Host, LogWorkflow
 
 
-class _Runner(UnsandboxedWorkflowRunner):
+class LendingRunner(UnsandboxedWorkflowRunner):
     """Lends the host to each workflow."""
 
     def __init__(self, host: Host) -> None:
@@ -55,7 +56,7 @@ class SdkWorker(Worker):
             task_queue=attempts.storage.logs.server.task_queue,
             workflows=[LogWorkflow],
             activities=[attempts.attempt, attempts.archive],
-            unsandboxed_workflow_runner=_Runner(host),
+            unsandboxed_workflow_runner=LendingRunner(host),
             **(defaults | options),
         )
         self.rounds = Rounds(attempts)
@@ -70,11 +71,12 @@ class SdkWorker(Worker):
 
 
 async def connected(attempts: Attempts, lost_after: float, **options: Any) -> SdkWorker:
+    server = attempts.storage.logs.server
     await attempts.runner.builds()
+    await index.add_attribute(server)
     # Before it polls: it would fail an activity of format 1, as if that had been lost.
     await Rounds(attempts).convert_old_runs()
-    client = await attempts.storage.logs.server.client()
-    return SdkWorker(client, attempts, lost_after, **options)
+    return SdkWorker(await server.client(), attempts, lost_after, **options)
 
 
 class StoreWorker(store.Worker):

@@ -14,7 +14,7 @@ from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ApplicationError
 
 from ..running.secrecy import Secrets
-from . import wire
+from . import keywords, wire
 from .wire import Archive, Ending, Entry, Start, pack, size, unpack
 
 HOST = "tb.host"
@@ -44,6 +44,7 @@ class LogWorkflow:
         self._limits = start.limits
         self._standing = start.standing
         self._listing = start.standing.listing
+        self._keywords = start.standing.keywords
         self._archives = start.archives
         self._entries = start.entries
         self._has_grown = False  # or continuing would gain nothing
@@ -63,6 +64,10 @@ class LogWorkflow:
         if entry.standing.listing not in (None, self._listing):
             self._listing = entry.standing.listing
             workflow.upsert_memo({wire.LISTING: pack(self._listing)})
+        if self._keywords and entry.standing.keywords not in (None, self._keywords):
+            self._keywords = entry.standing.keywords
+            update = keywords.ATTRIBUTE.value_set(self._keywords or [])
+            workflow.upsert_search_attributes([update])
 
     @workflow.query(name=wire.FIND_SECRET)
     def find_secret(self, packed: RawValue) -> RawValue:
@@ -113,18 +118,20 @@ class LogWorkflow:
             del self._entries[: archive.end - self._archived]
             self._archives.append(archive)
         standing = wire.Standing(
-            self._standing.wake, self._standing.held, self._listing
+            self._standing.wake, self._standing.held, self._listing, self._keywords
         )
         kind: Any = self._type()  # the SDK takes a name too, though its hints do not
         workflow.continue_as_new(
             pack(Start(self._limits, standing, self._archives, self._entries)),
             workflow=kind,
             memo={wire.LISTING: pack(self._listing)},
+            search_attributes=keywords.attributes(self._keywords),
         )
 
     async def _attempt(self) -> Ending | None:
         kind: Any = Ending | None
         ending: Ending | None = unpack(await self._activity(wire.ATTEMPT), kind)
+        self._has_grown = True  # even if it wrote nothing
         return ending
 
     async def _activity(self, name: str) -> RawValue:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.packages import compile_tb
-from tests.temporal.histories import has_status
+from tests.temporal.histories import eventually, has_status, workflows
 
 FOLDER = Path(__file__).with_name("format_1")
 desk = compile_tb(FOLDER / "parcels.tb", features=["temporal"])
@@ -86,6 +86,21 @@ async def test_they_are_read_as_they_are_and_then_go_on(parcels, enact):
     assert await rt.resume(code.weigh_twice, "unknown") == 10
     assert parcels.calls == ["b", "broken"]
     assert {run.status for run in await store.runs()} == {"done", "cancelled"}
+
+
+async def test_a_converted_run_counts_once_in_the_totals(parcels, enact, monkeypatch):
+    totals = desk.module("runtime.temporal.totals")
+    monkeypatch.setattr(totals, "_SETTLED_AFTER", 0)
+    await enact("accepted")
+    await parcels.store.storage.writer.writable("accepted")
+
+    async def terminated():
+        found = await workflows(parcels.back_end)
+        return any(each.workflow_type == "tb.run" and each.close_time for each in found)
+
+    await eventually(terminated)
+    await totals.add_closed_runs(parcels.store.storage.logs)
+    assert (await parcels.store.usage())[None].runs == 1
 
 
 async def test_a_call_that_no_worker_had_begun_is_made(parcels, enact):

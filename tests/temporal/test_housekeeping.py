@@ -29,7 +29,18 @@ async def test_erase_leaves_nothing_of_a_tenant_but_its_totals(host):
 
     await eventually(listed)
     assert private.encode() in await all_bytes(host.back_end)
-    erased = await store.erase(labels={"tenant": "a"})
+    server = store.storage.logs.server
+
+    async def only_parts(execution):
+        if not execution.workflow_id.startswith("tb.part"):
+            raise host.api.StoreError("cut short")
+        await type(server).delete(server, execution)
+        await eventually(lambda: is_deleted(server, execution))
+
+    server.delete = only_parts
+    with pytest.raises(host.api.StoreError, match="cut short"):
+        await store.erase(labels={"tenant": "a"})
+    erased = await (store := host.back_end.store()).erase(labels={"tenant": "a"})
     assert (erased.runs, erased.sessions) == (2, 1)
     assert private.encode() not in await all_bytes(host.back_end)
     assert [run.id for run in await rt.store.runs()] == ["other"]
@@ -40,34 +51,35 @@ async def test_erase_leaves_nothing_of_a_tenant_but_its_totals(host):
 
 
 async def test_totals_outlive_the_runs_that_temporal_deletes(host, monkeypatch):
-    housekeeping = host.desk.module("runtime.temporal.housekeeping")
+    totals = host.desk.module("runtime.temporal.totals")
     connection = host.desk.module("runtime.temporal.connection")
     rt = await host.runtime()
     for id in ("r", "r2"):
         await host.bank.Reader(of(rt, "a", id=id)).run(id="7")
     logs = host.back_end.store().storage.logs
-    monkeypatch.setattr(housekeeping, "_SETTLED_AFTER", 0.5)
+    monkeypatch.setattr(totals, "_SETTLED_AFTER", 0.5)
 
     async def kept():
-        await housekeeping.keep_totals(logs)
-        totals = (await housekeeping._totals_log(logs)).totals
-        return sum(each.runs for _, each in totals) == 2
+        await totals.add_closed_runs(logs)
+        sums = (await totals.kept(logs)).totals
+        return sum(each.runs for _, each in sums) == 2
 
     await eventually(kept)
     assert await spent(rt.store) == {"a": (2, 40)}
-    await logs.server.delete(connection.Execution((await handle_of(host.back_end)).id))
-    await eventually(lambda: is_gone(logs))
+    execution = connection.Execution((await handle_of(host.back_end)).id)
+    await logs.server.delete(execution)
+    await eventually(lambda: is_deleted(logs.server, execution))
     assert await rt.store.prune(before=time.time()) == 1
     assert await rt.store.runs() == []
     assert await spent(rt.store) == {"a": (2, 40)}
 
 
-async def is_gone(logs):
-    return not await logs.run("r")
+async def is_deleted(server, execution):
+    return not await server.describe(*execution)
 
 
 async def test_a_hosts_history_is_stored_once_and_goes_with_its_runs(host):
-    housekeeping = host.desk.module("runtime.temporal.housekeeping")
+    shelves = host.desk.module("runtime.temporal.shelves")
     model = host.testing.Scripted(lambda _: host.testing.Give("noted"))
     rt, reader, said = await host.runtime(provider=model), host.bank.Reader, []
     for turn in range(5):
@@ -85,12 +97,12 @@ async def test_a_hosts_history_is_stored_once_and_goes_with_its_runs(host):
         host.bank.confirm(of(rt, "a", id="open", history={reader: said}), line="a")
     )
     next_week = time.time() + 7 * 86_400
-    await housekeeping.close_shelves(logs, next_week)
+    await shelves.close_unused(logs, next_week)
     assert not (await logs.server.describe(shelf)).close_time
     await rt.cancel("open")
 
     async def closed():
-        await housekeeping.close_shelves(logs, next_week)
+        await shelves.close_unused(logs, next_week)
         return (await logs.server.describe(shelf)).close_time
 
     await eventually(closed)

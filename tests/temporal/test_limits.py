@@ -112,8 +112,27 @@ async def test_a_wide_run_continues_as_new_with_no_call_in_doubt(back_end):
     shop, rt = await shop_with(back_end, fetch)
     assert await shop.measure(rt, ns=range_of(30)) == tuple(range(30))
     assert sorted(fetched) == range_of(30)
-    lengths = [w.history_length for w in await workflows(back_end) if w.close_time]
-    assert len([n for n in lengths if n > 40]) > 1 and max(lengths) < 160
+
+    async def lengths():
+        found = await workflows(back_end)
+        return [w.history_length for w in found if w.status.name == "CONTINUED_AS_NEW"]
+
+    assert max(await eventually(lengths)) < 160
+
+
+async def test_a_full_board_hands_on_the_bulletins_that_still_stand(back_end):
+    limits = back_end.desk.module("runtime.temporal").ServerLimits(history_events=16)
+    make = back_end.desk.module("runtime.durable.records").Bulletin
+    store, posted = back_end.store(limits=limits), []
+    for now in range(8):
+        posted.append(make("topic", now, "text", now + 5))
+        await store.post(posted[-1], now)
+    assert await back_end.store().bulletins("topic", 7) == posted[3:]
+
+    async def boards():
+        return sum(w.workflow_type == "tb.board" for w in await workflows(back_end)) > 1
+
+    await eventually(boards)
 
 
 async def test_large_labels_requests_and_answers_stay_out_of_the_memo(host):

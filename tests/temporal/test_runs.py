@@ -220,6 +220,29 @@ async def test_with_no_worker_a_caller_is_told_and_nothing_is_lost(host):
     assert await host.resume(host.bank.confirm) == "a approved"
 
 
+async def test_a_workflow_task_that_is_being_tried_again_hides_no_write(host):
+    from temporalio.api.workflowservice import v1 as requests
+
+    caller, reader = (
+        host.api.Runtime(store=host.back_end.store()),
+        host.back_end.store(),
+    )
+    await caller.for_run(id="r").start(host.bank.fetch, id="7")
+    service, place = (await reader.client()).workflow_service, {"namespace": "default"}
+    queue = {"name": host.back_end.queue}
+    poll = requests.PollWorkflowTaskQueueRequest(task_queue=queue, **place)
+    while (task := await service.poll_workflow_task_queue(poll)).attempt and (
+        task.workflow_type.name != "tb.run.v2"
+    ):
+        pass  # that of the register of builds
+    await service.respond_workflow_task_failed(
+        requests.RespondWorkflowTaskFailedRequest(task_token=task.task_token, **place)
+    )
+    assert (await reader.summary("r")).status == "accepted"
+    await caller.store.storage.cancel("r", 0)
+    assert (await reader.summary("r")).status == "cancelled"
+
+
 async def test_a_wrong_address_or_namespace_is_named(host):
     kind, nowhere = type(host.back_end.store()), f"127.0.0.1:{server.free_port()}"
     for store, cause in (
@@ -282,8 +305,13 @@ async def test_a_payload_codec_covers_all_of_a_runs_data(host):
         )
     held = await all_bytes(host.back_end)
     assert b"tb.part" in held and private.encode() not in held
-    with pytest.raises(host.api.StoreError, match="payload codec"):
-        await host.back_end.store(data_converter=DataConverter.default).run("r")
+    digest = host.desk.module("runtime.temporal.keywords").digest(("a", private))
+    assert b"label-any" in held and digest.encode() not in held
+    await eventually(lambda: host.back_end.store().runs(labels={"a": private}))
+    plain = host.back_end.store(data_converter=DataConverter.default)
+    for read in (lambda: plain.run("r"), plain.runs):
+        with pytest.raises(host.api.StoreError, match="payload codec"):
+            await read()
 
 
 async def test_a_callers_person_may_edit_and_give_typed_answers(back_end):
