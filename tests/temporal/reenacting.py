@@ -6,6 +6,7 @@ from google.protobuf.json_format import Parse
 from temporalio.api.command.v1 import Command
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.api.workflowservice import v1 as requests
+from temporalio.common import RawValue
 
 
 async def enact(back_end, folder, name, last_call=None):
@@ -24,6 +25,30 @@ async def enact(back_end, folder, name, last_call=None):
     if last_call == "begun":
         await stage.begin(events[-1].event_id)
     return stage.handle
+
+
+async def write_again(client, history):
+    """A history of format 2 is its input and its signals. A worker adds the rest."""
+    first, *later = history.events
+    began = first.workflow_execution_started_event_attributes
+    request = requests.StartWorkflowExecutionRequest(
+        namespace=client.namespace,
+        workflow_id=history.workflow_id,
+        request_id=began.original_execution_run_id,
+        workflow_type=began.workflow_type,
+        task_queue=began.task_queue,
+        input=began.input,
+        memo=began.memo,
+        search_attributes=began.search_attributes,
+    )
+    if began.first_workflow_task_backoff.seconds > 60:  # it only holds data
+        request.workflow_start_delay.CopyFrom(began.first_workflow_task_backoff)
+    await client.workflow_service.start_workflow_execution(request)
+    handle = client.get_workflow_handle(history.workflow_id)
+    for event in later:
+        signal = event.workflow_execution_signaled_event_attributes
+        for payload in signal.input.payloads:
+            await handle.signal(signal.signal_name, RawValue(payload))
 
 
 class Stage:
