@@ -4,7 +4,7 @@
 # ///
 """Downloads SmolLM2 and writes it as 8-bit GGUF for llama.cpp, without needing torch.
 
-uv run tests/local_model/make_model.py .components/smol.gguf
+uv run tests/local_model/make_model.py .components/smol-135m.gguf
 """
 
 import argparse
@@ -15,7 +15,7 @@ import gguf
 import numpy as np
 from huggingface_hub import hf_hub_download
 
-REPOSITORY = "HuggingFaceTB/SmolLM2-360M-Instruct"
+REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def download(name):

@@ -1,5 +1,6 @@
 """A real model for tests: llama.cpp serving SmolLM2 on the loopback interface."""
 
+import os
 import re
 import subprocess
 import time
@@ -8,10 +9,10 @@ from pathlib import Path
 
 from tests import components
 
-MODEL = components.FOLDER / "smol.gguf"
+MODEL = components.FOLDER / "smol-135m.gguf"
 TEMPLATE = Path(__file__).with_name("tools.jinja")
 INSTALL_SERVER = "micromamba create -y -p .components/llama -c conda-forge llama.cpp"
-MAKE_MODEL = "uv run tests/local_model/make_model.py .components/smol.gguf"
+MAKE_MODEL = "uv run tests/local_model/make_model.py .components/smol-135m.gguf"
 
 
 @contextmanager
@@ -22,10 +23,15 @@ def llama_server(folder, key, window=4096):
     command = [program, "--model", MODEL, "--chat-template-file", TEMPLATE]
     command += ["--host", "127.0.0.1", "--port", "0", "--api-key", key]
     command += ["--offline", "--no-ui", "-c", str(window), "-np", "1", "-t", "1"]
+    # conda-forge's build has no instructions for 16-bit floats, and MKL's threads spin.
+    command += ["--flash-attn", "off", "-ctk", "f32", "-ctv", "f32", "--no-warmup"]
+    environment = os.environ | {"MKL_NUM_THREADS": "1"}
     log = folder / "llama.log"
     with (
         log.open("wb") as output,
-        subprocess.Popen(command, stdout=output, stderr=output) as process,
+        subprocess.Popen(
+            command, stdout=output, stderr=output, env=environment
+        ) as process,
     ):
         try:
             yield _address(process, log) + "/v1"

@@ -1,6 +1,7 @@
 """Each wire format on a real server. The model is tiny, so its words are not judged."""
 
 import json
+from contextlib import contextmanager
 
 import pytest
 
@@ -8,7 +9,7 @@ from tests.local_model.server import llama_server
 from tests.providers.seam import Ask, tool
 
 KEY = "local-test-key"
-WINDOW = 1024
+WINDOW, SMALL_WINDOW = 1024, 512
 # Left to itself this model repeats its calls until it is cut off.
 ONE_CALL = {"tool_choice": "required", "parallel_tool_calls": False}
 FORMS = {
@@ -24,9 +25,9 @@ FORMS = {
 WIRE_FORMATS = ["chat", "responses", "messages"]
 
 
-@pytest.fixture(scope="module")
-def llama(orders, tmp_path_factory):
-    with llama_server(tmp_path_factory.mktemp("llama"), KEY, WINDOW) as url:
+@contextmanager
+def serving(orders, folders, window):
+    with llama_server(folders.mktemp("llama"), KEY, window) as url:
 
         def provider(form, **options):
             vendor, own, settings = FORMS[form]
@@ -35,6 +36,19 @@ def llama(orders, tmp_path_factory):
                 "smol", base_url=url, settings={"temperature": 0, **settings}, **options
             )
 
+        yield provider
+
+
+@pytest.fixture(scope="module")
+def llama(orders, tmp_path_factory):
+    with serving(orders, tmp_path_factory, WINDOW) as provider:
+        yield provider
+
+
+@pytest.fixture
+def cramped_llama(orders, tmp_path_factory):
+    """Filling a window takes as long as it is wide."""
+    with serving(orders, tmp_path_factory, SMALL_WINDOW) as provider:
         yield provider
 
 
@@ -59,21 +73,23 @@ async def test_the_result_of_give_streams(llama, form):
     assert len(pieces) > 1 and reply["tokens"]["output"] > 1
 
 
-async def test_a_chat_that_the_server_refuses_is_summed_up_and_goes_on(orders, llama):
+async def test_a_chat_that_the_server_refuses_is_summed_up_and_goes_on(
+    orders, cramped_llama
+):
     history = []
-    for day in range(1, 36):
+    for day in range(1, 17):
         said = f"On day {day} the depot in Oslo sent {day * 7} parcels by night train."
         history += [
             {"role": "user", "text": said},
             {"role": "assistant", "text": "Noted.", "calls": []},
         ]
-    provider, greeter = llama("json", max_tokens=40), orders.module.Greeter
+    provider, greeter = cramped_llama("json", max_tokens=40), orders.module.Greeter
     run = orders.host(provider).for_run(history={greeter: history}, stream=True)
     answer = await greeter(run).run(name="Ada")
     assert "".join(orders.shown()) == answer != ""
     refused, *summaries, last = orders.traced("turn")
-    assert refused.error == "ContextTooLong" and provider.context_tokens == WINDOW
-    assert any(turn.summary for turn in summaries) and last.input_tokens < WINDOW
+    assert refused.error == "ContextTooLong" and provider.context_tokens == SMALL_WINDOW
+    assert any(turn.summary for turn in summaries) and last.input_tokens < SMALL_WINDOW
 
 
 @pytest.mark.parametrize("form", WIRE_FORMATS)
