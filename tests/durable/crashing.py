@@ -6,6 +6,7 @@ It is a program of its own because it forks, which pytest's threads would make u
 """
 
 import asyncio
+import gc
 import itertools
 import json
 import os
@@ -240,9 +241,6 @@ def in_a_child(work):
 def main(package, root, name, dsn=None):
     sys.path.append(str(package.parent))
     desk = Package(package.name, package)
-    for module in ("bank", "shop", "runtime.testing"):
-        desk.module(module)
-    desk.module("runtime.postgres" if dsn else "runtime.sqlite")
 
     def scenario(folder):
         back_end = Database(desk, dsn) if dsn else Files(desk, folder)
@@ -252,9 +250,7 @@ def main(package, root, name, dsn=None):
         die_at(desk.module("runtime.durable.driver.threads"), moment)
         asyncio.run(scenario(folder).operate())
 
-    def survivor(folder):
-        asyncio.run(scenario(folder).recover())
-
+    gc.disable()  # A child's collection would copy every page.
     if dsn:  # makes the tables
         assert in_a_child(lambda: asyncio.run(Database(desk, dsn).only.ready())) == 0
     for moment in itertools.count():
@@ -264,7 +260,8 @@ def main(package, root, name, dsn=None):
             print(json.dumps({"kills": moment}))
             return
         assert status == -signal.SIGKILL, f"the run failed before moment {moment}"
-        assert in_a_child(partial(survivor, folder)) == 0, f"killed at moment {moment}"
+        print(f"killed at moment {moment}", file=sys.stderr)
+        asyncio.run(scenario(folder).recover())
 
 
 if __name__ == "__main__":
