@@ -7,7 +7,7 @@ INSTALL := "$(BIN)/python" -m uv pip install --quiet --compile-bytecode --python
 
 # The tests make files with accents in their names, whatever the locale.
 test: .venv/.developing
-	PYTHONUTF8=1 "$(BIN)/python" -m pytest --numprocesses auto --dist loadscope $(ARGS)
+	PYTHONUTF8=1 "$(BIN)/python" -m pytest --numprocesses auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 demo: .venv/.installed
 	cd examples/refund_desk && "$(BIN)/tbc" build && "$(BIN)/python" demo.py $(ARGS)

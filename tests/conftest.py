@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import signal
 import sys
 
 import pytest
@@ -11,6 +12,9 @@ import pytest
 # compile tbc, or a package's support library, all over again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# A shell's background job ignores Ctrl-C, and so would the processes that we interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The default has the collector walk all that the tests import, again and again.
 gc.set_threshold(50_000)
