@@ -12,8 +12,8 @@ from ..errors import SetupError
 from .findings import Change, Comparison, Findings, ModelReport, Verdict
 
 SIGNIFICANCE = 0.05
-# Additions. Past this there are so many trials that their sum is normal.
-_MOST_EXACT_WORK = 2_000_000
+# Past this many trials that could have fallen either way, their sum is normal.
+_MOST_EXACT = 500
 
 
 def p_value(pairs: Sequence[Change]) -> float:
@@ -25,7 +25,7 @@ def p_value(pairs: Sequence[Change]) -> float:
     counts = ((pair.before + pair.now, pair.of) for pair in pairs)
     cases = [(min(n, 2 * tried - n), tried) for n, tried in counts if 0 < n < 2 * tried]
     total = sum(moving for moving, _ in cases)
-    if total * total > _MOST_EXACT_WORK:
+    if total > _MOST_EXACT:
         variance = sum(n * (2 * tried - n) / (2 * tried - 1) for n, tried in cases)
         return erfc((observed - 1) / sqrt(2 * variance))
     # By how many fall to one side, up to the most that make a change as large as this.

@@ -239,8 +239,6 @@ class HttpProvider(ABC):
                 return ContextTooLong(text)
             case "final":
                 return ProviderError(text)
-            case "unfit":
-                return faults.rejection(text)
         return faults.rejection(text + files.mention_of_newest(request))
 
     def _key_advice(self) -> str:

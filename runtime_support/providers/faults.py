@@ -14,18 +14,10 @@ from ..running.secrecy import NO_SECRETS
 from ..values import json_text
 
 # "key" and "setup" need a person. "transient" may pass, and "final" will not. The rest
-# are about this one request: "unfit" was never sent, "broken" is the model's own slip
-# in writing a call, and "stale" is reasoning that is no longer accepted back.
+# are about this one request: "broken" is the model's own slip in writing a call, and
+# "stale" is reasoning that is no longer accepted back.
 Kind: TypeAlias = Literal[
-    "key",
-    "setup",
-    "transient",
-    "final",
-    "rejected",
-    "unfit",
-    "too_long",
-    "broken",
-    "stale",
+    "key", "setup", "transient", "final", "rejected", "too_long", "broken", "stale"
 ]
 # What a server turns out to need, which its address does not tell.
 Quirk: TypeAlias = Literal[

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ..deciding.view import is_text, media_type_of, text_of
+from ..errors import UnreadableFile
 from ..provider import FileData, Request, ToolMessage, UserMessage
 from ..values import json_text
 
@@ -51,10 +52,8 @@ def parts_of(
     return parts
 
 
-def problem_in_newest(
-    request: Request, largest_image: int = LARGEST_FILE
-) -> str | None:
-    """What is wrong with a file of the inputs or results that are new to the model.
+def check_newest(request: Request, largest_image: int = LARGEST_FILE) -> None:
+    """Refuse a file that cannot be shown, of the inputs or results that are new.
 
     An older one only gets its note, or one bad file would end a whole session.
     """
@@ -62,8 +61,9 @@ def problem_in_newest(
         try:
             _part(file, largest_image)
         except ValueError as problem:
-            return f"cannot be shown the file {file['name']!r}: {problem}"
-    return None
+            raise UnreadableFile(
+                f"the model cannot be shown the file {file['name']!r}: {problem}"
+            ) from None
 
 
 def mention_of_newest(request: Request) -> str:

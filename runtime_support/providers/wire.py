@@ -12,7 +12,6 @@ from ..errors import SetupError
 from ..provider import Json, Message, Reply, Request, Tokens, ToolSpec
 from . import files
 from .endpoint import Reader
-from .faults import Fault
 from .history import own_state
 from .listener import GIVE_OPENING, Listener
 
@@ -89,8 +88,7 @@ class Wire(ABC):
         count = len(messages)
         for message in messages[transcript.count :]:
             if "files" in message:
-                if problem := files.problem_in_newest(request, self.largest_image):
-                    raise Fault("unfit", problem)
+                files.check_newest(request, self.largest_image)
                 break
         if not transcript.encoded:
             messages = _opened(messages, transcript.reasoning_from)

@@ -63,8 +63,7 @@ class PydanticModel:
         return f"PydanticModel({f'{self.service}:{self.model}'!r})"
 
     async def complete(self, request: Request) -> Reply:
-        if problem := files.problem_in_newest(request):
-            raise faults.rejection(f"{self!r} {problem}")
+        files.check_newest(request)
         try:
             response = await self._respond(self._withholding.shown(request))
         except exceptions.ContentFilterError as error:

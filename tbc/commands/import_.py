@@ -125,6 +125,11 @@ def _module(options: Namespace, title: str) -> str:
 
 
 def _from_openapi(options: Namespace) -> Api:
+    if options.file.parts[:1] in (("http:",), ("https:",)):
+        raise UsageError(
+            "A description is read from a file, and never fetched",
+            hint="Save it first, as with `curl -o api.json URL`.",
+        )
     files = _Files(options.file)
     description = Document(files.parsed(options.file), options.file.name, files.beside)
     module = _module(options, openapi.root_of(description).info.title)

@@ -176,3 +176,8 @@ def test_the_output_passes_every_checker_and_runs_without_tbc(tmp_path, monkeypa
         "assert notes.Client().handlers()"
     )
     python("-c", script, cwd=tmp_path)
+
+
+def test_a_url_in_place_of_the_file_says_what_to_do(tmp_path):
+    result = tbc("import", "openapi", "http://127.0.0.1:1/api.json", "-o", tmp_path)
+    assert result.status == 2 and "Save it first" in result.err

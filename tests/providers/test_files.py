@@ -5,7 +5,7 @@ from base64 import b64encode
 
 import pytest
 
-from runtime_support.errors import ProviderError
+from runtime_support.errors import ProviderError, UnreadableFile
 from tests.providers import services
 from tests.providers.seam import Ask, assistant, result, user
 from tests.providers.server import Http, Says, Server
@@ -98,7 +98,7 @@ async def test_a_file_that_cannot_be_shown_fails_its_own_turn_only(
     server, where, bad, says
 ):
     messages = holding(where, bad)
-    with pytest.raises(ProviderError, match=says) as caught:
+    with pytest.raises(UnreadableFile, match=says) as caught:
         await server.provider().complete(Ask(messages))
     assert caught.value.retry_after is None and server.received == []
     assert "cannot be shown" in await sent(server, [*messages, user("Never mind.")])
