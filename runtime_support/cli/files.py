@@ -1,48 +1,25 @@
-"""Files in JSON data: from paths and uploads, and without their bytes for a reader."""
+"""Files in JSON data: from paths, and without their bytes for a reader."""
 
-import mimetypes
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InvalidValue
-from ..values import FILE, MAX_FILE_BYTES, TOO_DEEP, File, Mismatch, describe
+from ..values import FILE, TOO_DEEP, File, Mismatch, describe
 from .shapes import Shape
-
-UNKNOWN_TYPE = "application/octet-stream"
-# Whether `mimetypes` knows these depends on the system and on Python's version.
-_TYPES = {
-    ".csv": "text/csv",
-    ".log": "text/plain",
-    ".md": "text/markdown",
-    ".webp": "image/webp",
-}
-
-
-def file_data(name: str, content: bytes, media_type: str | None = None) -> object:
-    """A File's JSON form. Without a media type, its name says which."""
-    if media_type in (None, "", UNKNOWN_TYPE):
-        guessed, packing = mimetypes.guess_type(f"/{name}")
-        media_type = _TYPES.get(Path(name).suffix.lower(), None if packing else guessed)
-    try:
-        file = File(name=name, media_type=media_type or UNKNOWN_TYPE, data=content)
-    except InvalidValue as error:
-        raise Mismatch(error.message) from None
-    return FILE.encode(file)
 
 
 def read_file(given: str, folder: Path) -> object:
+    """A File's JSON form."""
     try:
-        with open(path := folder / Path(given).expanduser(), "rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+        return FILE.encode(File.from_path(folder / Path(given).expanduser()))
     except OSError as error:
         named = given if len(given) < 256 else describe(given)
         raise Mismatch(f"cannot read the file {named}: {error.strerror}") from None
+    except InvalidValue as error:
+        raise Mismatch(error.message) from None
     except (ValueError, RuntimeError):  # a NUL, or a `~` of no user
         raise Mismatch(f"expected a file's path, got {describe(given)}") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise Mismatch(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes")
-    return file_data(path.name, content)
 
 
 def with_files(data: object, shape: Shape, folder: Path) -> object:

@@ -9,11 +9,22 @@ from contextlib import contextmanager, redirect_stdout, suppress
 
 import msgspec
 
-from ..errors import Paused, SetupError, Stopped, StoreError, TbError
+from ..errors import (
+    AuthorityError,
+    BusinessError,
+    Paused,
+    SetupError,
+    Stopped,
+    StoreError,
+    TbError,
+    UnreadableFile,
+)
 from ..running.terminal import plain
 
 DONE, FAILED, USAGE, PAUSED, STOPPED = range(5)
 INTERRUPTED = 130
+# Whose messages a remote caller is told. Any other may quote the host's own data.
+TOLD_TO_CALLERS = BusinessError, AuthorityError, Stopped, UnreadableFile
 
 
 def open_closed_streams() -> None:

@@ -11,14 +11,12 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from ..cli.exits import contain_exits
+from ..cli.output import TOLD_TO_CALLERS
 from ..declared.declarations import Declaration
 from ..errors import (
-    AuthorityError,
-    BusinessError,
     OutcomeUnknown,
     Paused,
     SetupError,
-    Stopped,
     TbError,
 )
 from ..hosting import checks
@@ -111,10 +109,7 @@ def _explain(error: TbError, run_id: str) -> str:
             "Do not call again: that would start another run."
         )
     may_have_acted = isinstance(error, OutcomeUnknown)
-    if (
-        isinstance(error, BusinessError | AuthorityError | Stopped)
-        and not may_have_acted
-    ):
+    if isinstance(error, TOLD_TO_CALLERS) and not may_have_acted:
         return error.message
     _log.error("run %s failed: %s", run_id, error, exc_info=error)
     if may_have_acted:

@@ -1,14 +1,15 @@
 """A `multipart/form-data` body, as the JSON data that it stands for."""
 
+from base64 import b64encode
 from typing import Any
 
+from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from ..cli.files import file_data
 from ..cli.shapes import Shape, is_text
 from ..cli.typed_values import is_json
-from ..values import Mismatch, parse
+from ..values import UNKNOWN_TYPE, Mismatch, media_type_named, parse
 from .bodies import bad_field, plain_limit
 from .wire import Refused
 
@@ -48,10 +49,7 @@ async def form_data(request: Request, body: Shape) -> dict[str, object]:
                         _put(data, path, shape, _from_text(part, shape))
                 # A browser sends a file field that was left empty as a nameless file.
                 elif (content := part.file.read()) or part.filename:
-                    file = file_data(
-                        _own_name(part.filename), content, part.content_type
-                    )
-                    _put(data, path, shape, file)
+                    _put(data, path, shape, _file_data(part, content))
             except Mismatch as mismatch:
                 raise bad_field(mismatch.under(".".join(path))) from None
         return data
@@ -59,9 +57,12 @@ async def form_data(request: Request, body: Shape) -> dict[str, object]:
         await form.close()
 
 
-def _own_name(filename: str | None) -> str:
-    """Without the sender's folders, which a handler must never be led to."""
-    return (filename or "").replace("\\", "/").rpartition("/")[2]
+def _file_data(part: UploadFile, content: bytes) -> dict[str, str]:
+    # Without the sender's folders, which a handler must never be led to.
+    name = (part.filename or "").replace("\\", "/").rpartition("/")[2]
+    if (media_type := part.content_type or UNKNOWN_TYPE) == UNKNOWN_TYPE:
+        media_type = media_type_named(name)
+    return {"name": name, "media_type": media_type, "data": b64encode(content).decode()}
 
 
 def _takes_empty_text(shape: Shape) -> bool:

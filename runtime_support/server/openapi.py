@@ -7,11 +7,10 @@ from urllib.parse import quote, unquote
 
 import msgspec
 
-from ..cli.files import UNKNOWN_TYPE
 from ..cli.shapes import is_file
 from ..durable.code import fingerprint
 from ..sources import PACKAGE
-from ..values import json_schema
+from ..values import UNKNOWN_TYPE, json_schema
 from . import views
 from .bindings import Binding
 from .endpoints import EVENT_ID_HEADER

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import msgspec
 
+from ..cli.output import TOLD_TO_CALLERS
 from ..declared.limits import Usage
 from ..durable.records import (
     RequestState,
@@ -14,7 +15,6 @@ from ..durable.records import (
     run_fields,
 )
 from ..durable.stored_errors import StoredError
-from ..errors import AuthorityError, BusinessError, Stopped
 from ..requests import HumanRequest
 from .principals import Principal
 
@@ -32,7 +32,7 @@ class RunError(msgspec.Struct):
 
     @classmethod
     def of(cls, error: StoredError, reader: Principal) -> Self:
-        own_words = any(map(error.is_a, (BusinessError, AuthorityError, Stopped)))
+        own_words = any(map(error.is_a, TOLD_TO_CALLERS))
         message = error.message if own_words or reader.sees_internals else None
         return cls(error.kind, message, error.source)
 

@@ -95,6 +95,28 @@ def test_a_context_that_cannot_be_loaded_is_explained(command):
     assert "unloadable.py:1: KeyError: 'DSN'" in said
 
 
+def test_a_supplied_file_may_be_its_path(compile_tb, office, capfd):
+    package = compile_tb("""
+        module m
+        tool Print
+            gives File
+        strategy Label
+            gives Text
+            uses Print
+            do
+                bind label = Print()
+                give label.media_type
+        """)
+    jam = package.module("m").Print.handler(lambda: 1 / 0)
+    sys.modules["claims_app"].rt = package.runtime.Runtime(handlers=[jam])
+    main = package.module("runtime.cli").main
+    Path("label.pdf").write_bytes(b"%PDF")
+    assert main(["run", *APP, "--id=r1"]) == 1
+    assert main(["supply", "r1", "0.1", '--result="label.pdf"']) == 0
+    assert main(["resume", "r1", *APP]) == 0
+    assert capfd.readouterr().out.endswith('"application/pdf"\n')
+
+
 def test_a_strategy_that_an_agent_uses_is_not_the_obvious_entry(compile_tb):
     package = compile_tb("""
         module m

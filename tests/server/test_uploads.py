@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 import aiohttp
 import pytest
 
-from tests.server.claiming import STORES, server
+from tests.server.claiming import STORES, runtime, server, testing
 
 PDF = b"%PDF\r\n--\x00\xff" * 200_000  # more than a JSON body may be
 NEEDED = [("title", "12"), ("count", "3")]
@@ -59,6 +59,18 @@ async def test_files_in_json_count_as_uploads_and_lists_leave_their_data_out(off
     assert turn["arguments"] == {"message": "a", "scans": [named]}
 
 
+async def test_its_sender_is_told_of_a_file_that_the_model_cannot_read(office):
+    def model(request):
+        raise runtime.UnreadableFile("a.docx is not an image, a PDF or text")
+
+    office.model = testing.Scripted(model)
+    async with office.serving() as client:
+        run_id = await client.fire("/agents/Clerk", {"message": "a"}, "cy")
+        await client.run(run_id, "failed")
+        error = (await client.get(f"/runs/{run_id}", "cy")).data["error"]
+    assert "a.docx is not" in error["message"]
+
+
 async def test_a_field_left_blank_is_left_out_unless_it_is_text(office):
     async with office.serving() as client:
         data = form(("title", ""), ("count", "1"), ("paid", ""))
@@ -77,7 +89,7 @@ async def test_a_bad_form_names_its_part_and_starts_nothing(office):
             ([*NEEDED, ("other", "b")], 422, "other"),
             ([*NEEDED, ("cover", "/etc/hostname")], 422, "cover"),
             ([*NEEDED, ("cover", *file), ("cover", *file)], 422, "cover"),
-            ([*NEEDED, ("cover", b"x", "a", "nonsense")], 422, "cover"),
+            ([*NEEDED, ("cover", b"x", "a", "nonsense")], 422, "cover.media_type"),
             ([*NEEDED, ("cover", b"x" * 5000, "a.txt")], 413, None),
             ([("title", "a" * 600), ("count", "1" * 600)], 413, None),
         ]:
