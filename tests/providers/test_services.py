@@ -58,10 +58,10 @@ async def test_deepseek_takes_a_history_that_another_model_wrote():
 async def test_no_reply_is_used_for_which_ollama_dropped_the_start(orders):
     clerk, history = orders.module.Clerk, [user("y" * 800), assistant("Noted.")] * 10
     with Server(services.Ollama()) as server:
-        server.play(Says("Who?"), *[Says("We spoke.")] * 20)
+        server.play(Says('"lost"'), *[Says('"shipped"')] * 20)  # summaries too
         provider = orders.providers.named("ollama:m", base_url=server.url)
         run = orders.host(provider).for_run(history={clerk: history})
-        assert await clerk(run).run(question="Who am I?") == "We spoke."
+        assert await clerk(run).run(question="And 17?") == "shipped"
     sizes = [len(json.dumps(sent.body["messages"])) for sent in server.received]
     assert provider.context_tokens == 2000 and sizes[0] > 8000 > max(sizes[1:])
 
