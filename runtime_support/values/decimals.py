@@ -14,6 +14,8 @@ from decimal import (
     Overflow,
     Rounded,
     Subnormal,
+    getcontext,
+    setcontext,
 )
 from functools import partial
 from typing import Any
@@ -162,6 +164,21 @@ def _exact(
 add_decimals = _exact(Context.add)
 subtract_decimals = _exact(Context.subtract)
 multiply_decimals = _exact(Context.multiply)
+
+
+def exact(formula: Callable[[], Decimal]) -> Decimal:
+    """Computes it with Python's operators, in a context that never rounds."""
+    hosts = getcontext()
+    setcontext(_LONG)
+    try:
+        result = formula()
+    except DecimalException:
+        raise _too_many_digits() from None
+    finally:
+        setcontext(hosts)
+    if (digits := len(_LONG.to_sci_string(result))) > MAX_DIGITS:
+        spend(digits // 8)
+    return result
 
 
 def divide_decimals(dividend: Operand, divisor: Operand) -> Decimal:

@@ -43,12 +43,7 @@ def table(entries: Sequence[AuditedEntry], nevers: Sequence[p.Never]) -> Iterato
     if nevers:
         yield "\nproved"
         for never in nevers:
-            yield printable(f"  {promise(never)}  ({_place(never.span)})")
-
-
-def promise(never: p.Never) -> str:
-    trusted = ", ".join(ref.name for ref in never.trusted)
-    return f"{never}, except through {trusted}" if trusted else str(never)
+            yield printable(f"  {never.promise}  ({_place(never.span)})")
 
 
 def _details(reached: Reached) -> list[list[str]]:

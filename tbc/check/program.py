@@ -360,6 +360,12 @@ class Never(Struct, frozen=True):
     def __str__(self) -> str:
         return f"never {self.source} reaches {self.sink}"
 
+    @property
+    def promise(self) -> str:
+        """With what it trusts, without which it would claim too much."""
+        trusted = ", ".join(ref.name for ref in self.trusted)
+        return f"{self}, except through {trusted}" if trusted else str(self)
+
 
 class Module(Struct, frozen=True, kw_only=True):
     """`span` is the `module` line; `limits` and `declarations` are in source order."""

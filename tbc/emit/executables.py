@@ -91,7 +91,7 @@ class Executables:
         terms = TermFunctions(scope, node)
         uses = {u.target: self._target(u.target, _AGENT_ATTRIBUTES) for u in node.uses}
         values = self._renaming(node)
-        values["responsibility"] = py.constant(node.responsibility)
+        values["responsibility"] = py.prose([node.responsibility])
         values |= _displays(
             py.tuple_of,
             uses=list(uses.values()),
@@ -234,11 +234,9 @@ class Executables:
 
 def _is_constrained(program: p.Program, field: p.Field) -> bool:
     """A Timestamp counts, since Python's arithmetic on it is right only in UTC."""
-    rules = [field.format, field.pattern, field.length, field.places]
-    has_rule = any(rule is not None for rule in [*rules, field.min, field.max])
     held = innermost(field.type)
     kinds = members_of(program, held) if isinstance(held, UnionType) else [held]
-    return has_rule or TIMESTAMP in map(innermost, kinds)
+    return field.is_constrained or TIMESTAMP in map(innermost, kinds)
 
 
 def _loops(node: p.Function) -> bool:

@@ -116,7 +116,9 @@ class Expressions:
     def message(self, node: Expression) -> Code:
         """A value for a person or a failure, from which no larger text is built."""
         if isinstance(node, e.Interpolation):
-            return interpolation(self, node)
+            return interpolation(self, node, may_wrap=True)
+        if isinstance(node, e.Literal) and isinstance(node.value, str):
+            return py.prose([node.value])
         return self.stored(node)
 
     def built_text(self, node: e.Interpolation | e.Binary) -> Code:

@@ -15,6 +15,8 @@ _UNSAFE: Final = re.compile(
 )
 _SHORT_ESCAPES: Final = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _NOT_IN_A_HOLE: Final = re.compile(r"['\\{}#]")
+_WORD: Final = re.compile(r"[^ \n]*(?: +\n*|\n+)|[^ \n]+")
+_ROW: Final = 70  # Leaves room for quotes, and for the indentation of a body.
 
 
 class Hole(NamedTuple):
@@ -59,6 +61,23 @@ def f_string(parts: Sequence[str | Hole]) -> str:
         for part in parts
     )
     return f"f{quote}{body}{quote}"
+
+
+def rows_of(parts: Sequence[str | Hole]) -> list[list[str | Hole]]:
+    """Breaks a text after each line of it, and after a space where a row is full."""
+    rows: list[list[str | Hole]] = [[]]
+    if len(f_string(parts)) <= _ROW + 8:
+        return [list(parts)]
+    width = 0
+    for part in parts:
+        for word in _WORD.findall(part) if isinstance(part, str) else [part]:
+            size = len(escaped(word)) if isinstance(word, str) else len(word.code) + 2
+            if rows[-1] and width + size > _ROW:
+                rows.append([])
+                width = 0
+            rows[-1].append(word)
+            width += _ROW if isinstance(word, str) and word.endswith("\n") else size
+    return rows
 
 
 def number(value: int | float) -> str:

@@ -91,7 +91,8 @@ def _declarations(scope: ModuleScope) -> list[str]:
     line = scope.module.span.line
     aliases = [py.text_of(_alias(scope, ref, line)) for ref in foreign]
     if nevers := scope.module.nevers:
-        paragraphs.append([f"# Proved when compiling: {each}\n" for each in nevers])
+        promises = (f"# - {each.promise}\n" for each in nevers)
+        paragraphs.append(["# Proved when compiling:\n", *promises])
     return [*aliases, *map("".join, paragraphs)]
 
 

@@ -16,17 +16,12 @@ from tbc.check.types import DECIMAL, DURATION, FLOAT, INT, JSON, MapOf, Optional
 from tbc.check.walk import operands
 from tbc.emit import python as py
 from tbc.emit.analysis import is_flat
+from tbc.emit.decimals import decimal_arithmetic
 from tbc.emit.python import Code
 
 if TYPE_CHECKING:
     from tbc.emit.expressions import Expressions
 
-_ON_DECIMALS: Final = {
-    "+": "tb.add_decimals",
-    "-": "tb.subtract_decimals",
-    "*": "tb.multiply_decimals",
-    "/": "tb.divide_decimals",
-}
 _OPPOSITES: Final[dict[e.BinaryOperator, e.BinaryOperator]] = {
     **{"==": "!=", "!=": "==", "in": "not in", "not in": "in"},
     **{"<": ">=", ">=": "<", ">": "<=", "<=": ">"},
@@ -114,9 +109,7 @@ def _arithmetic(
 ) -> Code:
     left, right = node.left, node.right
     if node.type == DECIMAL:
-        # These helpers take an Int as it is.
-        exact = [x.value if isinstance(x, e.Widen) else x for x in (left, right)]
-        return code.scope.call(_ON_DECIMALS[operator], *map(code.value, exact))
+        return decimal_arithmetic(code, node)
     if DURATION in (left.type, right.type):
         helper = "tb.later" if operator == "+" else "tb.earlier"
         if right.type != DURATION:

@@ -50,6 +50,7 @@ _BY_NODE: Final[dict[type, int]] = {
     cst.Comparison: _COMPARISON,
     cst.Await: _AWAIT,
 }
+_MOST_ROWS: Final = 100  # libcst nests them, and prints them by recursion.
 _NO_SPACE: Final = cst.SimpleWhitespace("")
 _SPACE: Final = cst.SimpleWhitespace(" ")
 _TIGHT_EQUAL: Final = cst.AssignEqual(_NO_SPACE, _NO_SPACE)
@@ -103,7 +104,9 @@ def constants(values: Mapping[str, str | int | None]) -> dict[str, Code]:
     return {word: constant(x) for word, x in values.items() if x is not None}
 
 
-def f_string(parts: Sequence[str | literals.Hole]) -> Code:
+def f_string(
+    parts: Sequence[str | literals.Hole],
+) -> cst.SimpleString | cst.FormattedString:
     quoted = literals.f_string(parts)
     if not quoted.startswith("f"):
         return cst.SimpleString(quoted)
@@ -111,6 +114,18 @@ def f_string(parts: Sequence[str | literals.Hole]) -> Code:
     if quoted.endswith("'"):
         return cst.FormattedString([inside], "f'", "'")
     return cst.FormattedString([inside])
+
+
+def prose(parts: Sequence[str | literals.Hole]) -> Code:
+    """An `f_string`, in pieces that each fit on a line if it is long."""
+    rows = literals.rows_of(parts)
+    if len(rows) > _MOST_ROWS:
+        return f_string(parts)
+    whole: cst.SimpleString | cst.FormattedString | cst.ConcatenatedString
+    whole, *earlier = map(f_string, reversed(rows))
+    for row in earlier:
+        whole = cst.ConcatenatedString(row, whole, whitespace_between=_SPACE)
+    return whole
 
 
 def strings(texts: Iterable[str]) -> list[Code]:

@@ -23,6 +23,7 @@ from tbc.emit.python import Code, Line
 from tbc.emit.scope import ModuleScope
 from tbc.emit.statements import Statements
 from tbc.emit.steps import gate_options
+from tbc.emit.totals import with_totals_named
 from tbc.emit.types import fixed_value
 
 
@@ -125,7 +126,8 @@ class TermFunctions:
         )
         gives = first.value.type if isinstance(first, s.Give) and first.value else None
         name = scope.globals.numbered(f"{self._prefix}_{name}")
-        lines = Statements(names, body).block(body)
+        steps = [step for each in body for step in with_totals_named(each)]
+        lines = Statements(names, steps).block(steps)
         self.lines.append(
             py.function_def(
                 first.span.line, name, parameters, scope.annotation(gives), lines

@@ -42,7 +42,9 @@ def text_of(code: Expressions, node: Expression) -> Code:
             assert_never(of)
 
 
-def interpolation(code: Expressions, node: e.Interpolation | e.Binary) -> Code:
+def interpolation(
+    code: Expressions, node: e.Interpolation | e.Binary, *, may_wrap: bool = False
+) -> Code:
     """One f-string, or a sum of several around a hole that Python 3.11 refuses."""
     pieces: list[Code] = []
     parts: list[str | literals.Hole] = []
@@ -61,6 +63,8 @@ def interpolation(code: Expressions, node: e.Interpolation | e.Binary) -> Code:
             pieces.append(py.f_string(parts))
         pieces.append(value if inner.type == TEXT else code.scope.call("str", value))
         parts = []
+    if may_wrap and not pieces:
+        return py.prose(parts)
     if parts or not pieces:
         pieces.append(py.f_string(parts))
     if len(pieces) > 3:  # A long sum would nest too deeply for Python's compiler.

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from tbc.audit import Sources, audit
 from tbc.audit.entries import Reached, callers, scopes
-from tbc.audit.formats import facts, promise
+from tbc.audit.formats import facts
 from tbc.audit.graph import authority_graph, never_id
 from tbc.audit.guarding import Guarding, Term
 from tbc.check import program as p
@@ -65,7 +65,7 @@ class _Details:
             details[never_id(never)] = {
                 "source": self._place(never.span),
                 "note": f"reaches {never.sink}",
-                "description": promise(never),
+                "description": never.promise,
             }
         return details
 

@@ -1,6 +1,7 @@
 """The corners of arithmetic, text and dates, in a function and in a skill alike."""
 
 import datetime
+import decimal
 import math
 
 import pytest
@@ -9,6 +10,9 @@ from tests.packages import compile_tb
 
 HUGE = 10**400
 FAILS = object()
+D = decimal.Decimal
+LONG = D(f"1{'0' * 39}1")
+LONG_RESULT = D(f"{(10**40 + 1) * (10**41 + 10 - 15)}e-1")
 # (expression, its type, the parameters that it reads, the result)
 CASES = [
     ("i // j", "Int", {"i": -7, "j": 2}, -3),
@@ -34,6 +38,10 @@ CASES = [
     ("sum([x, x])", "Float", {"x": 1e308}, FAILS),
     ("sum([x, 0.2, 0.3])", "Float", {"x": 0.1}, 0.6000000000000001),
     ("sum([])", "Float", {}, 0.0),
+    ("d * d - d * (i + 0.5)", "Decimal", {"d": LONG}, LONG_RESULT),
+    ("(d + 1) * 2 / 3", "Decimal", {"d": D("0.50")}, D("1.00")),
+    ("(d + 1) / (j - d)", "Decimal", {}, FAILS),
+    ("d * i * i * i > 0", "Boolean", {"i": 10**4000 + 1}, FAILS),
     ("i == x", "Boolean", {"i": 2**53 + 1, "x": 2.0**53}, False),
     ("i > x", "Boolean", {"i": HUGE}, True),
     ("text(i)", "Text", {"i": 10**5000}, FAILS),
@@ -55,10 +63,11 @@ CASES = [
     ("xs", "List of List of Float", {"xs": [[1]]}, ((1.0,),)),
 ]
 FORMS = list(dict.fromkeys((expression, of) for expression, of, _, _ in CASES))
-DEFAULTS = {"i": 1, "j": 1, "x": 1.0, "t": "", "xs": ()}
+DEFAULTS = {"i": 1, "j": 1, "x": 1.0, "d": D(1), "t": "", "xs": ()}
 TEMPLATE = """
 {kind} {name}
     takes i as Int, j as Int, x as Float, t as Text, xs as List of List of Int
+    takes d as Decimal
     gives {of}
     do
         bind result as {of} = {expression}
@@ -87,9 +96,13 @@ async def test_operator(desk, source, kind, case):
     target = getattr(desk.module("m"), f"{kind}{FORMS.index((expression, of))}")
 
     async def run():
-        if kind == "function":
-            return target(**DEFAULTS | given)
-        return await target(desk.runtime.Runtime(), **DEFAULTS | given)
+        with decimal.localcontext(prec=2) as hosts:
+            try:
+                if kind == "function":
+                    return target(**DEFAULTS | given)
+                return await target(desk.runtime.Runtime(), **DEFAULTS | given)
+            finally:
+                assert decimal.getcontext() is hosts
 
     if expected is not FAILS:
         assert repr(await run()) == repr(expected)
@@ -136,3 +149,23 @@ def test_repeated_squaring_fails_instead_of_filling_the_memory():
     assert math.log2(desk.module("m").square(n=2, times=10)) == 1024
     with pytest.raises(desk.runtime.BusinessError, match="bits"):
         desk.module("m").square(n=2, times=100)
+
+
+def test_a_formula_of_decimals_recurses_to_the_full_depth_and_is_counted():
+    desk = compile_tb("""
+        module m
+        function Owed
+            takes months as Int min 0
+            gives Decimal
+            do
+                give 100 if months == 0 else Owed(months - 1) * 1.01 + 5
+        function Grown
+            takes d as Decimal, xs as List of Int
+            gives Int
+            do
+                give size([d * d + x for x in xs])
+        """)
+    m = desk.module("m")
+    assert round(m.owed(months=199)) == 3846
+    with pytest.raises(desk.runtime.BudgetExceeded, match="units of work"):
+        m.grown(d=D("1e4000"), xs=range(20_000))

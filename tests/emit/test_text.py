@@ -9,6 +9,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tbc.emit import literals
+from tbc.emit import python as py
+from tbc.emit.printing import MARK, finish
 from tests.emit.tools import complaints
 from tests.packages import compile_tb
 
@@ -37,6 +39,17 @@ def test_an_f_string_is_its_parts(before, after, code):
     quoted = literals.f_string([before, literals.hole(code), after])
     expected = f"{before}{ast.literal_eval(code)}{after}"
     assert run_if_black_agrees(f"x = {quoted}\n")["x"] == expected
+
+
+@settings(quick, max_examples=40)
+@given(st.lists(texts, min_size=8), st.sampled_from(['"-"', "0"]))
+def test_a_long_text_in_rows_is_its_parts(words, code):
+    text = " and ".join(words)
+    prose = py.text_of(py.prose([text, literals.hole(code), text]))
+    finished, _ = finish(f"x = str({prose}){MARK}1\n")
+    assert black.format_str(finished, mode=black.Mode()) == finished
+    exec(finished, names := {})
+    assert names["x"] == f"{text}{ast.literal_eval(code)}{text}"
 
 
 @quick

@@ -53,19 +53,11 @@ class _PayBackCall(tb.Record):
 
 
 def _pay_back_check(rt: tb.Caller, *, order: Order, amount: Decimal) -> None:
-    if (
-        tb.add_decimals(
-            tb.sum_decimals(
-                [
-                    c.amount
-                    for c in tb.counted(tb.calls(rt, "shop.desk.PayBack", _PayBackCall))
-                    if c.order.id == order.id
-                ]
-            ),
-            amount,
-        )
-        > order.paid
-    ):
+    calls = tb.calls(rt, "shop.desk.PayBack", _PayBackCall)
+    total = tb.sum_decimals(
+        [c.amount for c in tb.counted(calls) if c.order.id == order.id]
+    )
+    if tb.add_decimals(total, amount) > order.paid:
         raise tb.BusinessError(f"Only {tb.decimal_text(order.paid)} was paid.")
 
 
@@ -187,4 +179,5 @@ async def complaint(rt: tb.Caller, *, message: str) -> str:
     return await Helper(rt).run(message=message)
 
 
-# Proved when compiling: never model reaches PayBack.order
+# Proved when compiling:
+# - never model reaches PayBack.order, except through FindOrder
