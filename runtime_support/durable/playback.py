@@ -13,6 +13,7 @@ from ..deciding.exchange import CheckedReply, TurnRequest
 from ..errors import Diverged, OutcomeUnknown, Paused, RunBudgetSpent, TbError
 from ..requests import HumanRequest, Settlement
 from ..running.clock import Clock
+from ..running.effects import Owed
 from ..running.frames import Frame
 from ..running.judging import Vet
 from ..running.lanes import Halted
@@ -74,6 +75,7 @@ class Playback(LiveEffects):
         self.unplayed = dict(run.records)
         self._run = run
         self._retried = run.retried
+        self._undone: set[str] = set()  # owed again, but begun in an earlier attempt
         self._had_ended = run.status in ENDED
         self._unplayed_in: dict[str, int] = {}
         if run.records:
@@ -93,7 +95,7 @@ class Playback(LiveEffects):
         return not call_of(frame).read_only
 
     def tool(self, frame: Frame) -> Awaitable[object]:
-        if self.unplayed or frame.lane.halted:
+        if self.unplayed or self._undone or frame.lane.halted:
             return self._play_tool(frame)
         return self.new_tool(frame, call_of(frame), again=False)
 
@@ -114,7 +116,7 @@ class Playback(LiveEffects):
     ) -> Awaitable[CheckedReply]:
         data = asked_of.of_turn(frame, request, self.unplayed.get(position))
         asked = StoredEffect("turn", frame.declaration.qualified, data, frame.lane.key)
-        if self.unplayed or frame.lane.halted:
+        if self.unplayed or self._undone or frame.lane.halted:
             return self._play_turn(frame, position, request, asked)
         return self.new_turn(frame, position, request, asked)
 
@@ -165,9 +167,19 @@ class Playback(LiveEffects):
             later = [p for p in later if within(p, lane.key) or not within(p, group)]
         return bool(later) or lane.halted or self._had_ended
 
+    def owe(self, position: str, owed: Owed | None) -> None:
+        if owed is None:
+            self._undone.discard(position)
+        elif position in self.unplayed or position in self._retried:
+            self._undone.add(position)
+
     def overtime(self, undos: Iterable[str]) -> TbError | None:
-        begun = (p in self.unplayed or p in self._retried for p in undos)
-        return self._run.timeout() if any(begun) else None
+        """A body that the run began to undo must fail again, and not go on."""
+        for position in undos:
+            if position in self._undone:
+                how = "the run failed and began this undo, but the code goes on"
+                return self._run.timeout() or self.diverged(position, how)
+        return None
 
     def failures(self, group: str) -> Mapping[int, TbError]:
         return {i: error.revive() for i, error in self._failures.get(group, {}).items()}
@@ -195,6 +207,10 @@ class Playback(LiveEffects):
                 return None
             if frame.lane.halted:
                 raise Halted
+            if self._undone and not frame.lane.unlimited:
+                undos = (p for p in frame.run.owed if within(position, around(p)))
+                if failure := self.overtime(undos):
+                    raise failure
             if self._unplayed_in.get(asked.lane):
                 message = f"the code makes {_describe(asked)}, which the run did not"
                 raise self.diverged(position, message + self._no_longer_asks(position))

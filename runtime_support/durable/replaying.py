@@ -72,8 +72,7 @@ class Rehearsal(Playback):
         run = self._run
         if run.error and _ran_out_of_time(run):
             return run.error.revive()
-        # A process may have died in the midst of that.
-        return self.overtime(self.state.owed) or super().past_the_records()
+        return super().past_the_records()
 
     async def new_human(
         self, frame: Frame, request: HumanRequest, vet: Vet | None, asked: StoredEffect

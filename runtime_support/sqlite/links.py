@@ -213,7 +213,7 @@ class Writer(_Link):
                 return appended
             finally:
                 self._writing.free()
-        except sqlite3.Error:
+        except (sqlite3.Error, OSError):
             return False
 
     def _commit(self, jobs: Sequence[Write]) -> list[object]:
@@ -247,15 +247,15 @@ class Writer(_Link):
             return self._explained(error)
 
     def _checkpoint_if_due(self, db: sqlite3.Connection) -> None:
-        if sys.platform != "win32":
+        if sys.platform == "win32":
+            return
+        try:
             frames = os.pread(self._index.fileno(), 4, _FRAMES_AT)
             if int.from_bytes(frames, sys.byteorder) >= _FRAMES_A_CHECKPOINT:
-                # The commit stands whatever comes of this, and a later one retries.
-                with (
-                    suppress(Temporary, sqlite3.Error),
-                    self._turn(self._checkpointing),
-                ):
+                with self._turn(self._checkpointing):
                     db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        except (Temporary, sqlite3.Error, OSError):
+            pass  # the commit stands all the same, and a later one tries again
 
     def empty_the_wal(self) -> None:
         """It keeps old copies of pages, and so what has been deleted from them."""

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from tests.durable.back_ends import Gate
+from tests.durable.shop import Shop
 
 
 def finance(host, by, **more):
@@ -183,3 +184,55 @@ async def test_a_run_that_ran_out_of_time_undoes_and_replays(sql_shop):
             await host.start(entry, ids=["a", "b"])
     assert host.calls == ["Post a", "Reverse entry a"]
     assert (await host.testing.replay(await host.run.store.run("r"))).status == "failed"
+
+
+@pytest.mark.parametrize("remedy", ["supply", "retry"])
+async def test_a_body_whose_time_ran_out_does_not_finish_after_a_kill(host, remedy):
+    """Its last effect is recorded, so only the undo's record says that it failed."""
+    steps = (
+        'bind entry = Post("a")',
+        "    undo Reverse(entry)",
+        "show",
+        '    with message as "hi"',
+    )
+    body = "".join(f"        {step}\n" for step in steps)
+    strategy = f"strategy Late\n    uses Post, Reverse\n    do\n{body}"
+    shop = Shop(host.back_end).deploy(("strategy Book", f"{strategy}\nstrategy Book"))
+
+    async def until_the_alarm(message):
+        shop.run._state.budget.alarm.reschedule(0)
+        await asyncio.Event().wait()
+
+    limits = shop.api.Limits(max_run_ms=60_000)
+    shop.options |= {"show": until_the_alarm, "limits": limits}
+    gate = shop.before["entry a"] = Gate()
+    (running := await gate.holding(shop.start(shop.shop.late))).cancel()
+    await asyncio.wait([running])
+    shop.before.clear()
+    run = await shop.run.store.run("r")
+    await shop.testing.replay(run)
+    if remedy == "supply":
+        await shop.run.supply("r", *run.unknown_calls, None)
+    with pytest.raises(shop.api.RunBudgetSpent, match="max_run_ms"):
+        await shop.resume(shop.shop.late, retry=remedy == "retry")
+    assert shop.calls == ["Post a", *["Reverse entry a"] * (1 + (remedy == "retry"))]
+    run = await shop.run.store.run("r")
+    assert (run.owed, (await shop.testing.replay(run)).status) == ({}, "failed")
+
+
+async def test_later_code_cannot_go_on_with_work_that_may_be_undone(host):
+    old = Shop(host.back_end).deploy(
+        (
+            "undo Reverse(entry)\n",
+            "undo Reverse(entry)\n            bind n = 1 / (size(id) - 1)\n",
+        )
+    )
+    old.handler_options = {"idempotent": True}
+    gate = old.before["entry a"] = Gate()
+    (running := await gate.holding(old.start(old.shop.book, ids=["a", "b"]))).cancel()
+    await asyncio.wait([running])
+    new = old.deploy()
+    new.handler_options = old.handler_options
+    with pytest.raises(new.api.Diverged, match="began this undo"):
+        await new.resume(new.shop.book)
+    assert new.calls == []

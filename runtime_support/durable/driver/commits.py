@@ -68,10 +68,10 @@ class Committer:
         self._give_up: float | None = None
         self._writing: asyncio.Future[Outcome] | None = None
 
-    async def commit(self, branch: object = False) -> None:
+    async def commit(self, branch: str = "") -> None:
         """If this is cancelled, the write goes on all the same.
 
-        A `branch` has siblings to share the commit with.
+        `branch` is the key of a lane that has siblings to share the commit with.
         """
         driven, storage, run_id = self._driven, self._storage, self.run.id
         while True:

@@ -85,7 +85,9 @@ class Journal(Playback):
         self._has_sinks = bool(sinks) and not all(map(_is_internal, sinks))
         # Otherwise each event is news, and is stored as it is.
         run = self._log.run
-        self._sifts = bool(run.commits or self._payloads or setup.options.stream)
+        self._sifts = bool(
+            run.events or run.records or self._payloads or setup.options.stream
+        )
 
     async def new_tool(
         self, frame: Frame, asked: StoredEffect, *, again: bool
@@ -172,7 +174,7 @@ class Journal(Playback):
         """A sink is the host's code, so it hears of a result only once it is stored."""
         # Cut short here, a body would never come to owe this call's undo.
         with frame.run.budget.unalarmed():
-            await self._log.commit(branch=frame.lane.key)
+            await self._log.commit(frame.lane.key)
 
     async def before_another_attempt(self, frame: Frame, seconds: float) -> None:
         await self.clock.sleep(seconds)
@@ -307,6 +309,7 @@ class Journal(Playback):
         self._log.pending.facts.append(fact)
 
     def owe(self, position: str, owed: Owed | None) -> None:
+        super().owe(position, owed)
         if self._owed.pop(position, None) != owed:
             self._log.pending.owed[position] = owed
         if owed:
@@ -320,7 +323,7 @@ class Journal(Playback):
             self._failed_groups.add(around(branch))
             log.pending.failures[branch] = StoredError.of(error)
         if log.pending.records or log.pending.failures:
-            await log.commit(branch=True)
+            await log.commit(branch)
 
     async def withdraw(self, group: str) -> None:
         # One that was only halted, say by a set-up fault, still wants its answers.
@@ -385,6 +388,6 @@ class Journal(Playback):
 
     async def _commit(self, frame: Frame) -> None:
         """Commit, and go no further if the run has been cancelled."""
-        await self._log.commit(branch=frame.lane.key)
+        await self._log.commit(frame.lane.key)
         if self._log.cancelled:
             raise cancellation(self.run_id)

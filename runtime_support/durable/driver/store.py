@@ -150,6 +150,10 @@ class DrivenStore(Store):
             raise SetupError(
                 f"max_concurrency must be a positive number, not {max_concurrency!r}"
             )
+        if not (isinstance(retry_outages_for, int | float) and retry_outages_for >= 0):
+            raise SetupError(
+                f"retry_outages_for takes seconds, not {retry_outages_for!r}"
+            )
         runner, clock = self.runner, setup.config.clock
         advancer = Advancer(runner, setup, context, retry_outages_for)
         return QueueWorker(runner, advancer, clock, max_concurrency, self._working)
@@ -207,7 +211,7 @@ class DrivenStore(Store):
     async def events(
         self, run_id: str, after: int = 0, limit: int | None = None
     ) -> list[AnyEvent]:
-        texts, after = None, checks.count("after", after)
+        texts, after = None, min(max(after, 0), checks.MOST)
         if is_id(run_id):
             texts = await self.storage.event_rows(run_id, after, checks.limit(limit))
         if texts is None:
