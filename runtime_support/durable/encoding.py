@@ -1,18 +1,23 @@
 """Stored data as JSON text, and back."""
 
 import json
+from functools import cache
 from typing import TypeVar
 
 import msgspec
 
 T = TypeVar("T")
 
-_encode = msgspec.json.Encoder().encode
+_encode_into = msgspec.json.Encoder().encode_into
+_decoder = cache(msgspec.json.Decoder)
+_USUAL_BYTES = 1024  # `encode` begins with 32, and would grow a row's buffer many times
 
 
 def encode(data: object) -> str:
+    buffer = bytearray(_USUAL_BYTES)
     try:
-        return _encode(data).decode()
+        _encode_into(data, buffer)
+        return buffer.decode()
     except UnicodeEncodeError:
         # A model or an exception can say half a surrogate pair, and only the standard
         # library will write that, or read it back.
@@ -22,6 +27,7 @@ def encode(data: object) -> str:
 def decode(text: str | bytes, kind: type[T]) -> T:
     """Raises a `ValueError` unless the text is JSON for that type."""
     try:
-        return msgspec.json.decode(text, type=kind)
+        value: T = _decoder(kind).decode(text)
+        return value
     except msgspec.DecodeError:
         return msgspec.convert(json.loads(text), kind)

@@ -4,7 +4,6 @@ Reading them needs none of the run's own modules.
 """
 
 import os
-from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
@@ -15,11 +14,11 @@ from msgspec.structs import asdict, replace
 from ..declared.limits import Usage
 from ..errors import DecisionRefused, RunBudgetSpent, StoreError
 from ..events import AnyEvent
+from ..requests import Decider as Decider
 from ..requests import HumanRequest, Settlement
 from ..running.budget import Budget
 from ..running.clock import SYSTEM_CLOCK
 from ..running.effects import Owed
-from ..running.judging import barred
 from ..running.ledger import Fact
 from .encoding import decode, encode
 from .launches import Move, StoredLaunch
@@ -114,16 +113,6 @@ class StoredRequest(msgspec.Struct, frozen=True):
         if self.state != "open":
             raise DecisionRefused(f"{name} was withdrawn: its run no longer waits")
         return self.request
-
-
-class Decider(NamedTuple):
-    """A person, as their host knows them."""
-
-    id: str
-    roles: Collection[str] = ()
-
-    def may_decide(self, request: HumanRequest) -> bool:
-        return barred(request, self.id, self.roles) is None
 
 
 class RunSummary(msgspec.Struct, kw_only=True, gc=False):

@@ -9,12 +9,11 @@ from typing import Literal, Protocol, TypeAlias
 
 from ..declared.declarations import Declaration
 from ..events import AnyEvent
-from ..requests import HumanRequest, Response
+from ..requests import Decider, HumanRequest, Response
 from ..running.setup import Launch, Setup
 from .records import (
     Bulletin,
     Counts,
-    Decider,
     Erased,
     RunSummary,
     Session,

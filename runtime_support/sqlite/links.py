@@ -201,8 +201,9 @@ class Writer(_Link):
         except Temporary:
             return None
 
-    def append(self, run_id: str, row: JournalRow) -> bool:
+    def append(self, job: tuple[str, JournalRow]) -> bool:
         """As `Storage.append`. A fault is left for `commit` to meet, and explain."""
+        run_id, row = job
         try:
             if not (self.db and self._writing.take()):
                 return False

@@ -18,7 +18,7 @@ ECHO = "skill Echo\n    takes line as Text\n    gives Text\n    do\n        give
 @asynccontextmanager
 async def working(host, **options):
     rt = await host.runtime()
-    worker = rt.store.worker(rt.setup, **options)
+    worker = rt.worker(**options)
     task = asyncio.create_task(worker.run())
     try:
         yield worker
@@ -103,7 +103,7 @@ async def test_a_worker_retries_an_outage_for_a_time(sql, ends):
         assert len(run.retried["0.1"]) == 2 and len(host.calls) == 3
         if not ends:
             host.before.clear()
-            await rt.store.requeue(rt.setup, "r", retry=True)
+            await rt.requeue("r", retry=True)
             await reaches(rt.store, "r", "done")
 
 
@@ -177,7 +177,7 @@ async def test_the_inbox_pages_through_what_a_person_may_decide(durable):
     host = durable
     rt, Decider = (
         await host.runtime(),
-        host.desk.module("runtime.durable.records").Decider,
+        host.api.Decider,
     )
     for id, entry, arguments in [
         ("a", host.bank.serve, {"id": "7"}),

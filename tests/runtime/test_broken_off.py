@@ -157,6 +157,7 @@ async def test_time_that_runs_out_while_a_result_is_stored_still_undoes_it(store
         return await writing
 
     stored.store.storage.write = slow_once_it_has_acted
+    stored.store.storage.append = lambda *_: False
     run = stored.run(limits=Limits(max_run_ms=1000), trace=lambda event: None)
     with pytest.raises(runtime.RunBudgetSpent):
         await m.book(run, name="a")

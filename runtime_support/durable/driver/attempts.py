@@ -29,7 +29,7 @@ from . import sessions
 from .blobs import Chains
 from .commits import Committer
 from .inbox import Inbox
-from .journal import Journal
+from .journal import Journal, StoppableJournal
 from .parking import WORTH_PARKING, ParkingAttempt
 from .stopping import GracefulStop
 from .storage import Rest, RunRow, SessionRow
@@ -47,8 +47,7 @@ class Attendant:
     It may well start another run instead, so no worker must go on with this one.
     """
 
-    def __init__(self) -> None:
-        self.stop = GracefulStop()
+    stop: GracefulStop | None = None
 
     def comeback(
         self, run: StoredRun, error: BaseException, pending: Commit
@@ -73,16 +72,23 @@ class StoredAttempt:
         self._budget = Budget(launch.limits, log.clock, run.usage, run.credits)
         self._budget.replaying = bool(run.credits)
         self.log = log
-        self._journal = Journal(setup, log, inbox, attendant.stop)
-        parts = setup, launch, self._journal, self._budget
         self.may_park = len(run.records) >= WORTH_PARKING
+        # A worker may be the one to go on with a parked run.
+        kind = StoppableJournal if attendant.stop or self.may_park else Journal
+        self._journal = kind(setup, log, inbox)
+        self._attend(attendant)
+        parts = setup, launch, self._journal, self._budget
         if self.may_park:
             self._journal.parking = ParkingAttempt(*parts)
         self._state = (self._journal.parking or Attempt(*parts)).equip()
-        self._attendant = attendant
         self._chains = chains
         self._session = session
         log.budget = self._budget
+
+    def _attend(self, attendant: Attendant) -> None:
+        self._attendant = attendant
+        if isinstance(self._journal, StoppableJournal):
+            self._journal.stop = attendant.stop or GracefulStop()
 
     @property
     def is_parked(self) -> bool:
@@ -100,8 +106,9 @@ class StoredAttempt:
         )
         if is_same and (parking := self._journal.parking):
             parking.unpark(setup)
-            self._journal.attend(setup, attendant.stop)
-            self._attendant, self.log.rested = attendant, False
+            self._journal.serve(setup)
+            self._attend(attendant)
+            self.log.rested = False
             self._budget.replaying = True  # no run time passes until something is new
         return is_same
 

@@ -7,6 +7,7 @@ a state that the run was really in. A failed write counts as a kill.
 import asyncio
 import time
 from collections.abc import Sequence
+from itertools import cycle
 
 from ...errors import RunConflict, StoreError, TbError
 from ...events import Event
@@ -40,7 +41,7 @@ class DrivenRuns:
 
     def __init__(self) -> None:
         self.ids: set[str] = set()
-        self.commits_at_once = 0
+        self.slice = cycle(reversed(range(_COMMITS_A_SLICE)))  # how many are left
 
 
 class Committer:
@@ -73,24 +74,22 @@ class Committer:
 
         `branch` is the key of a lane that has siblings to share the commit with.
         """
-        driven, storage, run_id = self._driven, self._storage, self.run.id
-        while True:
-            row, writing = self._next_row(), None
-            alone = not (branch or self.fault) and len(driven.ids) == 1
-            more = self.opened or self.withdrawn or self.session or self.packer.digests
-            if more or not (alone and row.number and storage.append(run_id, row)):
-                writing = self._write(self._change(row), alone)
-            if writing and not writing.done():
-                await asyncio.wait([writing])
-            else:
-                driven.commits_at_once += 1
-                if not driven.commits_at_once % _COMMITS_A_SLICE:
-                    await asyncio.sleep(0)
-            if writing:
-                self._outcome(writing)
-            # If the process froze just now, another may have the run by this time.
-            if storage.is_fresh(run_id):
-                return
+        row, driven, writing = self._next_row(), self._driven, None
+        alone = not (branch or self.fault) and len(driven.ids) == 1
+        more = self.opened or self.withdrawn or self.session or self.packer.digests
+        if more or not (
+            alone and row.number and self._storage.append(self.run.id, row)
+        ):
+            writing = self._write(self._change(row), alone)
+        if writing and not writing.done():
+            await asyncio.wait([writing])
+        elif not next(driven.slice):
+            await asyncio.sleep(0)
+        if writing:
+            self._outcome(writing)
+        # If the process froze just now, another may have the run by this time.
+        if not self._storage.is_fresh(self.run.id):
+            await self.commit(branch)
 
     async def rest(self, rest: Rest, awaited: Sequence[str] = ()) -> Outcome:
         """Commit how the run is left."""

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from hashlib import sha256
 
 from ...errors import DecisionRefused, StoreError
-from ...requests import HumanRequest, Settlement
-from ...running.judging import Vet, judge, needs_vetting
+from ...requests import Decider, HumanRequest, Settlement
+from ...running.judging import Vet, barred, judge, needs_vetting
 from ..encoding import decode, encode
-from ..records import Decider, StoredRequest
+from ..records import StoredRequest
 from .blobs import Packer, has_files, unpack
 from .storage import Holding, RequestRow, Scope, Storage, is_id
 
@@ -119,7 +119,7 @@ class Inbox:
                 stored.request
                 for stored in await self.read(rows, files)
                 if labels.items() <= stored.request.labels.items()
-                and (decider is None or decider.may_decide(stored.request))
+                and (decider is None or not barred(stored.request, *decider))
             )
             if size is None or len(rows) < size:
                 break

@@ -60,61 +60,77 @@ def _is_internal(sink: object) -> bool:
 class Journal(Playback):
     keeps_events = True
 
-    def __init__(
-        self, setup: Setup, log: Committer, inbox: Inbox, stop: GracefulStop
-    ) -> None:
+    def __init__(self, setup: Setup, log: Committer, inbox: Inbox) -> None:
         run = log.run
         super().__init__(setup.config.clock, run)
         self.parking: ParkingAttempt | None = None
         self.earlier_events = log.last_event
-        # The calls that may have acted and have no outcome, by position.
-        self.unknown_calls = run.unknown_calls
         self._log = log
         self._inbox = inbox
-        self.attend(setup, stop)
-        self._filter = EventFilter(run.events)
-        self._requests = {stored.request.position: stored for stored in run.requests}
-        self._open = {request.position: request.id for request in run.open_requests}
+        # The calls that may have acted and have no outcome, by position.
+        self.unknown_calls = run.unknown_calls if run.records else {}
+        self._requests: dict[str, StoredRequest] = {}  # by position
+        self._open: dict[str, str] = {}  # the ids of those that are open
+        for stored in run.requests:
+            self._requests[stored.request.position] = stored
+            if stored.state == "open":
+                self._open[stored.request.position] = stored.request.id
         self._failed_groups = set(map(around, run.failures))
         self._owed = dict(run.owed)
+        self._filter = EventFilter(run.events)
+        self.serve(setup)
 
-    def attend(self, setup: Setup, stop: GracefulStop) -> None:
-        self._stop = stop
-        self._payloads = setup.config.trace_payloads
+    def serve(self, setup: Setup) -> None:
+        """A parked run may go on for another caller."""
         sinks = setup.config.sinks + setup.options.sinks
         self._has_sinks = bool(sinks) and not all(map(_is_internal, sinks))
+        self._payloads = setup.config.trace_payloads
         # Otherwise each event is news, and is stored as it is.
-        run = self._log.run
-        self._sifts = bool(
-            run.events or run.records or self._payloads or setup.options.stream
-        )
+        replays = self._run.events or self._run.records
+        self._sifts = bool(replays or self._payloads or setup.options.stream)
 
-    async def new_tool(
-        self, frame: Frame, asked: StoredEffect, *, again: bool
-    ) -> object:
+    async def new_tool(self, frame: Frame, asked: StoredEffect, again: bool) -> object:
         if frame.passage and frame.passage.objection:
             raise self._objected(frame, asked, frame.passage.objection)
-        if self._stop.must_wait:
-            await self._hold(frame)
-        with self._stop:
-            position, budget = frame.position, frame.run.budget
-            repeats = again or (position in self._retried and self.was_unknown(frame))
-            if budget.limits.max_run_ms:
-                asked = replace(asked, began_ms=budget.run_ms())
-            if again:  # it was in flight, so it finishes even in a halted lane
-                self._filter.moved_on(position)
-                await self._commit(frame)
-            else:
-                await self._begin(frame, position, asked)
-            try:
-                result = await self._call(frame, asked, repeats and not asked.read_only)
-            except RunFailed:
-                if self._has_sinks:
-                    await self._commit_for_sinks(frame)
-                raise
-            if self._has_sinks:
+        position, budget = frame.position, frame.run.budget
+        repeats = again or (position in self._retried and self.was_unknown(frame))
+        if budget.limits.max_run_ms:
+            asked = replace(asked, began_ms=budget.run_ms())
+        if again:  # it was in flight, so it finishes even in a halted lane
+            self._filter.moved_on(position)
+            await self._commit(frame)
+        else:
+            await self._begin(frame, position, asked)
+        may_have_acted = repeats and not asked.read_only
+        self.unknown_calls.pop(position, None)
+        try:
+            result = await handle(frame, may_have_acted)
+            self._end(position, asked, result_json(frame, result))
+        except BaseException as error:
+            self._broke_off(frame, asked, error, may_have_acted)
+            if self._has_sinks and isinstance(error, RunFailed):
                 await self._commit_for_sinks(frame)
-            return result
+            raise
+        if self._has_sinks:
+            await self._commit_for_sinks(frame)
+        return result
+
+    def _broke_off(
+        self,
+        frame: Frame,
+        call: StoredEffect,
+        error: BaseException,
+        may_have_acted: bool,
+    ) -> None:
+        position = frame.position
+        if isinstance(error, OutcomeUnknown):
+            self._leave_unknown(position, call, error)
+        elif isinstance(error, RunFailed):
+            self._end(position, call, error=error)
+        elif may_have_acted or position in frame.run.unsettled:
+            self.unknown_calls[position] = call
+        else:
+            self._take_back(position)
 
     def refusal(self, frame: Frame, spent: TbError) -> TbError:
         """A retry that cannot be made settles nothing."""
@@ -139,28 +155,6 @@ class Journal(Playback):
         self._leave_unknown(frame.position, call, unknown)
         return unknown
 
-    async def _call(
-        self, frame: Frame, asked: StoredEffect, may_have_acted: bool
-    ) -> object:
-        position = frame.position
-        self.unknown_calls.pop(position, None)
-        try:
-            result = await handle(frame, may_have_acted)
-            self._end(position, asked, result_json(frame, result))
-            return result
-        except OutcomeUnknown as error:
-            self._leave_unknown(position, asked, error)
-            raise
-        except RunFailed as error:
-            self._end(position, asked, error=error)
-            raise
-        except BaseException:
-            if may_have_acted or position in frame.run.unsettled:
-                self.unknown_calls[position] = asked
-            else:
-                self._take_back(position)
-            raise
-
     def leave_all_unknown(self, why: TbError) -> None:
         for position, call in list(self.unknown_calls.items()):
             self._leave_unknown(position, call, why)
@@ -183,22 +177,19 @@ class Journal(Playback):
     async def new_turn(
         self, frame: Frame, position: str, request: TurnRequest, asked: StoredEffect
     ) -> CheckedReply:
-        if self._stop.must_wait:
-            await self._hold(frame)
-        with self._stop:
-            if self._sifts:
-                self._filter.turn_begins(position)
-            await self._begin(frame, position, asked)
-            try:
-                reply = await complete(frame, position, request)
-            except RunFailed as error:
-                self._end(position, asked, error=error)
-                raise
-            except SetupError:
-                self._take_back(position)
-                raise
-            self._end(position, asked, reply)
-            return reply
+        if self._sifts:
+            self._filter.turn_begins(position)
+        await self._begin(frame, position, asked)
+        try:
+            reply = await complete(frame, position, request)
+        except RunFailed as error:
+            self._end(position, asked, error=error)
+            raise
+        except SetupError:
+            self._take_back(position)
+            raise
+        self._end(position, asked, reply)
+        return reply
 
     async def new_back_off(self, frame: Frame, after: str, seconds: float) -> None:
         await self._commit(frame)
@@ -348,10 +339,6 @@ class Journal(Playback):
         self._log.events.append(event)
         return True
 
-    async def _hold(self, frame: Frame) -> None:
-        await self._commit(frame)
-        await self._stop.hold()
-
     async def _begin(self, frame: Frame, position: str, record: StoredEffect) -> None:
         """Commit that an effect is starting, and take that back if it then may not."""
         log = self._log
@@ -391,3 +378,27 @@ class Journal(Playback):
         await self._log.commit(frame.lane.key)
         if self._log.cancelled:
             raise cancellation(self.run_id)
+
+
+class StoppableJournal(Journal):
+    """A worker's, whose tool calls and turns give way to a shutdown."""
+
+    stop: GracefulStop
+
+    async def new_tool(self, frame: Frame, asked: StoredEffect, again: bool) -> object:
+        if self.stop.must_wait:
+            await self._hold(frame)
+        with self.stop:
+            return await super().new_tool(frame, asked, again)
+
+    async def new_turn(
+        self, frame: Frame, position: str, request: TurnRequest, asked: StoredEffect
+    ) -> CheckedReply:
+        if self.stop.must_wait:
+            await self._hold(frame)
+        with self.stop:
+            return await super().new_turn(frame, position, request, asked)
+
+    async def _hold(self, frame: Frame) -> None:
+        await self._commit(frame)
+        await self.stop.hold()

@@ -10,13 +10,12 @@ from typing import Self, get_args
 from ...declared.declarations import Declaration
 from ...errors import CodeChanged, DecisionRefused, RunConflict, SetupError, UnknownRun
 from ...events import AnyEvent
-from ...requests import HumanRequest, Response
+from ...requests import Decider, HumanRequest, Response
 from ...running.judging import Vet
 from ...running.setup import Launch, Setup
 from ..records import (
     Bulletin,
     Counts,
-    Decider,
     Erased,
     RunSummary,
     Session,

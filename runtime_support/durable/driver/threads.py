@@ -16,6 +16,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from ...errors import StoreError
 
+A = TypeVar("A")
 T = TypeVar("T")
 J = TypeVar("J")
 J_contra = TypeVar("J_contra", contravariant=True)
@@ -81,9 +82,9 @@ class _Threads:
             )
         return self._executor
 
-    def _timed(self, do: Callable[..., T], job: Sequence[object]) -> T:
+    def _timed(self, do: Callable[[A], T], job: A) -> T:
         started = perf_counter()
-        outcome = do(*job)
+        outcome = do(job)
         # One stall, such as connecting, says little of the jobs to come.
         seconds = perf_counter() - started
         seconds = seconds if seconds < _STALL_SECONDS else _STALL_SECONDS
@@ -129,10 +130,10 @@ class LinkPool(_Threads, Generic[L]):
         """
         if self._executor and self._seconds_a_job < QUICK_SECONDS:
             with suppress(Temporary):
-                outcome: T = self._timed(self._lend, [at_once])
+                outcome: T = self._timed(self._lend, at_once)
                 await asyncio.sleep(0)  # or a loop that polls would let nothing else in
                 return outcome
-        return await self.run(lambda link: self._timed(job, [link]))
+        return await self.run(lambda link: self._timed(job, link))
 
     def _lend(self, job: Callable[[L], T]) -> T:
         with self._mutex:
@@ -195,7 +196,7 @@ class WriteQueue(_Threads, Generic[J]):
                 self._draining = True
         return future
 
-    def at_once(self, commit: Callable[..., T], *job: object) -> T | None:
+    def at_once(self, commit: Callable[[A], T], job: A) -> T | None:
         """Use the link in this thread, unless it is slow or has other work."""
         if self._draining or self._seconds_a_job >= QUICK_SECONDS:
             return None
@@ -223,7 +224,7 @@ class WriteQueue(_Threads, Generic[J]):
             jobs, futures = zip(*batch, strict=True)
             try:
                 with self._link_in_use:
-                    outcomes = self._timed(self._link.commit, [jobs])
+                    outcomes = self._timed(self._link.commit, jobs)
             except StoreError as error:
                 outcomes = [StoreError(error.message) for _ in jobs]
             except Exception as error:  # nobody may be left waiting
