@@ -1,15 +1,16 @@
 """Stored data as JSON text, and back."""
 
 import json
+from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 T = TypeVar("T")
 
 _encode_into = msgspec.json.Encoder().encode_into
-_decoder = cache(msgspec.json.Decoder)
+_decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 _USUAL_BYTES = 1024  # `encode` begins with 32, and would grow a row's buffer many times
 
 

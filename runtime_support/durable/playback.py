@@ -97,13 +97,13 @@ class Playback(LiveEffects):
     def tool(self, frame: Frame) -> Awaitable[object]:
         if self.unplayed or self._undone or frame.lane.halted:
             return self._play_tool(frame)
-        return self.new_tool(frame, call_of(frame), False)
+        return self.new_tool(frame, call_of(frame), again=False)
 
     async def _play_tool(self, frame: Frame) -> object:
         tool, asked = frame.declaration, call_of(frame)
         record = self._recall(frame, frame.position, asked)
         if record is None or not record.ended:
-            return await self.new_tool(frame, asked, record is not None)
+            return await self.new_tool(frame, asked, again=record is not None)
         try:
             return tool.result.decode(record.result)
         except Mismatch as mismatch:
@@ -254,7 +254,9 @@ class Playback(LiveEffects):
     def past_the_records(self) -> TbError:
         return Paused(self.run_id)
 
-    async def new_tool(self, frame: Frame, asked: StoredEffect, again: bool) -> object:
+    async def new_tool(
+        self, frame: Frame, asked: StoredEffect, *, again: bool
+    ) -> object:
         """`again` says that the call has a beginning on record."""
         raise self.past_the_records()
 

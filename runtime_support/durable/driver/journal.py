@@ -89,7 +89,9 @@ class Journal(Playback):
         replays = self._run.events or self._run.records
         self._sifts = bool(replays or self._payloads or setup.options.stream)
 
-    async def new_tool(self, frame: Frame, asked: StoredEffect, again: bool) -> object:
+    async def new_tool(
+        self, frame: Frame, asked: StoredEffect, *, again: bool
+    ) -> object:
         if frame.passage and frame.passage.objection:
             raise self._objected(frame, asked, frame.passage.objection)
         position, budget = frame.position, frame.run.budget
@@ -385,11 +387,13 @@ class StoppableJournal(Journal):
 
     stop: GracefulStop
 
-    async def new_tool(self, frame: Frame, asked: StoredEffect, again: bool) -> object:
+    async def new_tool(
+        self, frame: Frame, asked: StoredEffect, *, again: bool
+    ) -> object:
         if self.stop.must_wait:
             await self._hold(frame)
         with self.stop:
-            return await super().new_tool(frame, asked, again)
+            return await super().new_tool(frame, asked, again=again)
 
     async def new_turn(
         self, frame: Frame, position: str, request: TurnRequest, asked: StoredEffect
