@@ -202,14 +202,15 @@ async def test_a_customers_text_stays_text(company, visitors):
     arguments = invoice(
         vendor=payables.Vendor(name=markup, account="DE89"),
         amount=Decimal("-12345678901234567.10"),
-        note="pay \u202e4321" + "x" * 300,
+        note="\u200f\U000e0041pay \u202e4321" + "x" * 300,
         lines=[payables.Line(item=markup, quantity=1, price=Decimal(1))] * 150,
         scans=[runtime.File(name=markup, media_type="image/svg+xml", data=drawing)],
     )
     run = {"id": "../a b?c#d/<e>"}
     asked = await company.request(payables.pay_invoice, run=run, **arguments)
     page = await visitors.signed_in("ana", company.url, {"request": asked.id})
-    await sees(page, f"Invoice from {markup}", "pay ⟨U+202E⟩4321", "901,234,567.10")
+    await sees(page, f"Invoice from {markup}", "901,234,567.10")
+    await sees(page, "⟨U+200F⟩⟨U+E0041⟩pay ⟨U+202E⟩4321")
     await is_usable(page)
     await button(page, "Show all 150 items").click()
     await expect(page.locator("tbody tr")).to_have_count(150)
