@@ -53,6 +53,11 @@ _BROKEN_CALL = (
     r"tool_use_failed|output_parse_failed|Failed to parse (input|tool call)"
     r"|error parsing tool call"
 )
+# From llama.cpp and Ollama as 500, and from OpenRouter as 404.
+_NO_PICTURES = (
+    r"image input is not supported|Failed to load image|this model is missing data"
+    r"|No endpoints found that support image"
+)
 _TOO_LONG_CODE = (
     r"context_length_exceeded|exceed_context_size|request_too_large"
     r"|string_above_max_length|Context size has been exceeded"
@@ -231,6 +236,8 @@ def excerpt(text: str, secrets: Iterable[str]) -> str:
 def _meaning(status: int, report: _Report) -> tuple[Kind, str]:
     if report.begins(_BROKEN_CALL):
         return "broken", ""
+    if report.begins(_NO_PICTURES):
+        return "rejected", ""
     if status == 401 or report.begins(_BAD_KEY):
         return "key", ""
     if status == 402 or report.begins(_NO_CREDIT):

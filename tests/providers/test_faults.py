@@ -67,6 +67,7 @@ async def test_a_passing_fault_asks_for_a_retry(server, response):
         # Of `ResponseError.code` in the `openai` package.
         (error(200, code="misalignment_policy_violation"), "answered 400"),
         (error(200, code="image_parse_error"), "answered 400"),
+        (error(404, "No endpoints found that support image input"), "image input"),
         (error(200, code="422"), "answered 422"),
         (error(500, headers={"x-should-retry": "false"}), "answered 500"),
         (error(429, headers={"retry-after": "3600"}), "a wait of 3600 s"),

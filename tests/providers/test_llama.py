@@ -6,7 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from tests.local_model.server import llama_server
-from tests.providers.seam import Ask, tool
+from tests.providers.seam import Ask, tool, user
+from tests.providers.test_files import PNG, holding
 
 KEY = "local-test-key"
 WINDOW, SMALL_WINDOW = 1024, 512
@@ -104,3 +105,13 @@ async def test_each_kind_of_failure_is_known(orders, llama, form):
         await greet(api_key="wrong")
     with pytest.raises(orders.runtime.ContextTooLong):
         await greet("Ada " * 2 * WINDOW)
+
+
+@pytest.mark.parametrize("form", WIRE_FORMATS)
+async def test_a_picture_that_the_model_cannot_see_fails_one_turn(orders, llama, form):
+    provider, messages = llama(form, max_tokens=1), holding("inputs", PNG)
+    with pytest.raises(orders.runtime.ProviderError, match=r"scan\.png") as caught:
+        await provider.complete(Ask(messages, tools=()))
+    assert caught.value.unavailable is False
+    reply = await provider.complete(Ask([*messages, user("Hi.")], tools=()))
+    assert reply["tokens"]["output"] == 1
