@@ -29,7 +29,7 @@ async def list_tools(
 
     tools, cursor = [], None
     try:
-        async with connect(server, credentials, timeout, MAX_BYTES) as client:
+        async with connect(server, credentials, timeout, MAX_BYTES) as (client, _):
             name = client.server_info.name if client.server_info else ""
             async with asyncio.timeout(timeout):
                 for _ in range(_MAX_PAGES):

@@ -71,4 +71,5 @@ async def hang() -> str:
 
 
 if __name__ == "__main__":
+    os.environ["OWN_PID"] = str(os.getpid())
     server.run()

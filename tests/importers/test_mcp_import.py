@@ -1,7 +1,10 @@
 """An imported MCP server, called over stdio and HTTP through real runs."""
 
 import asyncio
+import os
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -89,6 +92,18 @@ async def test_a_server_that_dies_leaves_a_doubt_and_is_started_again(stdio):
     with pytest.raises(stdio.runtime.OutcomeUnknown):
         await stdio.call(rt, "Die")
     assert await stdio.call(rt, "Page") == {"notes": [], "files": []}
+
+
+async def test_a_server_that_died_between_calls_leaves_no_doubt(stdio):
+    rt = stdio.run(stdio.Client(), secrets=SECRETS)
+    pid = int((await stdio.call(rt, "Variable", name="OWN_PID"))[::-1])
+    os.kill(pid, signal.SIGKILL)
+    with suppress(ProcessLookupError):
+        while True:  # until it has been reaped
+            os.kill(pid, 0)
+            await asyncio.sleep(0.01)
+    await asyncio.sleep(0.01)
+    assert await stdio.call(rt, "Variable", name="OWN_PID") != str(pid)[::-1]
 
 
 async def test_a_server_that_cannot_start_is_a_handler_failure(stdio, tmp_path):

@@ -37,7 +37,7 @@ _UNSENT = httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError
 
 
 class _SessionExpired(Unavailable):
-    """The server has forgotten the session, and so ran nothing."""
+    """The server has exited or forgotten the session, and so ran nothing."""
 
 
 class McpClient(BaseClient):
@@ -96,14 +96,17 @@ class McpClient(BaseClient):
             try:
                 # Runs with different secrets never share a connection.
                 loan = pool.borrow(self, credentials, opening)
-                client, retire = await stack.enter_async_context(loan)
+                connection, retire = await stack.enter_async_context(loan)
             except Exception as error:
                 cause = excerpt(root_cause(error))
                 raise Unavailable(f"the server cannot be reached: {cause}") from None
+            if connection.has_exited:
+                retire()
+                raise _SessionExpired("the server's program has exited")
             heard: list[httpx2.Response] = []
             stack.callback(replies.reset, replies.set(heard))
             try:
-                return await client.call_tool(tool, arguments)
+                return await connection.client.call_tool(tool, arguments)
             except mcp.MCPError as error:
                 raise _failure(tool, error, heard, retire) from None
 
