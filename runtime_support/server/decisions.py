@@ -4,10 +4,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from .. import requests
-from ..durable.records import Decider, StoredRequest
+from ..durable.records import StoredRequest
 from ..durable.store import Store
 from ..errors import DecisionRefused
-from ..requests import Answer, Approve, HumanRequest, Reject
+from ..requests import Answer, Approve, Decider, HumanRequest, Reject
 from ..running.judging import barred
 from ..running.setup import Setup
 from ..values import AnyJson, Fields, Slot
