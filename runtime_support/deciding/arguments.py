@@ -48,7 +48,7 @@ def _plain_shape(fields: Fields, with_records: bool) -> type | None:
         if not kind or slot.hidden or slot.name != slot.python or slot.name[0] == "_":
             return None
         shape.append((slot.name, kind))
-    return msgspec.defstruct("Plain", shape, forbid_unknown_fields=True)
+    return msgspec.defstruct("Plain", shape, forbid_unknown_fields=True, gc=False)
 
 
 class ArgumentReader:

@@ -59,7 +59,7 @@ class TurnRequest(msgspec.Struct, eq=False):
         )
 
 
-class Used(msgspec.Struct, frozen=True, omit_defaults=True):
+class Used(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     input: Count = 0
     output: Count = 0
     cache_read: Count = 0
@@ -79,7 +79,7 @@ class Used(msgspec.Struct, frozen=True, omit_defaults=True):
 UNREPORTED = Used()
 
 
-class CheckedReply(msgspec.Struct, omit_defaults=True):
+class CheckedReply(msgspec.Struct, omit_defaults=True, gc=False):
     """A `provider.Reply` that has been checked and priced. It is what a run records."""
 
     text: str = ""

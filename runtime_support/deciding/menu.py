@@ -35,8 +35,8 @@ def read_reason(text: str) -> str:
 class Capability:
     def __init__(self, target: Declaration, terms: Conditions) -> None:
         self.target = target
-        self.pins = terms.pins
-        self.arguments = ArgumentReader(target.parameters, self.pins)
+        self.terms = terms
+        self.arguments = ArgumentReader(target.parameters, terms.pins)
         is_tool = isinstance(target, ToolDeclaration)
         self.show_result = shower_of(target.result, from_host=is_tool)
         # Whether it asks more of a caller than to stand in its `uses`.
@@ -48,6 +48,10 @@ class Capability:
         only_reads = isinstance(target, ToolDeclaration) and target.read_only
         # Whether it may run beside its like in one reply.
         self.concurrent = only_reads and not (terms.gates or terms.reads_completed)
+
+    def spec(self, name: str) -> ToolSpec:
+        target = self.target
+        return _spec(name, target.description, target.parameters, self.terms.pins)
 
 
 class Menu:
@@ -65,10 +69,7 @@ class Menu:
         answer = Fields([Slot("result", agent.result_type, required=gives)])
         self.answer = ArgumentReader(answer)
         self.everything = (
-            *(
-                _spec(name, each.target.description, each.target.parameters, each.pins)
-                for name, each in self.capabilities.items()
-            ),
+            *(each.spec(name) for name, each in self.capabilities.items()),
             _spec(GIVE, "Give your final answer.", answer if gives else Fields([])),
             _spec(GIVE_UP, "Give up, saying why.", _REASON),
         )

@@ -9,7 +9,7 @@ from ..provider import FileData
 from ..values import FILE, Fields, File, shown_data
 
 
-class Shown(msgspec.Struct, frozen=True):
+class Shown(msgspec.Struct, frozen=True, gc=False):
     data: dict[str, Any]
     files: list[FileData] = []
 

@@ -1,12 +1,15 @@
 """The limits on a run, and what a run has used."""
 
+from functools import cached_property
+from sys import maxsize
+
 import msgspec
 from msgspec.structs import astuple
 
 from ..errors import SetupError
 
 
-class Limits(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Limits(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     """Each limit is the lowest that the host or any reachable module sets."""
 
     max_run_ms: int | None = None
@@ -24,6 +27,16 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             kinds = (int, float) if name == "max_cost" else (int,)
             if value is not None and not (type(value) in kinds and value > 0):
                 raise SetupError(f"{name} must be a positive number, not {value!r}")
+
+    @cached_property
+    def ceilings(self) -> tuple[int, ...]:
+        """Of the counts of `Usage`, in its order."""
+        return (
+            self.max_steps or maxsize,
+            self.max_tool_calls or maxsize,
+            self.max_agent_invocations or maxsize,
+            self.max_provider_calls or DEFAULT_PROVIDER_CALLS,
+        )
 
     def lowest(self, other: "Limits") -> "Limits":
         pairs = zip(self.__struct_fields__, astuple(self), astuple(other), strict=True)

@@ -53,33 +53,52 @@ class Terms(msgspec.Struct, frozen=True, kw_only=True):
 class Conditions(msgspec.Struct, frozen=True):
     """All the terms that hold when one declaration calls another, in their order."""
 
-    pins: Mapping[str, BoundTerm]
-    checks: Sequence[BoundTerm]
+    pins: Sequence[str]  # their paths
+    pinned: BoundTerm  # gives their values, by path
+    check: BoundTerm
     gates: Sequence[Gate]
     reads_completed: bool
 
 
-NO_CONDITIONS = Conditions({}, (), (), False)
+NO_CONDITIONS = Conditions((), lambda *_: {}, lambda *_: None, (), False)
 
 
 def conditions(*written: Terms | None) -> Conditions:
     if not (found := [terms for terms in written if terms]):
         return NO_CONDITIONS
+    pins = {path: pin for terms in found for path, pin in terms.pins.items()}
+    entries = ", ".join(f"{path!r}: {{}}" for path in pins)
+    checks = [terms.check for terms in found if terms.check]
     return Conditions(
-        {path: bound(pin) for terms in found for path, pin in terms.pins.items()},
-        [bound(terms.check) for terms in found if terms.check],
+        tuple(pins),
+        _calling("{{" + entries + "}}", *pins.values()),
+        _calling(", ".join("{}" for _ in checks), *checks),
         [gate for terms in found for gate in terms.gates],
         any(terms.reads_completed for terms in found),
     )
 
 
-@cache
 def bound(term: Term) -> BoundTerm:
-    """Straight-line code: picking a term's arguments in a loop costs more than it."""
+    return _calling("{}", term)
+
+
+@cache
+def _calling(expression: str, *terms: Term) -> BoundTerm:
+    """The expression, with a call of a term for each `{}`.
+
+    Straight-line code: picking a term's arguments in a loop costs more than it.
+    """
+    named = {f"term{index}": term for index, term in enumerate(terms)}
+    calls = (f"{name}({_passed_to(term)})" for name, term in named.items())
+    adapter: BoundTerm = eval(
+        f"lambda rt, agents, own: ({expression.format(*calls)})", named
+    )
+    return adapter
+
+
+def _passed_to(term: Term) -> str:
     code = term.__code__
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     of_agent = (f"agents[{name!r}]" for name in names[1 : code.co_argcount])
     of_call = (f"{name}=own[{name!r}]" for name in names[code.co_argcount :])
-    passed = ", ".join(("rt", *of_agent, *of_call))
-    adapter: BoundTerm = eval(f"lambda rt, agents, own: term({passed})", {"term": term})
-    return adapter
+    return ", ".join(("rt", *of_agent, *of_call))

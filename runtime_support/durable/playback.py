@@ -111,9 +111,8 @@ class Playback(LiveEffects):
             message = f"the recorded result of {tool!r} no longer fits: {problem}"
             raise self.diverged(frame.position, message) from None
 
-    def turn(
-        self, frame: Frame, position: str, request: TurnRequest
-    ) -> Awaitable[CheckedReply]:
+    def turn(self, frame: Frame, request: TurnRequest) -> Awaitable[CheckedReply]:
+        position = frame.latest_position()
         data = asked_of.of_turn(frame, request, self.unplayed.get(position))
         asked = StoredEffect("turn", frame.declaration.qualified, data, frame.lane.key)
         if self.unplayed or self._undone or frame.lane.halted:
@@ -151,8 +150,8 @@ class Playback(LiveEffects):
         if not self._recall(frame, position, asked):
             await self.new_show(frame, position, asked)
 
-    def moment(self, frame: Frame, position: str) -> Moment:
-        name = frame.declaration.qualified
+    def moment(self, frame: Frame) -> Moment:
+        name, position = frame.declaration.qualified, frame.latest_position()
         asked = StoredEffect("moment", name, None, frame.lane.key)
         if record := self._recall(frame, position, asked):
             return msgspec.convert(record.result, Moment)
@@ -277,7 +276,7 @@ class Playback(LiveEffects):
         raise self.past_the_records()
 
     def new_moment(self, frame: Frame, position: str, asked: StoredEffect) -> Moment:
-        return LiveEffects.moment(self, frame, position)
+        return LiveEffects.moment(self, frame)
 
     async def new_branch_end(self, branch: str, error: Exception | None) -> None:
         pass

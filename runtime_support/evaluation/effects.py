@@ -187,7 +187,7 @@ class TrialEffects(Playback):
             self._end_with(Unscored("cost", f"the limit of {spending.limit} is spent"))
         spending.begin()
         try:
-            reply = await complete(frame, position, request)
+            reply = await complete(frame, request)
             cost = reply.cost
             return reply
         finally:

@@ -116,7 +116,8 @@ def provider(given: Provider | None) -> Provider | None:
 def sinks(trace: Any) -> tuple[Callable[[Event], object], ...]:
     if trace is None:
         return ()
-    given = tuple(trace) if isinstance(trace, list | tuple) else (trace,)
+    several = isinstance(trace, list | tuple) and not callable(trace)
+    given = tuple(trace) if several else (trace,)
     if not all(callable(sink) and not is_async(sink) for sink in given):
         raise SetupError(
             "trace takes a plain callable, or a list of them; to handle events "

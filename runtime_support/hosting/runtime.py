@@ -8,6 +8,7 @@ from copy import copy, deepcopy
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..deciding.history import checked_history
@@ -299,12 +300,11 @@ def _can_go_on(error: BaseException) -> bool:
     return not (ends_for_good(error) or isinstance(error, RunCancelled))
 
 
-class _Latest:
+class _Latest(Struct):
     """Apart from its `Run`, or each would wait for the garbage collector."""
 
-    def __init__(self, run_id: str) -> None:
-        self.id = run_id
-        self.progress: Progress | None = None
+    id: str
+    progress: Progress | None = None
 
     def watch(self, attempt: Watched) -> None:
         self.progress = attempt.progress()

@@ -58,40 +58,41 @@ class Admission(Passage):
 
         It says whether anything is left for `perform` to see to.
         """
-        frame, gates = self.frame, self.terms.gates
+        frame, terms = self.frame, self.terms
         try:
-            self._pass_checks(frame.arguments)
+            terms.check(frame, (frame.parent or frame).arguments, frame.arguments)
         except BusinessError as error:
-            frame.trace(
-                events.Refusal,
-                frame.position,
-                error.source,
-                target=frame.declaration.name,
-                reason="a check failed",
-                detail=error.message,
-            )
-            if not frame.run.effects.was_unknown(frame):
+            if not self._goes_on_after(error):
                 raise
-            # It is not made again, but it still counts, and can still be supplied.
-            self.objection, first_gate = error, len(gates)
-        if gates:
+            self.objection, first_gate = error, len(terms.gates)
+        waiting = False
+        if terms.gates:
             self.next_gate = self._gate_from(first_gate)
-        target, run, waiting = frame.declaration, frame.run, self.next_gate is not None
-        if run.ledger and target in run.logged:
-            moment = self.moment or frame.moment()
-            self.logged = logged = run.ledger.join(
-                moment, target, frame.position, frame.arguments, waiting
-            )
-            if logged.put_off:  # others may have taken its place under a cap
-                self.moment = None
-                return self.check(first_gate)
-        self.through = not waiting
-        return waiting or self.logged is not None or self.objection is not None
+            waiting = self.next_gate is not None
+        ledger, target = frame.run.ledger, frame.declaration
+        if ledger is None or target not in frame.run.logged:
+            self.through = not waiting
+            return waiting or self.objection is not None
+        moment = self.moment or frame.moment()
+        call = ledger.join(moment, target, frame.position, frame.arguments, waiting)
+        if call.put_off:  # others may have taken its place under a cap
+            self.logged, self.moment = call, None
+            return self.check(first_gate)
+        self.logged, self.through = call, not waiting
+        return True
 
-    def _pass_checks(self, arguments: Arguments) -> None:
+    def _goes_on_after(self, refusal: BusinessError) -> bool:
+        """A retry of an unknown call is not made, but counts and can be supplied."""
         frame = self.frame
-        for check in self.terms.checks:
-            check(frame, (frame.parent or frame).arguments, arguments)
+        frame.trace(
+            events.Refusal,
+            frame.position,
+            refusal.source,
+            target=frame.declaration.name,
+            reason="a check failed",
+            detail=refusal.message,
+        )
+        return frame.run.effects.was_unknown(frame)
 
     def _value(self, term: str | Term | None, arguments: Arguments) -> object:
         if not callable(term):
@@ -205,7 +206,7 @@ class Admission(Passage):
             # Unrecorded: the run checks again when it takes the edits up.
             facts = len(run.ledger.facts) if run.ledger else 0
             self.moment = Moment(run.effects.clock.now(), facts)
-            self._pass_checks(edited)
+            self.terms.check(frame, (frame.parent or frame).arguments, edited)
         except Mismatch as mismatch:
             raise DecisionRefused(mismatch.invalid().message) from None
         except RunFailed as error:

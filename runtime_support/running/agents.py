@@ -61,7 +61,8 @@ async def _select(frame: Frame, agent: AgentDeclaration, start: Start) -> object
 
 
 def _selected_arguments(frame: Frame, target: Declaration) -> Arguments:
-    giver, pinned = _giver(frame), frame.pinned(frame.declaration.uses[target].pins)
+    giver, terms = _giver(frame), frame.declaration.uses[target]
+    pinned = terms.pinned(frame, frame.arguments, {})
     given, inputs = giver.declaration.named(giver.arguments), frame.run.launch.inputs
     arguments = Arguments()
     for slot in target.parameters.slots:

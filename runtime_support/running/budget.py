@@ -10,7 +10,7 @@ from math import inf
 from sys import maxsize
 from types import MappingProxyType
 
-from ..deciding.exchange import UNREPORTED, Used
+from ..deciding.exchange import Used
 from ..declared.declarations import Kind
 from ..declared.limits import DEFAULT_PROVIDER_CALLS, Limits, Usage
 from ..errors import RunBudgetSpent
@@ -25,15 +25,14 @@ _LIMIT_NAMES = (
     "max_agent_invocations",
     "max_provider_calls",
 )
-# What a call reserves before it starts. A tool's own unit comes after its gates.
+# What a call takes in all. A tool's own unit comes after its gates.
 CALL_UNITS: Mapping[Kind, tuple[int, ...]] = {
     "function": (),
-    "tool": (STEP,),
+    "tool": (STEP, TOOL_CALL),
     "skill": (STEP,),
     "strategy": (STEP,),
     "agent": (STEP, AGENT_INVOCATION),
 }
-_NOTHING_USED = Usage()
 _NO_CREDITS: Mapping[str, Sequence[int]] = MappingProxyType({})
 NO_UNITS = (0, 0, 0, 0, 0)
 
@@ -46,44 +45,39 @@ class Budget:
     # The lanes that have spent something since a back end last cleared this.
     changed: dict[str, list[int]]
     _silenced = 0
+    _earlier_ms = 0.0
     _running_since: float | None = None
 
     def __init__(
         self,
         limits: Limits,
         clock: Clock,
-        used: Usage = _NOTHING_USED,
+        used: Usage | None = None,
         credits: Mapping[str, Sequence[int]] | None = None,
     ) -> None:
         """A stored run passes what it had `used`, and `credits`: the units of each
         lane that are part of that, and so are free when the lane replays them."""
         self.limits = limits
         self.clock = clock
-        self.by_lane = credits is not None
-        if credits is not None:
-            self.credits, self.changed = credits, {}
-        self.counts = [
-            used.steps,
-            used.tool_calls,
-            used.agent_invocations,
-            used.provider_calls,
-        ]
-        self.ceilings = (
-            limits.max_steps or maxsize,
-            limits.max_tool_calls or maxsize,
-            limits.max_agent_invocations or maxsize,
-            limits.max_provider_calls or DEFAULT_PROVIDER_CALLS,
-        )
+        self.by_lane = False
+        self.counts = [0, 0, 0, 0]
+        self.input_tokens = self.output_tokens = 0
+        self.cost: float | None = 0.0
         # Below these counts nothing forbids a unit, so `exhausted` need not be asked.
-        self.safe = [*(NO_UNITS if limits.max_run_ms else self.ceilings)]
-        self.input_tokens = used.input_tokens
-        self.output_tokens = used.output_tokens
-        self.cost = used.cost
-        self.counts_tokens = bool(limits.max_tokens or limits.max_cost)
+        self.safe = [*(NO_UNITS if limits.max_run_ms else limits.ceilings)]
         self._most_tokens = limits.max_tokens or maxsize
-        self._earlier_ms = used.run_ms
-        if used is not _NOTHING_USED:
-            self.charge(UNREPORTED, 0.0)
+        self.counts_tokens = bool(limits.max_tokens or limits.max_cost)
+        if used:
+            self.counts = [
+                used.steps,
+                used.tool_calls,
+                used.agent_invocations,
+                used.provider_calls,
+            ]
+            self._earlier_ms = used.run_ms
+            self.charge(Used(used.input_tokens, used.output_tokens), used.cost)
+        if credits is not None:
+            self.by_lane, self.credits, self.changed = True, credits, {}
 
     def usage(self) -> Usage:
         steps, tools, agents, turns = self.counts
@@ -109,7 +103,7 @@ class Budget:
         """The name of the limit that forbids one more `unit`, if one does."""
         if self.counts[unit] < self.safe[unit]:
             return None
-        if self.counts[unit] >= self.ceilings[unit]:
+        if self.counts[unit] >= self.limits.ceilings[unit]:
             return _LIMIT_NAMES[unit]
         if unit == PROVIDER_CALL:
             if self.input_tokens + self.output_tokens >= self._most_tokens:

@@ -10,7 +10,7 @@ from ..errors import BudgetExceeded, RunBudgetSpent
 from ..values import work
 from .admission import Admission
 from .agents import run_agent
-from .budget import CALL_UNITS, TOOL_CALL
+from .budget import AGENT_INVOCATION, STEP, TOOL_CALL
 from .frames import NOTHING_LENT, Caller, Frame, Start
 from .lanes import Halted
 from .tracing import traced
@@ -47,8 +47,10 @@ def start(frame: Frame) -> Awaitable[object]:
         else:
             frame.passage = None
     try:
-        for unit in CALL_UNITS[kind]:
-            frame.spend(unit)
+        if kind != "function":
+            frame.spend(STEP)
+        if kind == "agent":
+            frame.spend(AGENT_INVOCATION)
     except (RunBudgetSpent, Halted) as error:
         if admission:
             admission.failed(error, begun=False)

@@ -18,9 +18,9 @@ from ..errors import (
 from ..provider import Json, ToolCall
 from ..values import Fields, Mismatch, json_text, work
 from .admission import at_path
-from .budget import CALL_UNITS, TOOL_CALL
+from .budget import CALL_UNITS
 from .failures import ends_for_good, foremost
-from .frames import Frame
+from .frames import NOTHING_LENT, Frame
 from .invocation import Invocation, Refused
 from .lanes import Halted
 
@@ -123,7 +123,7 @@ def _callee(this: Invocation, capability: Capability, written: str) -> Frame:
     pinned = None
     if capability.computes:
         work.begin()
-        pinned = frame.pinned(capability.pins)
+        pinned = capability.terms.pinned(frame, frame.arguments, NOTHING_LENT)
     try:
         arguments = capability.arguments.read(written, pinned)
     except Mismatch as mismatch:
@@ -137,8 +137,7 @@ def _callee(this: Invocation, capability: Capability, written: str) -> Frame:
 
 def _trace_choice(this: Invocation, target: Declaration, arguments: object) -> None:
     """As a refusal if a budget is about to end the run instead."""
-    units = CALL_UNITS[target.kind]
-    for unit in (*units, TOOL_CALL) if target.kind == "tool" else units:
+    for unit in CALL_UNITS[target.kind]:
         if limit := this.frame.lane.would_refuse(unit):
             this.trace_refusal(target.name, Refused(f"the run has spent its {limit}"))
             return

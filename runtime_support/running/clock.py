@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 
 class Clock:
@@ -9,8 +10,7 @@ class Clock:
         """Seconds since the epoch."""
         return time.time()
 
-    def monotonic(self) -> float:
-        return time.monotonic()
+    monotonic: Callable[[], float] = staticmethod(time.monotonic)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

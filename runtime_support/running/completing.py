@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _USUAL = frozenset(("text", "calls", "finish", "tokens", "model"))  # of a reply's keys
 
 
-async def complete(frame: Frame, position: str, request: TurnRequest) -> CheckedReply:
+async def complete(frame: Frame, request: TurnRequest) -> CheckedReply:
     provider, fitting, shown = frame.run.providers[frame.declaration], None, request
     try:
         if (
@@ -67,13 +67,14 @@ async def complete(frame: Frame, position: str, request: TurnRequest) -> Checked
     if cancellation := cancellation_behind(raised, sys.exception()):
         raise cancellation from None
     failure = _failure(frame, raised)
-    failure.positions = (position,)
+    failure.positions = (frame.latest_position(),)
     raise failure
 
 
 def names_of(provider: Provider) -> tuple[str, str | None]:
     """Its service and its model, for the trace."""
-    service, model = (getattr(provider, name, None) for name in ("service", "model"))
+    service = getattr(provider, "service", None)
+    model = getattr(provider, "model", None)
     return (
         service if isinstance(service, str) else type(provider).__name__.lower(),
         model if isinstance(model, str) else None,

@@ -11,6 +11,7 @@ from .frames import Frame
 T = TypeVar("T")
 
 serving: ContextVar[Frame] = ContextVar("current tool call")
+begin_serving, end_serving = serving.set, serving.reset
 
 
 class NoContext(SetupError):

@@ -1,63 +1,79 @@
 """The decision loop. Nothing that a model says takes effect unless it passes here.
 
-A reply comes from `turns`. Each capability that it chose goes through `choices`, which
-guards it and hands it to `calls.start`, and an answer through `answers`.
+Each request comes from `turns`. A capability that a reply chose goes through `choices`,
+which guards it and hands it to `calls.start`, and an answer through `answers`.
 """
 
 from ..deciding.closing import NOT_STARTED
 from ..deciding.exchange import CheckedReply
 from ..deciding.menu import ENDINGS, GIVE
+from ..declared.limits import DEFAULT_AGENT_STEPS
 from ..errors import BudgetExceeded, ProviderError, RunFailed
 from ..provider import ToolCall
-from ..values import TEXT, work
+from ..values import work
 from .answers import NO_ANSWER, answer_in_call, answer_in_prose
 from .choices import make, make_all
 from .invocation import Invocation
-from .turns import finish_stream, next_reply
+from .tracing import trace_reply
+from .turns import finish_stream, made_room, next_request, wait_after
 
 _MOST_WASTED_REPLIES = 3
 _UNUSABLE = {"cut_off": "was cut off", "refused": "was a refusal"}
 
 
 async def decide(this: Invocation) -> object:
-    frame, talk, wasted = this.frame, this.talk, 0
-    frame.run.conversations[frame.declaration] = talk.messages
+    frame, run, talk, wasted = this.frame, this.frame.run, this.talk, 0
+    run.conversations[frame.declaration] = talk.messages
     try:
         while this.steps_left:
             if work.current_meter():
                 work.pause()
-            reply = await next_reply(this)
+            try:
+                reply = await run.effects.turn(frame, next_request(this))
+            except ProviderError as error:
+                if (wait := wait_after(this, error)) is None:
+                    raise
+                await run.effects.back_off(frame, this.position(), wait)
+                continue
+            if not (run.budget.by_lane and frame.lane.replays_reply()):
+                run.budget.charge(reply.tokens, reply.cost)
+            if run.tracer:
+                trace_reply(frame, run.tracer, this.started, reply)
+            this.attempt = 0
+            if (reply.shortening or reply.window) and made_room(this, reply):
+                continue
+            this.steps_left -= 1
             if reply.finish in _UNUSABLE:
                 raise _unusable(this, reply)
-            calls = talk.hear(reply)
-            this.count, this.all_succeeded = 0, True
-            if reply.format == 1:
-                from .format_1 import follow
 
-                answer = await follow(this, reply, calls)
-            elif len(calls) != 1:
-                answer = await _none_or_several(this, reply, calls)
+            calls, this.count, this.all_succeeded = talk.hear(reply), 0, True
+            if len(calls) != 1 or reply.format == 1:
+                answer = await _follow(this, reply, calls)
             elif calls[0]["name"] in ENDINGS:
                 answer = answer_in_call(this, calls[0])
             else:
-                await make(this, calls[0])
                 answer = NO_ANSWER
+                await make(this, calls[0])
             if answer is not NO_ANSWER:
-                if frame.run.options.stream and this.menu.result is TEXT:
-                    finish_stream(this, str(answer))
+                if run.options.stream:
+                    finish_stream(this, answer)
                 return answer
             wasted = _after_refusals(this, wasted) if this.refusals else 0
     finally:
         # Another invocation of this agent may have begun meanwhile.
-        frame.run.conversations[frame.declaration] = talk.messages
+        run.conversations[frame.declaration] = talk.messages
         work.begin()
     raise _out_of_steps(this)
 
 
-async def _none_or_several(
+async def _follow(
     this: Invocation, reply: CheckedReply, calls: list[ToolCall]
 ) -> object:
     """`calls` are the reply's, with ids made unique."""
+    if reply.format == 1:
+        from . import format_1
+
+        return await format_1.follow(this, reply, calls)
     if not calls:
         return answer_in_prose(this, reply)
     # A stutter on the wire must not become a second payment.
@@ -95,7 +111,8 @@ def _unusable(this: Invocation, reply: CheckedReply) -> RunFailed:
 
 
 def _out_of_steps(this: Invocation) -> RunFailed:
-    agent, limit = this.frame.declaration, this.step_limit()
+    agent = this.frame.declaration
+    limit = this.frame.run.budget.limits.max_agent_steps or DEFAULT_AGENT_STEPS
     message = f"{agent!r} gave no answer within its max_agent_steps of {limit}"
     error = BudgetExceeded(message, source=agent.source)
     return this.frame.exceeded(error, "max_agent_steps")
@@ -119,5 +136,5 @@ def _after_refusals(this: Invocation, wasted: int) -> int:
 
 def _failure(this: Invocation, kind: type[RunFailed], message: str) -> RunFailed:
     failure = kind(message, source=this.frame.declaration.source)
-    failure.positions = (this.position,)
+    failure.positions = (this.position(),)
     return failure

@@ -2,7 +2,7 @@
 
 Every effect has a position in the call tree, which is the same each time the program
 runs with the same outcomes. `LiveEffects` just does each thing, and a durable back end
-records or replays it.
+records or replays it. That of a turn or a moment is its frame's `latest_position`.
 
 The guards and budgets stand above the seam: an effect's units are reserved before its
 method is called. A replay gets them free through `Budget.credits`. So a back end that
@@ -62,9 +62,7 @@ class Effects(ABC, Generic[F]):
         await self.clock.sleep(seconds)
 
     @abstractmethod
-    def turn(
-        self, frame: F, position: str, request: TurnRequest
-    ) -> Awaitable[CheckedReply]:
+    def turn(self, frame: F, request: TurnRequest) -> Awaitable[CheckedReply]:
         """One attempt to get a reply for the agent that `frame` stands for."""
 
     @abstractmethod
@@ -81,7 +79,7 @@ class Effects(ABC, Generic[F]):
     async def show(self, frame: F, position: str, message: str) -> None: ...
 
     @abstractmethod
-    def moment(self, frame: F, position: str) -> Moment:
+    def moment(self, frame: F) -> Moment:
         """The time and the ledger's length. Like the next two, it need only be durable
         by the time that another effect begins."""
 

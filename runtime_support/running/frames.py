@@ -17,7 +17,7 @@ from ..declared.declarations import (
     ToolDeclaration,
 )
 from ..declared.limits import Usage
-from ..declared.terms import BoundTerm, Term, bound
+from ..declared.terms import Term, bound
 from ..errors import (
     AuthorityError,
     BudgetExceeded,
@@ -145,8 +145,11 @@ class Frame(msgspec.Struct, Caller, eq=False):
         return f"<{self.declaration!r} at {self.position}>"
 
     def next_position(self) -> str:
-        self.ordinal = n = self.ordinal + 1
-        return self.position + (_SUFFIXES[n] if n < 100 else f".{n}")
+        self.ordinal += 1
+        return self.latest_position()
+
+    def latest_position(self) -> str:
+        return f"{self.position}.{self.ordinal}"
 
     def spend(self, unit: int) -> None:
         lane = self.lane
@@ -173,7 +176,7 @@ class Frame(msgspec.Struct, Caller, eq=False):
         if tracer := self.run.tracer:
             tracer.emit(
                 kind,
-                position=position or f"{self.position}.{self.ordinal}",
+                position=position or self.latest_position(),
                 name=self.declaration.qualified,
                 source=source or self.statement() or self.declaration.source,
                 **fields,
@@ -186,18 +189,13 @@ class Frame(msgspec.Struct, Caller, eq=False):
     def moment(self) -> Moment:
         """What `now`, `calls` and `completed` see, and will see again on replay."""
         passage = self.passage
-        if passage is None or passage.through:
-            return self.run.effects.moment(self, self.next_position())
-        if passage.moment is None:
-            passage.moment = self.run.effects.moment(self, self.next_position())
-        return passage.moment
-
-    def pinned(self, pins: Mapping[str, BoundTerm]) -> Mapping[str, object]:
-        """The arguments that this frame's agent does not choose, by path."""
-        values = {}
-        for path in pins:
-            values[path] = pins[path](self, self.arguments, NOTHING_LENT)
-        return values
+        if passage and passage.moment and not passage.through:
+            return passage.moment
+        self.ordinal += 1
+        moment = self.run.effects.moment(self)
+        if passage:
+            passage.moment = moment
+        return moment
 
     def check_answer(self, check: Term, answer: object) -> None:
         bound(check)(self, self.arguments, {"result": answer})
@@ -245,11 +243,12 @@ class Frame(msgspec.Struct, Caller, eq=False):
         lent: Mapping[str, object] = NOTHING_LENT,
     ) -> Frame:
         """The frame of a call that has passed `guard`."""
+        self.ordinal = n = self.ordinal + 1
         return Frame(
             self.run,
             self.lane,
             self,
-            self.next_position(),
+            self.position + (_SUFFIXES[n] if n < 100 else f".{n}"),
             target,
             arguments,
             lent,

@@ -24,7 +24,7 @@ from ..errors import (
 from ..provider import Json
 from ..values import Mismatch, work
 from .callables import is_interruption, said_by, wait_asked_by
-from .current import NoContext, serving
+from .current import NoContext, begin_serving, end_serving
 from .frames import Frame
 from .lanes import cancellation_behind
 
@@ -46,8 +46,8 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
 
     `may_have_acted` says so of an earlier try at this very call, before a resume.
     """
-    run, tool = frame.run, frame.declaration
-    handler = run.config.handlers[tool]
+    run = frame.run
+    handler = run.config.handlers[frame.declaration]
     if run.launch.with_context and run.options.context is None:
         _refuse_without_context(frame, may_have_acted)
     invoke = handler.for_timed_attempts() if handler.timeout else handler.invoke
@@ -56,8 +56,8 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
     while True:
         if handler.acts:
             # Whatever cuts this call short finds it here for as long as it's unsettled.
-            run.unsettled[frame.position] = tool
-        token = serving.set(frame)
+            run.unsettled[frame.position] = handler.tool
+        token = begin_serving(frame)
         if metered := work.current_meter():
             work.pause()
         try:
@@ -74,12 +74,13 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
             try:
                 if type(result) is not handler.record or run.secrets.values:
                     result = checked_result(frame, result)
-                run.unsettled.pop(frame.position, None)
+                if handler.acts:
+                    del run.unsettled[frame.position]
                 return result
             except HandlerError as error:
                 failure = error
         finally:
-            serving.reset(token)
+            end_serving(token)
             if metered:
                 work.begin()
 

@@ -31,7 +31,8 @@ class Refused(Exception):
 
 
 class Invocation:
-    position: str  # of the latest turn
+    turn: int  # the latest one's ordinal
+    started: float  # when that began, if it is traced
     streamed: list[str]  # of its text, if the answer is streamed
     failed_checks = 0  # of answers
 
@@ -42,7 +43,8 @@ class Invocation:
         self.menu = menu
         self.talk = talk
         self.start = start
-        self.steps_left = self.step_limit()
+        self.steps_left = frame.run.budget.limits.max_agent_steps or DEFAULT_AGENT_STEPS
+        self.attempt = 0  # how many turns in a row have failed
         self.memo: dict[str, object] = {}
         # These three are of the latest reply.
         self.count = 0  # the choices read
@@ -52,8 +54,9 @@ class Invocation:
         if talk.inputs_at:
             self.progress = Progress(talk.inputs_at, False, talk.shortened)
 
-    def step_limit(self) -> int:
-        return self.frame.run.budget.limits.max_agent_steps or DEFAULT_AGENT_STEPS
+    def position(self) -> str:
+        """Of the latest turn."""
+        return f"{self.frame.position}.{self.turn}"
 
     def pass_over(self, call: ToolCall, reason: str) -> None:
         """Refuse a call without reading it."""
@@ -67,7 +70,7 @@ class Invocation:
 
     def trace_decision(self, target: str, arguments: object) -> None:
         if tracer := self.frame.run.tracer:
-            position = f"{self.position}.{self.count}"
+            position = f"{self.position()}.{self.count}"
             trace_decision(self.frame, tracer, position, target, arguments)
 
     def trace_refusal(self, target: str, refused: Refused) -> None:
@@ -75,7 +78,7 @@ class Invocation:
         name = target[:LONGEST_WIRE_NAME].encode(errors="backslashreplace").decode()
         self.frame.trace(
             events.Refusal,
-            f"{self.position}.{self.count}",
+            f"{self.position()}.{self.count}",
             target=name,
             reason=refused.reason,
             detail=refused.detail or None,

@@ -76,11 +76,14 @@ class Lane:
         budget = self.budget
         if budget.replaying:
             budget.end_replay()
-        if not self.unlimited and (limit := budget.exhausted(unit)):
+        count = budget.counts[unit]
+        in_doubt = count >= budget.safe[unit] and not self.unlimited
+        if in_doubt and (limit := budget.exhausted(unit)):
             return limit
-        budget.counts[unit] += 1
+        budget.counts[unit] = count + 1
         if budget.by_lane:
-            self.count_as_paid(unit)
+            spent = budget.changed[self.key] = self.spent
+            spent[unit] += 1
         return None
 
     def count_as_paid(self, unit: int) -> None:
@@ -89,8 +92,13 @@ class Lane:
         self.budget.changed[self.key] = self.spent
 
     def would_refuse(self, unit: int) -> str | None:
-        is_free = self.spent[unit] < self.free[unit]
-        return None if is_free else self.budget.exhausted(unit)
+        budget = self.budget
+        if (
+            budget.counts[unit] < budget.safe[unit]
+            or self.spent[unit] < self.free[unit]
+        ):
+            return None
+        return budget.exhausted(unit)
 
     def replays_reply(self) -> bool:
         """Count a reply of a stored run, and say if it was charged before."""

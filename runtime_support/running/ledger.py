@@ -16,12 +16,12 @@ from ..declared.reach import Reach
 _NEVER = maxsize  # as an index in the log
 
 
-class Moment(msgspec.Struct, frozen=True):
+class Moment(msgspec.Struct, frozen=True, gc=False):
     time: float  # seconds since the epoch
     facts: int  # the length of the log
 
 
-class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
+class Fact(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """A call `joined` when it passed its checks. Other kinds are `of` such a one."""
 
     kind: Literal["joined", "dropped", "completed", "undone"]
@@ -36,7 +36,7 @@ class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
     result: Any = None
 
 
-class LoggedCall(msgspec.Struct, eq=False):
+class LoggedCall(msgspec.Struct, eq=False, gc=False):
     """One `joined` fact, with the indexes of those that followed from it."""
 
     fact: Fact
@@ -127,17 +127,24 @@ class Ledger:
         waiting: bool,
     ) -> LoggedCall:
         """Nothing comes between a moment and its join, so a replay finds it there."""
+        index, replaced = len(self.facts), self._latest_at.get(position)
         if self.is_stored:
             earlier = self._by_index.get(moment.facts)
             if earlier and earlier.fact.position == position:
                 return earlier
             arguments = {**target.arguments_json(arguments)}
-        replaced = self._latest_at.get(position)
-        of, name = replaced.joined if replaced else None, target.qualified
-        run, at = self._run_id, moment.time
-        fact = Fact("joined", of, name, run, position, at, arguments, waiting)
-        call = LoggedCall(fact, len(self.facts), None if self.is_stored else target)
+        fact = Fact(
+            "joined",
+            replaced.joined if replaced else None,
+            target.qualified,
+            self._run_id,
+            position,
+            moment.time,
+            arguments,
+            waiting,
+        )
         self._add(fact)
+        call = LoggedCall(fact, index, None if self.is_stored else target)
         self._note_joined(call, replaced)
         return call
 

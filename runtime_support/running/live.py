@@ -23,10 +23,8 @@ class LiveEffects(Effects[Frame]):
     def tool(self, frame: Frame) -> Awaitable[object]:
         return handle(frame)
 
-    def turn(
-        self, frame: Frame, position: str, request: TurnRequest
-    ) -> Awaitable[CheckedReply]:
-        return complete(frame, position, request)
+    def turn(self, frame: Frame, request: TurnRequest) -> Awaitable[CheckedReply]:
+        return complete(frame, request)
 
     async def back_off(self, frame: Frame, after: str, seconds: float) -> None:
         await frame.lane.interruptible(self.clock.sleep(seconds))
@@ -45,7 +43,7 @@ class LiveEffects(Effects[Frame]):
         except (Exception, SystemExit) as error:
             raise SetupError(f"the `show` callable raised {error!r}") from error
 
-    def moment(self, frame: Frame, position: str) -> Moment:
+    def moment(self, frame: Frame) -> Moment:
         # A body may go on reading: it has yet to owe the undo of its last call.
         if frame.lane.halted and frame.passage and not frame.passage.through:
             raise Halted

@@ -156,29 +156,30 @@ class Plan:
                 yield f"an input does not fit {call.agent!r}: {problem}"
 
 
-def launch_problems(launch: Launch) -> Iterator[str]:
+def launch_problems(launch: Launch) -> list[str]:
     """What only the run's caller can mend, and no worker that drives it."""
-    reach = reach_of(launch.entry)
+    reach, problems = reach_of(launch.entry), []
     if reach.reads_initiator and not launch.initiator:
-        yield (
+        problems.append(
             f"{reach.reads_initiator!r} needs to know who started the run: say who "
             "did, with for_run(initiator=...)"
         )
-    for name, reader in reach.reads_label.items():
+    for name in reach.reads_label:
         if name not in launch.labels:
-            yield (
-                f"{reader!r} reads the label {name}: give it, with "
+            problems.append(
+                f"{reach.reads_label[name]!r} reads the label {name}: give it, with "
                 f'for_run(labels={{"{name}": ...}})'
             )
-    if reach.reads_calls and launch.history and launch.session is None:
-        yield (
+    if launch.history and reach.reads_calls and launch.session is None:
+        problems.append(
             f"{reach.reads_calls!r} reads earlier calls, which `history` does not "
             "carry, so a cap would start again: use for_run(session=...)"
         )
+    return problems
 
 
 def check_launch(launch: Launch) -> None:
-    if problems := list(launch_problems(launch)):
+    if problems := launch_problems(launch):
         raise SetupError(*problems, source=launch.entry.source)
 
 

@@ -146,7 +146,7 @@ class Setup(NamedTuple):
         return Setup(self.config, msgspec.structs.replace(self.options, **changes))
 
 
-class Launch(msgspec.Struct, frozen=True):
+class Launch(msgspec.Struct, frozen=True, gc=False):
     """All that decides what a run does, apart from its effects. A store pins it."""
 
     id: str

@@ -69,6 +69,8 @@ class Tracer:
         """Its `sequence` is one more than this tracer's."""
         if is_news := self.effects.note(event):
             self.sequence += 1
+        if not self.sinks:
+            return
         for sink in self.sinks if is_news else self.replay_sinks:
             try:
                 sink(event)

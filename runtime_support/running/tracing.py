@@ -5,6 +5,8 @@ A stored run always makes these, so each is built in one step.
 
 from collections.abc import Awaitable
 
+from msgspec.structs import replace
+
 from .. import events
 from ..deciding.exchange import CheckedReply
 from ..errors import ContextTooLong, ProviderError, TbError
@@ -75,47 +77,54 @@ async def _until_return(
                     outcome=outcome,
                     seconds=latest.clock.monotonic() - started,
                     error=kind,
-                    result=latest.payload(result),
+                    result=latest.payload(result) if latest.payloads else None,
                     message=message if latest.payloads else None,
                 )
             )
 
 
 def trace_reply(
-    frame: Frame, tracer: Tracer, position: str, started: float, reply: CheckedReply
+    frame: Frame, tracer: Tracer, started: float, reply: CheckedReply
 ) -> None:
-    used, read, refused = reply.tokens, reply.tokens.read, reply.finish == "too_long"
-    called = reply.calls and reply.finish == "done"
+    used, finish = reply.tokens, reply.finish
     provider, requested_model = reply.passed_to or _asked(frame)
-    tracer.send(
-        events.Turn(
-            run_id=tracer.run_id,
-            sequence=tracer.sequence + 1,
-            time=tracer.clock.now(),
-            position=position,
-            name=frame.declaration.qualified,
-            source=frame.declaration.source,
-            seconds=tracer.clock.monotonic() - started,
-            provider=provider,
-            requested_model=requested_model,
-            model=reply.model,
-            input_tokens=read,
-            output_tokens=used.output,
-            cache_read_tokens=used.cache_read,
-            cache_write_tokens=used.cache_write,
-            cost=None if refused and not read else reply.cost,
-            finish="tool_call" if called else _FINISH_REASONS[reply.finish],
-            summary=reply.is_summary,
-            error=ContextTooLong.__name__ if refused else None,
-            message=reply.text if refused and tracer.payloads else None,
-        )
+    # With more than 15 keywords, Python would pass them through a dict.
+    turn = events.Turn(
+        run_id=tracer.run_id,
+        sequence=tracer.sequence + 1,
+        time=tracer.clock.now(),
+        position=frame.latest_position(),
+        name=frame.declaration.qualified,
+        source=frame.declaration.source,
+        seconds=tracer.clock.monotonic() - started,
+        provider=provider,
+        requested_model=requested_model,
+        model=reply.model,
+        input_tokens=used.read,
+        output_tokens=used.output,
+        cache_read_tokens=used.cache_read,
+        cost=reply.cost,
+        finish=(
+            "tool_call" if reply.calls and finish == "done" else _FINISH_REASONS[finish]
+        ),
     )
+    if used.cache_write or reply.shortening:
+        turn = replace(
+            turn, cache_write_tokens=used.cache_write, summary=reply.is_summary
+        )
+    if finish == "too_long":
+        turn = replace(
+            turn,
+            cost=reply.cost if used.read else None,
+            error=ContextTooLong.__name__,
+            message=reply.text if tracer.payloads else None,
+        )
+    tracer.send(turn)
 
 
 def trace_failed_turn(
     frame: Frame,
     tracer: Tracer,
-    position: str,
     started: float,
     error: ProviderError,
     retried: bool,
@@ -123,7 +132,6 @@ def trace_failed_turn(
     provider, requested_model = _asked(frame)
     frame.trace(
         events.Turn,
-        position,
         seconds=tracer.clock.monotonic() - started,
         provider=provider,
         requested_model=requested_model,
@@ -151,6 +159,6 @@ def trace_decision(
             name=frame.declaration.qualified,
             source=frame.declaration.source,
             target=target,
-            arguments=tracer.payload(arguments),
+            arguments=tracer.payload(arguments) if tracer.payloads else None,
         )
     )

@@ -12,58 +12,44 @@ from ..errors import ProviderError
 from ..values import TEXT
 from .budget import PROVIDER_CALL
 from .invocation import Invocation
-from .tracing import trace_failed_turn, trace_reply
+from .tracing import trace_failed_turn
 
 # The tools stay as they were: cached prefixes and signed reasoning depend on them.
 _LAST_STEP = f"This is your last step for this request. Call {GIVE} now."
 
 
-async def next_reply(this: Invocation) -> CheckedReply:
-    """A reply to act on. Making room for it takes turns, but none of the steps."""
-    frame, menu, talk, attempt = this.frame, this.menu, this.talk, 0
-    run = frame.run
-    while True:
-        frame.spend(PROVIDER_CALL)
-        if this.steps_left == 1 and not this.progress.last_step:
-            _begin_last_step(this)
-        this.position = position = frame.next_position()
-        request = TurnRequest(
-            menu.agent_name,
-            menu.instructions,
-            talk.inputs,
-            talk.messages,
-            menu.everything,
-            attempt,
-            this.memo,
-            len(talk.messages),
-            this.progress,
-        )
-        if run.options.stream:
-            _listen(this, request)
-        if tracer := run.tracer:
-            started = tracer.clock.monotonic()
-        try:
-            reply = await run.effects.turn(frame, position, request)
-        except ProviderError as error:
-            this.steps_left -= 1
-            wait = error.retry_after if this.steps_left else None
-            if tracer:
-                retried = wait is not None
-                trace_failed_turn(frame, tracer, position, started, error, retried)
-            if wait is None:
-                raise
-        else:
-            if not (run.budget.by_lane and frame.lane.replays_reply()):
-                run.budget.charge(reply.tokens, reply.cost)
-            if tracer:
-                trace_reply(frame, tracer, position, started, reply)
-            if not ((reply.shortening or reply.window) and _made_room(this, reply)):
-                this.steps_left -= 1
-                return reply
-            attempt = 0
-            continue
-        await run.effects.back_off(frame, position, wait)
-        attempt += 1
+def next_request(this: Invocation) -> TurnRequest:
+    frame, menu, messages = this.frame, this.menu, this.talk.messages
+    frame.spend(PROVIDER_CALL)
+    if this.steps_left == 1 and not this.progress.last_step:
+        _begin_last_step(this)
+    frame.ordinal = this.turn = frame.ordinal + 1
+    request = TurnRequest(
+        menu.agent_name,
+        menu.instructions,
+        this.talk.inputs,
+        messages,
+        menu.everything,
+        this.attempt,
+        this.memo,
+        len(messages),
+        this.progress,
+    )
+    if frame.run.options.stream:
+        _listen(this, request)
+    if frame.run.tracer:
+        this.started = frame.run.tracer.clock.monotonic()
+    return request
+
+
+def wait_after(this: Invocation, error: ProviderError) -> float | None:
+    """The seconds until a failed turn is tried again, if it is."""
+    this.steps_left -= 1
+    this.attempt += 1
+    wait = error.retry_after if this.steps_left else None
+    if tracer := this.frame.run.tracer:
+        trace_failed_turn(this.frame, tracer, this.started, error, wait is not None)
+    return wait
 
 
 def _begin_last_step(this: Invocation) -> None:
@@ -72,8 +58,11 @@ def _begin_last_step(this: Invocation) -> None:
         this.talk.tell(_LAST_STEP)
 
 
-def _made_room(this: Invocation, reply: CheckedReply) -> bool:
-    """Note how the turn shortened the conversation, and say if that was all."""
+def made_room(this: Invocation, reply: CheckedReply) -> bool:
+    """Note how the turn shortened the conversation, and say if that was all.
+
+    Making room takes turns, but none of the steps.
+    """
     if reply.shortening is None:
         this.progress = replace(this.progress, window=reply.window)
         return True
@@ -83,10 +72,10 @@ def _made_room(this: Invocation, reply: CheckedReply) -> bool:
 
 
 def _listen(this: Invocation, request: TurnRequest) -> None:
-    request.on_reasoning = partial(_stream, this, events.Reasoning, this.position)
+    request.on_reasoning = partial(_stream, this, events.Reasoning, this.position())
     if this.menu.result is TEXT:
         this.streamed = []
-        on_text = partial(_stream, this, events.Text, this.position)
+        on_text = partial(_stream, this, events.Text, this.position())
         request.on_text = AnswerFilter(request.tools, on_text, request.on_reasoning)
 
 
@@ -99,10 +88,12 @@ def _stream(
         this.frame.trace(kind, position, text=text)
 
 
-def finish_stream(this: Invocation, answer: str) -> None:
-    """See that the pieces at the last position add up to the answer."""
+def finish_stream(this: Invocation, answer: object) -> None:
+    """See that the pieces at the last position add up to a Text answer."""
+    if not (this.menu.result is TEXT and isinstance(answer, str)):
+        return
     so_far = "".join(this.streamed)
     if answer.startswith(so_far):
-        _stream(this, events.Text, this.position, answer[len(so_far) :])
+        _stream(this, events.Text, this.position(), answer[len(so_far) :])
     else:
         _stream(this, events.Text, this.frame.next_position(), answer)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
-from ..declared.declarations import declaration_of
+from ..declared.declarations import AgentDeclaration
 from ..declared.limits import NO_LIMITS, Limits
 from ..declared.terms import Term, Terms
 from ..running.calls import call
@@ -27,6 +27,7 @@ class Agent(Generic[R_co]):
     reads_labels: ClassVar[Sequence[str]] = ()
     reads_calls: ClassVar[Sequence[str]] = ()
     limits_of_callees: ClassVar[Limits] = NO_LIMITS
+    __tb__: ClassVar[AgentDeclaration]  # its `MARK`
 
     def __init__(self, rt: Caller, /, **lent: object) -> None:
         """`lent` are locals of the caller, for automatic selection only."""
@@ -37,7 +38,5 @@ class Agent(Generic[R_co]):
 
     def decide(self, /, **inputs: object) -> Awaitable[R_co]:
         # The answer is checked against `gives` where the model gives it.
-        answer: Awaitable[Any] = call(
-            self._rt, declaration_of(self), inputs, self._lent
-        )
+        answer: Awaitable[Any] = call(self._rt, self.__tb__, inputs, self._lent)
         return answer

@@ -30,7 +30,7 @@ def read_number(digits: str) -> float:
 
 
 _decode = msgspec.json.Decoder(float_hook=read_number).decode
-_encode = msgspec.json.Encoder().encode
+json_bytes = msgspec.json.Encoder().encode
 
 
 def parse(text: str | bytes) -> object:
@@ -45,4 +45,4 @@ def parse(text: str | bytes) -> object:
 
 def json_text(data: object) -> str:
     """Compact JSON for data that is JSON-shaped already."""
-    return _encode(data).decode()
+    return json_bytes(data).decode()

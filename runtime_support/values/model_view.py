@@ -10,7 +10,7 @@ from .codec import FROM_MODEL, Codec, Definitions, Writing
 from .codecs import Fields, Slot, split_paths
 from .files import File
 from .json_form import ANY
-from .json_syntax import json_text
+from .json_syntax import json_bytes, json_text
 from .mismatch import Mismatch
 
 
@@ -29,7 +29,7 @@ def shower_of(
     def show(value: object) -> tuple[str, Sequence[File]]:
         if as_it_is:
             try:
-                return json_text(value), ()
+                return json_bytes(value).decode(), ()
             except ValueError:  # an Int too large to print, which the codec will name
                 pass
         data, files = shown_data(value, codec)

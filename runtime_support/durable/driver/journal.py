@@ -183,7 +183,7 @@ class Journal(Playback):
             self._filter.turn_begins(position)
         await self._begin(frame, position, asked)
         try:
-            reply = await complete(frame, position, request)
+            reply = await complete(frame, request)
         except RunFailed as error:
             self._end(position, asked, error=error)
             raise
