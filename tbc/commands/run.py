@@ -3,7 +3,8 @@
 import importlib
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentError, ArgumentParser, Namespace
+from itertools import pairwise
 from pathlib import Path
 
 from tbc.build.cache import digest
@@ -29,22 +30,37 @@ _PASSED_ON = {
 def configure(parser: ArgumentParser) -> None:
     add_sources(parser)
     _add_options(parser)
-    parser.epilog = (
-        "Any other option goes to the package's own `run` command, and must come after"
-        " SOURCES."
-    )
+    parser.epilog = "Any other option goes to the package's own `run` command."
 
 
 def parse(parser: ArgumentParser, arguments: list[str]) -> Namespace:
-    """SOURCES end at the first unknown option, since what follows may be its value."""
-    unknown = parser.parse_known_intermixed_args(arguments)[1]
-    first = next((word for word in unknown if word.startswith("-")), None)
-    split = arguments.index(first) if first else len(arguments)
-    options = parser.parse_intermixed_args(arguments[:split])
-    tail = ArgumentParser(parser.prog, add_help=False, allow_abbrev=False)
-    _add_options(tail)
-    options.others = tail.parse_known_args(arguments[split:], options)[1]
-    return options
+    """`others` are the options for the package, which may stand among SOURCES."""
+    ours = ArgumentParser(parser.prog, add_help=False, allow_abbrev=False)
+    _add_options(ours)
+    options, rest = ours.parse_known_args(arguments)
+    own, others = list[str](), list[str]()
+    for before, word in pairwise(["", *rest]):
+        is_option = word.startswith("-") and word not in ("-h", "--help", "--")
+        (others if is_option or _is_value(before, word) else own).append(word)
+    options.others = others
+    return parser.parse_args(own, options)
+
+
+def _is_value(option: str, word: str) -> bool:
+    """Whether `word` belongs to the option before it, and is not a source."""
+    if not option.startswith("--") or "=" in option or option == "--":
+        return False
+    if not os.path.exists(word):
+        return not word.startswith("-")
+    from tbc.check.support_library import support_module
+
+    theirs = ArgumentParser(add_help=False, exit_on_error=False)
+    support_module("cli.run").configure(theirs)
+    try:
+        theirs.parse_known_args([option])
+    except ArgumentError:  # It lacks its value.
+        return True
+    return False
 
 
 def run(options: Namespace) -> int:

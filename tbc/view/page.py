@@ -40,7 +40,7 @@ def render_page(
         **graph_data(sources, names),
         "files": [[names[path], text] for path, text in sources.texts.items()],
         "run": run and without_values(run),
-        "changed": run and changed_since(run, sources.program),
+        "changed": run and changed_since(run, sources.program, names),
     }
     style, script = _joined(_STYLES), _LINKAGE.sub("", _joined(_SCRIPTS))
     templates = jinja2.Environment(keep_trailing_newline=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from tbc.check.meaning import Meaning
 from tbc.check.program import Program
+from tbc.check.walk import calls_in
 
 Json = Mapping[str, Any]
 
@@ -55,12 +56,24 @@ def _only(source: Json, *names: str) -> Json:
     return {name: source[name] for name in names if source.get(name) is not None}
 
 
-def changed_since(run: Json, program: Program) -> list[str]:
-    """The declarations that the run began on and that now mean something else."""
+def changed_since(run: Json, program: Program, names: Mapping[str, str]) -> list[str]:
+    """The declarations of the run that now mean something else, or stand elsewhere.
+
+    `names` gives each source path's name in a build.
+    """
     refs = {str(ref): ref for ref in program.declarations}
-    return [
+    changed = [
         name
         for name, digest in run["pin"].get("code", {}).items()
         if (ref := refs.get(name)) is None
         or Meaning(program[ref], program.modules[ref.module].limits).digest != digest
     ]
+    # A call is recorded at the statement that made it, or else at its declaration.
+    places = {
+        (str(callee), f"{names[span.path]}:{span.line}")
+        for ref, own in program.declarations.items()
+        for callee, span in [(ref, own.span), *calls_in(own)]
+    }
+    calls = (x for x in run["events"] if x["kind"] == "call" and not x.get("undo"))
+    moved = (x["name"] for x in calls if (x["name"], x.get("source")) not in places)
+    return [*dict.fromkeys([*changed, *moved])]

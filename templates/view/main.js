@@ -80,6 +80,6 @@ if (data.run) {
   const changed = data.changed.slice(0, 10).join(", ");
   byId("run").hidden = byId("skip").hidden = false;
   new Timeline(byId("run"), { onChoose, lineAt })
-    .show(data.run, [changed && `Changed since this run began, so lines may be off: ${changed}`]);
+    .show(data.run, [changed && `Changed or moved since this run began, so lines may be off: ${changed}`]);
 }
 chooseNode(nodes.get(data.run?.entry));

@@ -198,6 +198,14 @@ async def test_a_cancelled_run_on_changed_sources(opened):
     ]
 
 
+async def test_moved_lines_are_noticed():
+    await served()
+    for text, is_moved in (SHOP, False), (f"# A new line.\n{SHOP}", True):
+        Path("shop.tb").write_text(text, "utf-8")
+        assert await view("shop.tb", "--run", "r") == 0
+        assert ('"changed":[]' not in Path("page.html").read_text("utf-8")) == is_moved
+
+
 async def test_a_run_in_postgres(opened):
     dsn = server.shared().new_dsn()
     async with Shop(dsn=dsn) as shop:
