@@ -98,24 +98,23 @@ def test_the_wheel_declares_its_features_and_is_kept_current(project, tbc):
     assert b"not for shipping" not in wheel
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_tbc_builds_the_same_package(project, tbc, uv, install, origin):
+def test_an_installed_tbc_builds_the_same_package(project, tbc, uv, install):
     checkout = project / "checkout"
     for folder in ("tbc", "runtime_support", "templates"):
         bytecode = shutil.ignore_patterns("__pycache__")
         shutil.copytree(REPOSITORY / folder, checkout / folder, ignore=bytecode)
     for file in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(REPOSITORY / file, checkout)
-    if origin == "wheel":
-        uv("build", "--out-dir", "dist", checkout)  # By way of the source distribution.
-        [wheel] = project.glob("dist/*.whl")
-        with zipfile.ZipFile(wheel) as archive:
-            tops = {name.partition("/")[0] for name in archive.namelist()}
-        assert {top for top in tops if not top.endswith(".dist-info")} == {"tbc"}
-        programs = install(wheel)
-    else:
-        commit_all(checkout)
-        programs = install(f"git+{checkout.as_uri()}")
+    commit_all(checkout)
+    uv("build", "--out-dir", "dist", checkout)  # By way of the source distribution.
+    [wheel] = project.glob("dist/*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        tops = {name.partition("/")[0] for name in archive.namelist()}
+    assert {top for top in tops if not top.endswith(".dist-info")} == {"tbc"}
+    for folder, origin in {"wheel": wheel, "git": f"git+{checkout.as_uri()}"}.items():
+        uv("pip", "install", "--no-deps", "--target", folder, origin)
+    assert contents("git/tbc") == contents("wheel/tbc") != {}
+    programs = install(wheel)
     shutil.move(checkout, project / "moved")
 
     output_of(programs / "tbc", *BUILD)

@@ -1,10 +1,11 @@
 """Sources and helpers for the tests of the command line."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
+
+from tests import forking
 
 REPOSITORY = Path(__file__).parents[2]
 BUILD = ("build", "src", "-o", "desk")
@@ -102,16 +103,8 @@ def contents(folder):
 
 
 def process(*command, cwd=None, **environment):
-    done = subprocess.run(
-        [str(word) for word in command],
-        cwd=cwd,
-        env=os.environ | environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=600,
-    )
-    return Result(done.returncode, done.stdout, done.stderr)
+    status, *outputs = forking.run(command, cwd=cwd, **environment)
+    return Result(status, *(text.decode().replace("\r\n", "\n") for text in outputs))
 
 
 def output_of(*command, **options):

@@ -3,10 +3,11 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests import forking
 
 HERE = Path(__file__).parent
 SOURCE = (HERE / "shop.tb").read_text("utf-8")
@@ -48,7 +49,7 @@ class Desk:
 
     def install(self, package):
         shutil.rmtree(self.folder / "desk", ignore_errors=True)
-        shutil.copytree(package.path, self.folder / "desk")
+        shutil.copytree(package.path, self.folder / "desk", copy_function=os.link)
         shutil.copy(HERE / "shop_app.py", self.folder / "app.py")
         return self
 
@@ -56,19 +57,12 @@ class Desk:
         return self.start([sys.executable, "-m", "desk", *arguments], **options)
 
     def paste(self, line, **options):
-        return self.start(line, shell=True, **options)
+        return self.start(line, **options)
 
-    def start(self, command, *, status=0, stdin="", shell=False, **variables):
-        done = subprocess.run(
-            command,
-            shell=shell,
-            cwd=self.folder,
-            env=environment(**variables),
-            input=stdin.encode(),
-            capture_output=True,
-            timeout=TIMEOUT,
-        )
-        finished = Finished(done.returncode, done.stdout.decode(), done.stderr.decode())
+    def start(self, command, *, status=0, stdin="", **variables):
+        given = {"cwd": self.folder, "stdin": stdin.encode()}
+        ended, out, err = forking.run(command, **given, **environment(**variables))
+        finished = Finished(ended, out.decode(), err.decode())
         assert "Traceback" not in finished.err, finished.err
         assert finished.status == status, finished.err
         return finished

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.cli.operating import APP, HERE, SOURCE, Desk, as_input, order
+from tests.warm import warm
 
 GATED = ("run", "--entry", "PayIfApproved", *as_input(order=order()))
 PAY = ("run", "--entry", "PayNow", *APP, *as_input(order=order()), "--store=runs.db")
@@ -154,7 +155,7 @@ def test_the_commands_that_tbc_run_prints_work_from_a_subfolder(tmp_path):
     (project / "pyproject.toml").write_text(
         '[tool.tbc]\nsources = ["shop.tb"]\napp = "app:rt"\n'
     )
-    desk = Desk(project / "notes")
+    desk = Desk(warm(project) / "notes")
     paused = desk.start([sys.executable, "-m", "tbc", *GATED], status=3)
     desk.paste(*paused.offered("approve"))
     assert desk.paste(*paused.offered("resume")).json == 250

@@ -6,10 +6,13 @@ import re
 import sys
 
 import pytest
+import pytest_asyncio
 import pytest_lsp
 from lsprotocol import types as lsp
 
 from tests.syntax.trees import EVERYTHING, POLICY
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 TYPES = """\
 module shop.types
@@ -85,6 +88,11 @@ class Editor:
         await self.until(lambda: uri in client.diagnostics)
         return list(client.diagnostics[uri])
 
+    def close(self, name):
+        del self.texts[name]
+        closed = lsp.DidCloseTextDocumentParams(self.document(name))
+        self.client.text_document_did_close(closed)
+
     async def until(self, condition):
         async with asyncio.timeout(60):
             while not condition():
@@ -115,7 +123,11 @@ class Editor:
             await self.write(name, text)
 
 
-@pytest_lsp.fixture(config=pytest_lsp.ClientServerConfig(COMMAND, server_env=ASCII))
+@pytest_lsp.fixture(
+    config=pytest_lsp.ClientServerConfig(COMMAND, server_env=ASCII),
+    scope="module",
+    loop_scope="module",
+)
 async def client(lsp_client: pytest_lsp.LanguageClient):
     capabilities = pytest_lsp.client_capabilities("visual-studio-code")
     await lsp_client.initialize_session(lsp.InitializeParams(capabilities))
@@ -123,15 +135,18 @@ async def client(lsp_client: pytest_lsp.LanguageClient):
     await lsp_client.shutdown_session()
 
 
-@pytest.fixture
+@pytest_asyncio.fixture(loop_scope="module")
 async def editor(client, tmp_path):
+    """A new project in the one server, which outlives projects as it does in use."""
     folder = tmp_path.resolve() / "é agents"
     folder.mkdir()
     (folder / "types.tb").write_text(TYPES, "utf-8")
     (folder / "desk.tb").write_text(DESK, "utf-8")
     editor = Editor(client, folder)
     assert await editor.write("desk.tb", DESK) == []
-    return editor
+    yield editor
+    for name in list(editor.texts):
+        editor.close(name)
 
 
 async def test_diagnostics_follow_unsaved_edits_across_modules(editor):
@@ -143,8 +158,7 @@ async def test_diagnostics_follow_unsaved_edits_across_modules(editor):
     shown, desk = editor.client.diagnostics, editor.uri("desk.tb")
     await editor.write("types.tb", TYPES.replace("cents as Int", "cents as Text"))
     await editor.until(lambda: shown[desk])
-    closed = lsp.DidCloseTextDocumentParams(editor.document("types.tb"))
-    editor.client.text_document_did_close(closed)
+    editor.close("types.tb")
     await editor.until(lambda: not shown[desk])
 
 

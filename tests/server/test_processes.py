@@ -152,6 +152,7 @@ async def test_a_kill_amid_a_thousand_events_loses_and_repeats_none(
         assert set(before.values()) <= {run.id for run in await store.runs()}
 
         async def settled():
+            await asyncio.sleep(0.2)  # Listing a thousand runs is work too.
             runs = await store.runs()
             return all(run.status in ("done", "unknown") for run in runs) and runs
 
