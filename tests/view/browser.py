@@ -1,10 +1,13 @@
 """A real Chromium that reaches no network, and axe-core to judge a page in it."""
 
+from shutil import which
+
 import pytest_asyncio
 from playwright.async_api import async_playwright
 
 from tests.components import FOLDER, need, program
 
+SHELL = "chromium-headless-shell"
 OFFLINE = [
     "--disable-background-networking",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -14,7 +17,8 @@ AXE = FOLDER / "axe" / "node_modules" / "axe-core" / "axe.min.js"
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def browser():
-    chromium = program("chromium", "apt-get install chromium")
+    # The whole browser draws a window for each page, which takes five times as long.
+    chromium = which(SHELL) or program("chromium", f"apt-get install {SHELL}")
     async with async_playwright() as driver:
         yield await driver.chromium.launch(executable_path=chromium, args=OFFLINE)
 
