@@ -36,17 +36,22 @@ def warm_up():
 
 
 def serve(listener):
-    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
-        with listener.accept()[0] as client:
-            if not os.fork():
-                try:
-                    listener.close()
-                    client.sendall(b"%d" % do_job(client))
-                finally:
-                    os._exit(0)
-        with suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
+    """Each client is sent its program's exit status."""
+    running = {}
+    while True:
+        ready = select.select([listener, sys.stdin, *running], [], [])[0]
+        if sys.stdin in ready:
+            return
+        for ended in running.keys() & ready:
+            child, client = running.pop(ended)
+            os.close(ended)
+            with client, suppress(BrokenPipeError):
+                client.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        if listener in ready:
+            client = listener.accept()[0]
+            if not (child := os.fork()):
+                os._exit(do_job(client))
+            running[os.pidfd_open(child)] = child, client
 
 
 def do_job(client):

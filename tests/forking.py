@@ -64,12 +64,11 @@ def _forked(job, stdin):
         child.connect(_server()[0])
         socket.send_fds(child, [b" "], [stream.fileno() for stream in streams])
         child.sendall(json.dumps(job).encode() + b"\n")
-        status = child.recv(16)
+        status = int(child.recv(16))
         for stream in streams:
             stream.seek(0)
         _, out, err = (stream.read() for stream in streams)
-    assert status, f"{job[0]} ended abruptly: {err.decode()}"
-    return int(status), out, err
+    return status, out, err
 
 
 @cache

@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from functools import cache
 from graphlib import TopologicalSorter
 
 import pytest
@@ -13,6 +14,7 @@ from tbc.build.features import FEATURES
 from tbc.check import budgets
 from tbc.check.headers import GRANTS
 from tests.build.tools import BUILD, REPOSITORY, SOURCES, python, write
+from tests.warm import warm
 
 PIPELINE = ["diagnostics", "syntax", "check", "emit", "build", "commands"]
 PURE = ["diagnostics", "syntax", "check", "emit", "fmt", "audit"]
@@ -48,12 +50,16 @@ THIRD_PARTY = {
 }
 
 
+@cache
 def nodes(folder):
     files = sorted((REPOSITORY / folder).rglob("*.py"))
     assert files
-    for file in files:
-        path = file.relative_to(REPOSITORY).as_posix()
-        yield from ((path, node) for node in ast.walk(ast.parse(file.read_bytes())))
+    paths = {file.relative_to(REPOSITORY).as_posix(): file for file in files}
+    return [
+        (path, node)
+        for path, file in paths.items()
+        for node in ast.walk(ast.parse(file.read_bytes()))
+    ]
 
 
 def imports(folder):
@@ -122,7 +128,7 @@ def test_commands_load_only_what_they_use(tmp_path):
         )
         return set(python("-c", script, *arguments, cwd=tmp_path).split())
 
-    write(tmp_path / "src", SOURCES)
+    write(warm(tmp_path) / "src", SOURCES)
     heavy = {"aiohttp", "asyncio", "black", "jinja2", "libcst", "mypy", "tbc.emit"}
     assert loaded("check", "src") & {*heavy, "sqlite3", "subprocess"} == set()
     assert "libcst" in loaded(*BUILD)
