@@ -27,7 +27,7 @@ def warn_of_negative_amounts(report: Report, program: p.Program) -> None:
             if name in free and name not in bounded:
                 report.add(
                     Code.NEGATIVE_AMOUNT,
-                    free[name].span,
+                    free.pop(name).span,
                     f"A model could lower a total by choosing a negative `{name}`",
                     Remark(total.span, "the total"),
                     hint="Add `min 0`.",
