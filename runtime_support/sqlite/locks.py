@@ -147,31 +147,31 @@ class RunLocks:
     def __init__(self, path: str) -> None:
         self._file = LockFile(path)
         self.mutex = threading.Lock()
-        self._held: dict[str, Lock] = {}
+        self.held: dict[str, Lock] = {}
 
     def acquire(self, run_id: str) -> bool:
         lock = Lock(self._file, EXCLUSIVE, _byte_of(run_id))
         with self.mutex:
-            if run_id in self._held or not lock.take():
+            if run_id in self.held or not lock.take():
                 return False
-            self._held[run_id] = lock
+            self.held[run_id] = lock
             return True
 
     def release(self, run_id: str) -> None:
         with self.mutex:
-            if lock := self._held.pop(run_id, None):
+            if lock := self.held.pop(run_id, None):
                 lock.free()
 
     def is_held(self, run_id: str) -> bool:
         with self.mutex:
-            return run_id in self._held or self._file.is_taken(_byte_of(run_id))
+            return run_id in self.held or self._file.is_taken(_byte_of(run_id))
 
     def forget_parent(self) -> None:
-        self._held.clear()
+        self.held.clear()
 
     def close(self) -> None:
         with self.mutex:
-            if not self._held:
+            if not self.held:
                 self._file.close()
 
 

@@ -64,9 +64,10 @@ class SqliteStorage(Storage):
         for part in (self._readers, self._writes, self._locks):
             part.forget_parent()
 
-    def _read(self, job: Job[T], *, one_row: bool = False) -> Awaitable[T]:
+    def _read(self, job: Job[T], *, at_once: bool = False) -> Awaitable[T]:
+        """`at_once` is for one row, when a slow disk would hold up no other run."""
         read = partial(Reader.read, job=job)
-        if one_row:
+        if at_once:
             return self._readers.run_small(partial(Reader.read_at_once, job=job), read)
         return self._readers.run(read)
 
@@ -74,7 +75,7 @@ class SqliteStorage(Storage):
         return self._writes.submit(job, alone=alone)
 
     async def _read_runs(
-        self, job: Callable[[Connection, _Current], T], *, one_row: bool = False
+        self, job: Callable[[Connection, _Current], T], *, at_once: bool = False
     ) -> T:
         """A killed owner cannot say that its run was interrupted, but its lock does."""
         unlocked: set[str] = set()
@@ -87,7 +88,7 @@ class SqliteStorage(Storage):
                     run.status = "interrupted"
             return run
 
-        result = await self._read(lambda db: job(db, current), one_row=one_row)
+        result = await self._read(lambda db: job(db, current), at_once=at_once)
         if not unlocked:
             return result
         # An owner may just have finished between the read and the look at its lock.
@@ -142,7 +143,8 @@ class SqliteStorage(Storage):
             found = runs.find(db, run_id)
             return current(found) if found else None
 
-        return await self._read_runs(job, one_row=True)
+        held = self._locks.held
+        return await self._read_runs(job, at_once=len(held) == (run_id in held))
 
     async def runs(self, wanted: RunFilter) -> Sequence[RunRow]:
         def job(db: Connection, current: _Current) -> list[RunRow]:
@@ -175,7 +177,8 @@ class SqliteStorage(Storage):
         return await self._read(job)
 
     async def request(self, request_id: str) -> RequestRow | None:
-        return await self._read(lambda db: requests.get(db, request_id), one_row=True)
+        job = partial(requests.get, request_id=request_id)
+        return await self._read(job, at_once=not self._locks.held)
 
     async def revise(self, request: RequestRow, holding: Holding) -> bool:
         def job(db: Connection) -> bool:
@@ -210,7 +213,8 @@ class SqliteStorage(Storage):
         await self._write(lambda db: requests.set_notice(db, request_id, None))
 
     async def session(self, session_id: str) -> SessionRow | None:
-        return await self._read(lambda db: blobs.session(db, session_id), one_row=True)
+        job = partial(blobs.session, session_id=session_id)  # for a run, as a rule
+        return await self._read(job, at_once=len(self._locks.held) <= 1)
 
     async def blobs(self, scope: Scope, digests: Sequence[str]) -> Mapping[str, bytes]:
         return await self._read(lambda db: blobs.read(db, digests))
