@@ -14,7 +14,6 @@ from msgspec.structs import asdict, replace
 from ..declared.limits import Usage
 from ..errors import DecisionRefused, RunBudgetSpent, StoreError
 from ..events import AnyEvent
-from ..requests import Decider as Decider
 from ..requests import HumanRequest, Settlement
 from ..running.budget import Budget
 from ..running.clock import SYSTEM_CLOCK

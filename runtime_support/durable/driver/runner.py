@@ -72,6 +72,8 @@ class Runner:
         if not (claim := await self.try_to_claim(launch.id, new=True)):
             raise RunConflict(f"run {launch.id} is running now")
         async with claim:
+            if len(self._driven.ids) > 1:
+                await asyncio.sleep(0)  # runs that start together then share commits
             log = claim.committer(setup, _new_run(setup, launch, "running"))
             await self._attach(setup, launch, log)
             if log.session:
