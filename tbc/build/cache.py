@@ -45,11 +45,10 @@ def compiler_digest() -> bytes:
         for folder in folders
     ]
     # Asking for their versions would double the time of a build with nothing to do.
-    installed = [
-        Path(spec.origin).stat().st_ctime_ns
-        for spec in map(find_spec, _LIBRARIES)
-        if spec and spec.origin
-    ]
+    # Not `st_ctime`, which moves when uv links such a file into another environment.
+    specs = filter(None, map(find_spec, _LIBRARIES))
+    found = (Path(spec.origin).stat() for spec in specs if spec.origin)
+    installed = [(each.st_ino, each.st_size, each.st_mtime_ns) for each in found]
     return digest(own, installed, sys.version)
 
 

@@ -16,7 +16,7 @@ class Trees:
         self.fresh: dict[bytes, object] = {}
 
     def parse(self, path: str, text: str) -> Parsed:
-        # The key holds the moments at which tbc's libraries were installed here, so no
+        # The key holds the inodes and times of tbc's libraries on this machine, so no
         # cache that came with a checkout can get a pickle loaded.
         key = digest(compiler_digest(), "tree", path, text)
         if stored := self._cache.get(key, bytes):

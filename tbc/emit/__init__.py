@@ -22,13 +22,15 @@ class EmittedModule(NamedTuple):
     """One module's share of the package. It is all text, so it can be kept as JSON.
 
     `path` is the key in `files` that holds the code. `entry` is the module's value in
-    the source table, as one line of JSON. `secrets` are those that its tools name.
+    the source table, as one line of JSON. `secrets` are those that its tools name,
+    and `used` are the names that its code takes from `tb`.
     """
 
     path: str
     files: dict[str, str]
     entry: str
     secrets: list[str]
+    used: list[str]
 
 
 def emit(program: Program, files: Mapping[str, str]) -> dict[str, str]:

@@ -60,7 +60,8 @@ def emit_module(program: p.Program, name: str, file: str) -> EmittedModule:
     }
     tools = [each for each in module.declarations if isinstance(each, p.Tool)]
     secrets = [secret for tool in tools for secret in tool.secrets]
-    return EmittedModule(path, files, json.dumps(entry, separators=(",", ":")), secrets)
+    row = json.dumps(entry, separators=(",", ":"))
+    return EmittedModule(path, files, row, secrets, sorted(scope.used))
 
 
 def _declarations(scope: ModuleScope) -> list[str]:

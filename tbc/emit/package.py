@@ -26,22 +26,29 @@ def render(template: str, **finished_code: str) -> str:
 
 def emit_package(modules: Iterable[EmittedModule]) -> dict[str, str]:
     files = {"__init__.py": render("init.py"), "__main__.py": render("main.py")}
-    entries, secrets = [], set[str]()
+    entries, secrets, used = [], set[str](), set[str]()
     for module in sorted(modules, key=lambda module: module.path):
         files |= module.files
         secrets.update(module.secrets)
+        used.update(module.used)
         path = PurePosixPath(module.path)
         entries.append(f'"{".".join(path.with_suffix("").parts)}":{module.entry}')
         for folder in path.parents:
             files.setdefault(str(folder / "__init__.py"), _folder())
     # Compact JSON holds neither three quotes in a row nor a backslash before the end.
     table = "{\n" + ",\n".join(entries) + "\n}"
-    names = ", ".join(f'"{name}"' for name in sorted(secrets))
-    named = f"SECRETS: Final[tuple[str, ...]] = ({names}{',' * (len(secrets) == 1)})"
     files["runtime/_sources.py"] = render(
-        "sources.py", table=table, secrets=finish(f"{named}{MARK}1")[0]
+        "sources.py",
+        table=table,
+        secrets=_listed("SECRETS: Final[tuple[str, ...]]", secrets),
+        used=_listed("USED: Final[tuple[str, ...] | None]", used),
     )
     return dict(sorted(files.items()))
+
+
+def _listed(target: str, names: set[str]) -> str:
+    items = ", ".join(f'"{name}"' for name in sorted(names))
+    return finish(f"{target} = ({items}{',' * (len(names) == 1)}){MARK}1")[0]
 
 
 @cache

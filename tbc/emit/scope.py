@@ -53,6 +53,7 @@ class ModuleScope(Annotations):
         self.public = linker.public_names(module.name)
         self.aliases: dict[Ref, str] = {}
         self.entries: dict[CallEntry, str] = {}
+        self.used: set[str] = set()  # of the names in `tb`
         self._place = linker.layout.code(module.name)
         self._imports: dict[str, dict[str, str]] = defaultdict(dict)
 
@@ -86,6 +87,8 @@ class ModuleScope(Annotations):
         if name in _BUILT_IN:
             hidden = name in self._hidden
             return self.ours(f"builtins.{name}") if hidden else py.name(name)
+        if name == "tb":
+            self.used.add(rest.partition(".")[0])
         if name in _IMPORTED:
             self._imports[_IMPORTED[name]][name] = self._ours[name]
         return py.name(self._ours[name] + dot + rest)
