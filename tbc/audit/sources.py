@@ -11,6 +11,7 @@ from tbc.diagnostics import Span
 
 _TEXT_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|#.*')
 _LINE_BREAK = re.compile(r"(?<=[(\[])\n|,?\n(?=[)\]])|(\n)")
+_MOST_JOINED = 6
 
 
 class Sources:
@@ -28,7 +29,16 @@ class Sources:
         return _LINE_BREAK.sub(_joined, "\n".join(filter(None, map(_code, lines))))
 
     def line(self, span: Span) -> str:
-        return _code(self._lines[span.path][span.line - 1])
+        """The span's first line, with the first few that its brackets join to it."""
+        lines = self._lines[span.path][span.line - 1 : span.line - 1 + _MOST_JOINED]
+        depth = 0
+        for last, line in enumerate(lines, span.line):
+            marks = _TEXT_OR_COMMENT.sub("", line)
+            depth += sum(map(marks.count, "([{")) - sum(map(marks.count, ")]}"))
+            joined = Span(span.path, span.line, 1, last, len(line) + 1)
+            if depth <= 0:
+                return self.quote(joined)
+        return f"{self.quote(joined)} …"
 
     def lines(self, span: Span) -> dict[str, Span]:
         spans = (

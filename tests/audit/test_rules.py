@@ -38,3 +38,9 @@ def test_a_term_over_several_lines_is_quoted_on_one():
     )
     *_, find = sources.program.declarations.values()
     assert sources.quote(find.terms.checks[0].condition.span) == "any([true, false])"
+
+
+def test_a_finding_quotes_what_brackets_join_to_its_line():
+    wrapped = '    check (\n        true\n        or false\n    ) else "No (sic."\n'
+    (change,) = compare(checked(SHARED + wrapped), checked(SHARED))
+    assert change.message == 'no longer has `check (true or false) else "No (sic."`'
