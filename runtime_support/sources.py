@@ -4,7 +4,6 @@ The table is read only when something fails, is traced or is stored.
 """
 
 import sys
-from bisect import bisect_right
 from functools import cache
 from traceback import walk_tb
 from types import FrameType, TracebackType
@@ -61,6 +60,8 @@ def _line_of(frame: FrameType, python_line: int) -> str | None:
 
 @cache
 def _line_in(python_module: str, python_line: int) -> str | None:
+    from bisect import bisect_right
+
     module = modules()[python_module]
     index = bisect_right(module["lines"], python_line, key=lambda pair: pair[0])
     return f"{module['file']}:{module['lines'][index - 1][1]}" if index else None

@@ -20,7 +20,7 @@ from ..values import (
 )
 
 MAX_ARGUMENT_CHARACTERS = 4_000_000
-_FENCE = re.compile(r"```[A-Za-z]*\s(.*?)(?:```)?", re.DOTALL)
+_FENCE = r"(?s)```[A-Za-z]*\s(.*?)(?:```)?"
 # For these, whatever msgspec accepts is what our own reading would make of it.
 _PLAIN: Mapping[Codec, type] = {
     codec_for(kind): kind for kind in (str, int, float, bool)
@@ -33,7 +33,7 @@ def written_data(text: str) -> object:
     try:
         return parse(text)
     except Mismatch:
-        if fenced := _FENCE.fullmatch(text.strip()):
+        if fenced := re.fullmatch(_FENCE, text.strip()):
             return parse(fenced[1])
         raise
 

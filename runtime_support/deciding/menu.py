@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from functools import cache
-from zlib import crc32
 
 from ..declared.declarations import AgentDeclaration, Declaration, ToolDeclaration
 from ..declared.terms import NO_CONDITIONS, Conditions
@@ -18,6 +17,8 @@ _REASON = Fields([Slot("reason", str)])
 def _wire_name(name: str) -> str:
     if len(name) <= LONGEST_WIRE_NAME:
         return name
+    from zlib import crc32
+
     return f"{name[: LONGEST_WIRE_NAME - 9]}_{crc32(name.encode()):08x}"
 
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..deciding.history import checked_history
 from ..deciding.showing import shown_by_name
 from ..declared.declarations import Arguments, Declaration
 from ..declared.limits import NO_LIMITS, Limits, Usage
@@ -147,6 +146,8 @@ class Runtime(Caller):
             shown = shown_by_name(inputs)
             changes["inputs_shown"] = None if shown.data == data else shown
         if history is not None:
+            from ..deciding.history import checked_history
+
             changes["history"] = {
                 agent.qualified: checked_history(agent.name, messages)
                 for agent, messages in checks.by_agent("history", history).items()

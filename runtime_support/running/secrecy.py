@@ -1,7 +1,6 @@
 """The one scrubber: keeps secrets out of all that leaves a handler or a provider."""
 
 import dataclasses
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -69,6 +68,8 @@ def _any_spelling(character: str) -> str:
     """As it is, or escaped for JSON, Python, a URL or HTML, once or several times."""
     if character.isascii() and character.isalnum():
         return character
+    import json
+
     utf8 = character.encode(errors="surrogatepass")
     utf16 = character.encode("utf-16-be", "surrogatepass").hex(" ", -2).split()
     slashes = r"\\{1,8}"
