@@ -3,6 +3,8 @@
 This module is the host's interface. Generated code uses `tb` instead.
 """
 
+from typing import TYPE_CHECKING
+
 from .declared.limits import Limits, Usage
 from .errors import (
     AuthorityError,
@@ -40,7 +42,19 @@ from .requests import Answer, Approve, Decider, HumanRequest, Reject
 from .running.current import CurrentCall, current_call
 from .running.setup import Handler
 from .values import AnyJson as Json
-from .values import Approval, Failure, File, Some, from_json, to_json
+from .values import File, Some, from_json, to_json
+
+if TYPE_CHECKING:
+    from .values.outcomes import Approval, Failure
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in ("Approval", "Failure"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from .values import outcomes
+
+        return getattr(outcomes, name)
+
 
 __all__ = [
     "Answer",

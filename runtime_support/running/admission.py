@@ -1,45 +1,18 @@
-"""A call's way through its terms: checks, then gates, then the checks again.
+"""A call's way through its terms, and into the log behind `calls`.
 
 Checking a call and logging it is one step with no `await` in it, so branches of a
 `parallel` cannot pass a cap together.
 """
 
-from collections.abc import Mapping
-from datetime import datetime
-from types import MappingProxyType
-
-from msgspec.structs import replace
-
 from .. import events
-from ..declared.declarations import Arguments, ToolDeclaration
-from ..declared.terms import Conditions, Gate, Term, bound
-from ..errors import (
-    BusinessError,
-    DecisionRefused,
-    RunBudgetSpent,
-    RunCancelled,
-    RunFailed,
-    Unavailable,
-)
-from ..provider import Json
-from ..requests import HumanRequest, Settlement
-from ..values import Mismatch, annotations_of, to_json
+from ..declared.declarations import ToolDeclaration
+from ..declared.terms import Conditions
+from ..errors import BusinessError, RunBudgetSpent, RunCancelled, Unavailable
 from .failures import ends_for_good
 from .frames import Frame, Passage, Start
 from .handling import result_json
-from .judging import barred
 from .lanes import Halted
-from .ledger import LoggedCall, Moment
-from .waits import (
-    approval_of,
-    no_longer_fits,
-    request_for,
-    schema_of,
-    stop_after,
-    wait_for,
-)
-
-_NOT_HELD: Mapping[int, datetime | None] = MappingProxyType({})
+from .ledger import LoggedCall
 
 
 class Admission(Passage):
@@ -49,9 +22,6 @@ class Admission(Passage):
     terms: Conditions
     act: Start
     logged: LoggedCall | None = None
-    next_gate: int | None = None
-    # The gates that have held the call, by index, each with its first deadline.
-    held_by: Mapping[int, datetime | None] = _NOT_HELD
 
     def check(self, first_gate: int = 0) -> bool:
         """Pass the checks, find the gate that comes next, and join `calls`.
@@ -65,10 +35,7 @@ class Admission(Passage):
             if not self._goes_on_after(error):
                 raise
             self.objection, first_gate = error, len(terms.gates)
-        waiting = False
-        if terms.gates:
-            self.next_gate = self._gate_from(first_gate)
-            waiting = self.next_gate is not None
+        waiting = self.is_held(first_gate) if terms.gates else False
         ledger, target = frame.run.ledger, frame.declaration
         if ledger is None or target not in frame.run.logged:
             self.through = not waiting
@@ -94,23 +61,17 @@ class Admission(Passage):
         )
         return frame.run.effects.was_unknown(frame)
 
-    def _value(self, term: str | Term | None, arguments: Arguments) -> object:
-        if not callable(term):
-            return term
-        frame = self.frame
-        return bound(term)(frame, (frame.parent or frame).arguments, arguments)
+    def is_held(self, first_gate: int) -> bool:
+        """Whether this gate or a later one applies. See `gates`."""
+        return False
 
-    def _gate_from(self, first: int) -> int | None:
-        for index, gate in enumerate(self.terms.gates[first:], first):
-            always = gate.when is None or index in self.held_by
-            if always or self._value(gate.when, self.frame.arguments):
-                return index
-        return None
+    async def pass_gates(self) -> None:
+        """Wait until the call `is_held` no more."""
 
     async def perform(self, frame: Frame) -> object:
         try:
             if not self.through:
-                await self._pass_gates()
+                await self.pass_gates()
             result = await self.act(frame)
         except Exception as error:
             self.failed(error)
@@ -145,97 +106,3 @@ class Admission(Passage):
                     ledger.settle(call)
                 case Unavailable() | RunBudgetSpent() if ends_for_good(error):
                     ledger.drop(call)
-
-    async def _pass_gates(self) -> None:
-        frame, gates = self.frame, self.terms.gates
-        approvers_before = frame.lane.approvers
-        editors: Mapping[int, Settlement] = {}  # of the present arguments, by gate
-        while (index := self.next_gate) is not None:
-            request = self._request(index)
-            settled = await self._decision(request, editors.get(index))
-            self.held_by, self.moment = {**self.held_by, index: settled.deadline}, None
-            if settled.decision == "edited":
-                self._apply(request, settled.value)
-                frame.lane.approvers = approvers_before
-                editors = {index: replace(settled, decision="approved", value=None)}
-                self.check()
-            elif settled.decision != "approved":
-                self._refuse(gates[index], request, settled)
-            elif (following := self._gate_from(index + 1)) is not None:
-                self.next_gate = following
-            else:
-                self.check(first_gate=len(gates))
-
-    def _request(self, index: int) -> HumanRequest:
-        frame, gate = self.frame, self.terms.gates[index]
-        target, arguments = frame.declaration, frame.arguments
-        kind = (
-            annotations_of(gate.context)["return"] if callable(gate.context) else None
-        )
-        return request_for(
-            frame,
-            gate,
-            "approve",
-            target.arguments_json(arguments),
-            tool=target.qualified,
-            schema=schema_of(target.parameters),
-            summary=to_json(self._value(gate.context, arguments), kind),
-            role=self._value(gate.role, arguments),
-            person=self._value(gate.person, arguments),
-            deadline=self.held_by.get(index),
-        )
-
-    async def _decision(
-        self, request: HumanRequest, editor: Settlement | None
-    ) -> Settlement:
-        """Whoever corrected the arguments has approved of them, if they still may."""
-        if editor and editor.by and not barred(request, editor.by, editor.roles):
-            if request.approvers == 1:
-                self.frame.lane.approvers |= {editor.by}
-                return editor
-            request = replace(request, approvals=(editor,))
-        arguments = self.frame.declaration.named(self.frame.arguments)
-        return await wait_for(self.frame, request, arguments, self._vet)
-
-    def _vet(self, edits: Mapping[str, object]) -> Json:
-        """The edits that change something, if the call could go on with them."""
-        frame, run = self.frame, self.frame.run
-        target, recorded = frame.declaration, self.moment
-        try:
-            edited = target.parameters.edit(frame.arguments, edits)
-            # Unrecorded: the run checks again when it takes the edits up.
-            facts = len(run.ledger.facts) if run.ledger else 0
-            self.moment = Moment(run.effects.clock.now(), facts)
-            self.terms.check(frame, (frame.parent or frame).arguments, edited)
-        except Mismatch as mismatch:
-            raise DecisionRefused(mismatch.invalid().message) from None
-        except RunFailed as error:
-            raise DecisionRefused(f"the edit fails a check: {error.message}") from None
-        finally:
-            self.moment = recorded
-        old, new = map(target.arguments_json, (frame.arguments, edited))
-        return {p: at_path(new, p) for p in edits if at_path(new, p) != at_path(old, p)}
-
-    def _apply(self, request: HumanRequest, edits: Mapping[str, Json]) -> None:
-        frame = self.frame
-        try:
-            frame.arguments = frame.declaration.parameters.edit(frame.arguments, edits)
-        except Mismatch as mismatch:
-            raise no_longer_fits(request, mismatch) from None
-        self.edited = tuple(dict.fromkeys((*self.edited, *edits)))
-
-    def _refuse(self, gate: Gate, request: HumanRequest, settled: Settlement) -> None:
-        frame = self.frame
-        block = gate.on_expired if settled.decision == "expired" else gate.on_rejected
-        approval = approval_of(request, settled)
-        self._value(
-            block, {"approval": approval, **frame.arguments, "approval_": approval}
-        )
-        self.turned_down = True
-        raise stop_after(f"the approval of {frame.declaration.name}", settled)
-
-
-def at_path(data: Json, path: str) -> Json:
-    for name in path.split("."):
-        data = data.get(name) if isinstance(data, dict) else None
-    return data

@@ -1,6 +1,7 @@
 """How a call starts, and what each kind of declaration does when it is called."""
 
 from collections.abc import Awaitable, Mapping
+from functools import cache
 from typing import Any
 
 from ..declared.declarations import Arguments, Declaration, Kind
@@ -41,7 +42,8 @@ def start(frame: Frame) -> Awaitable[object]:
     terms = parent.declaration.uses[target] if parent else target.own_conditions
     perform, admission = _PERFORM[kind], None
     if terms is not NO_CONDITIONS or target in run.logged:
-        frame.passage = admission = Admission(frame, terms, perform)
+        admitting = _gated() if terms.gates else Admission
+        frame.passage = admission = admitting(frame, terms, perform)
         if admission.check():
             perform = admission.perform
         else:
@@ -56,6 +58,13 @@ def start(frame: Frame) -> Awaitable[object]:
             admission.failed(error, begun=False)
         raise
     return perform(frame) if run.tracer is None else traced(frame, run.tracer, perform)
+
+
+@cache
+def _gated() -> type[Admission]:
+    from .gates import GatedAdmission
+
+    return GatedAdmission
 
 
 def _use_tool(frame: Frame) -> Awaitable[object]:

@@ -16,8 +16,7 @@ from ..errors import (
     Stopped,
 )
 from ..provider import Json, ToolCall
-from ..values import Fields, Mismatch, json_text, work
-from .admission import at_path
+from ..values import Fields, Mismatch, at_path, json_text, work
 from .budget import CALL_UNITS
 from .failures import ends_for_good, foremost
 from .frames import NOTHING_LENT, Frame

@@ -6,7 +6,8 @@ from typing import TypeVar
 from .. import events
 from ..declared.limits import DEFAULT_LOOP_ITERATIONS
 from ..errors import BudgetExceeded, OutcomeUnknown, RunBudgetSpent, RunFailed
-from ..values import Failure, work
+from ..values import work
+from ..values.outcomes import Failure
 from .budget import STEP
 from .frames import Caller, running
 

@@ -11,7 +11,7 @@ finds no record for an effect, a `moment` apart, raises `Halted` if `frame.lane.
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
 
@@ -21,8 +21,10 @@ from ..errors import TbError
 from ..events import Event
 from ..requests import HumanRequest, Settlement
 from .clock import Clock
-from .judging import Vet
 from .ledger import Fact, Ledger, Moment
+
+if TYPE_CHECKING:
+    from .judging import Vet
 
 F = TypeVar("F")  # a `Frame`, which in turn holds its run's effects
 
@@ -71,7 +73,7 @@ class Effects(ABC, Generic[F]):
 
     @abstractmethod
     async def human(
-        self, frame: F, request: HumanRequest, vet: Vet | None
+        self, frame: F, request: HumanRequest, vet: "Vet | None"
     ) -> Settlement:
         """How the request was settled. A back end that can store it raises `Paused`."""
 

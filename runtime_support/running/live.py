@@ -2,21 +2,22 @@
 
 import sys
 from collections.abc import Awaitable
+from typing import TYPE_CHECKING
 
 from ..deciding.exchange import CheckedReply, TurnRequest
 from ..declared.reach import Reach
 from ..errors import SetupError
 from ..requests import HumanRequest, Settlement
-from .asking import ask_inline
 from .callables import as_async
 from .completing import complete
 from .effects import Effects
 from .frames import Frame
 from .handling import handle
-from .judging import Vet
 from .lanes import Halted
 from .ledger import Ledger, Moment
-from .terminal import plain
+
+if TYPE_CHECKING:
+    from .judging import Vet
 
 
 class LiveEffects(Effects[Frame]):
@@ -30,12 +31,16 @@ class LiveEffects(Effects[Frame]):
         await frame.lane.interruptible(self.clock.sleep(seconds))
 
     async def human(
-        self, frame: Frame, request: HumanRequest, vet: Vet | None
+        self, frame: Frame, request: HumanRequest, vet: "Vet | None"
     ) -> Settlement:
+        from .asking import ask_inline
+
         return await frame.lane.away(ask_inline(frame, request, vet))
 
     async def show(self, frame: Frame, position: str, message: str) -> None:
         if (show := frame.run.config.show) is None:
+            from .terminal import plain
+
             print(plain(message), file=sys.stderr)
             return
         try:

@@ -14,7 +14,6 @@ from .frames import Frame, RunState
 from .lanes import Lane
 from .preflight import plan_for
 from .setup import Launch, Setup
-from .undoing import undo_after
 
 ENTRY_POSITION = "0"
 
@@ -86,6 +85,8 @@ class Attempt(RunState):
         return start(frame)
 
     async def _against_the_clock(self, frame: Frame) -> object:
+        from .undoing import undo_after
+
         budget = self.budget
         try:
             async with asyncio.timeout(None) as budget.alarm:

@@ -11,7 +11,6 @@ from ..errors import DecisionRefused, Diverged, Stopped
 from ..provider import Json
 from ..requests import HumanRequest, RequestKind, Settlement
 from ..values import (
-    Approval,
     Codec,
     Mismatch,
     Record,
@@ -21,6 +20,7 @@ from ..values import (
     to_json,
     work,
 )
+from ..values.outcomes import Approval
 from .budget import STEP
 from .frames import Caller, Frame, running
 from .judging import Vet

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar, Unpack
 
 from ..declared.declarations import (
     MARK,
@@ -14,11 +14,13 @@ from ..declared.declarations import (
 )
 from ..declared.limits import NO_LIMITS, Limits
 from ..declared.terms import Terms
-from ..declared.triggers import Route, Schedule, Trigger
 from ..running.calls import call
 from ..running.frames import Caller, not_a_runtime
 from .agents import Agent
 from .tools import Tool
+
+if TYPE_CHECKING:
+    from ..declared.triggers import Route, Schedule, Trigger
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -154,11 +156,13 @@ class Module:
         name: str,
         *,
         runs: Callable[..., object],
-        on: Schedule | Route,
+        on: "Schedule | Route",
         arguments: Mapping[str, object] | None = None,
         max_runs_per_day: int,
         timeout_ms: int,
-    ) -> Trigger:
+    ) -> "Trigger":
+        from ..declared.triggers import Trigger
+
         return Trigger(
             name=f"{self.name}.{name}",
             runs=runs,

@@ -18,11 +18,11 @@ from .codecs import (
 from .containers import AnyJson, OptionalCodec
 from .files import FILE, MAX_FILE_BYTES, UNKNOWN_TYPE, File, media_type_named
 from .immutable import Some
-from .json_form import from_json, to_json, to_trace
+from .json_form import at_path, from_json, to_json, to_trace
 from .json_syntax import TOO_DEEP, json_text, parse, read_number
 from .mismatch import Mismatch, describe
 from .model_view import decode_reply, model_schema, shower_of, shown_data
-from .records import Approval, Failure, Record
+from .records import Record
 from .scalars import NOTHING, TEXT
 
 __all__ = [
@@ -33,9 +33,7 @@ __all__ = [
     "TOO_DEEP",
     "UNKNOWN_TYPE",
     "AnyJson",
-    "Approval",
     "Codec",
-    "Failure",
     "Fields",
     "File",
     "Mismatch",
@@ -46,6 +44,7 @@ __all__ = [
     "Some",
     "Type",
     "annotations_of",
+    "at_path",
     "codec_for",
     "decode_reply",
     "describe",

@@ -46,7 +46,7 @@ from .operations import (
     unique,
     values,
 )
-from .records import Approval, Failure, Record
+from .records import Record
 from .scalars import Enum
 from .times import (
     days,
@@ -64,9 +64,7 @@ from .unions import Later, Tags
 from .work import bounded, counted, passes, recursive, sized, weighed
 
 __all__ = [
-    "Approval",
     "Enum",
-    "Failure",
     "Field",
     "File",
     "Json",

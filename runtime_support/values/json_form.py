@@ -85,3 +85,10 @@ def from_json(kind: object, data: object) -> object:
         return codec_for(kind).decode(data)
     except Mismatch as mismatch:
         raise mismatch.invalid() from None
+
+
+def at_path(data: Json, path: str) -> Json:
+    """The part at a path such as `order.id`, or None."""
+    for name in path.split("."):
+        data = data.get(name) if isinstance(data, dict) else None
+    return data

@@ -1,7 +1,6 @@
-"""The base of every generated record, and the language's two built-in records."""
+"""The base of every generated record."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -37,24 +36,3 @@ def _checked(record: type, index: int, value: object) -> object:
     except Mismatch as mismatch:
         declared_at = sources.declared_at(record.__module__, record.__name__)
         raise slot.blamed(mismatch).invalid(record.__name__, declared_at) from None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Approval(Record):
-    """How a `human.approve` or `human.review` was settled."""
-
-    decision: str
-    request_id: str
-    run_id: str
-    accepted_at: str
-    subject_ref: str | None
-    comment: str | None
-    attested_roles: Sequence[str]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Failure(Record):
-    """What an `on failure` caught."""
-
-    family: str
-    message: str
