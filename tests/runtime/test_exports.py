@@ -1,7 +1,9 @@
 """The public names. To lose one breaks programs, and to gain one is a promise."""
 
 import inspect
+import sys
 
+from tests.packages import compile_tb
 from tests.runtime.support import desk, runtime
 
 PUBLIC = """
@@ -17,11 +19,32 @@ PUBLIC = """
 
 def test_the_runtime_exports_exactly_these():
     assert sorted(runtime.__all__) == PUBLIC.split()
-    assert PUBLIC.split() == sorted(
+    assert all(hasattr(runtime, name) for name in runtime.__all__)
+    assert {*PUBLIC.split(), "TYPE_CHECKING"} >= {
         name
         for name, value in vars(runtime).items()
         if not name.startswith("_") and not inspect.ismodule(value)
-    )
+    }
+
+
+def test_a_run_loads_only_what_its_program_uses():
+    built = compile_tb("""
+        module m
+        agent Clerk
+            gives Text
+            responsibility "Answer."
+        """)
+    model = built.module("runtime.testing").Scripted(["Hello."])
+    rt = built.runtime.Runtime(provider=model)
+    assert built.runtime.run_sync(built.module("m").Clerk(rt).run()) == "Hello."
+    loaded = {
+        part
+        for name in sys.modules
+        if name.startswith(f"{built.name}.runtime.")
+        for part in name.split(".")
+    }
+    unused = "branching durable gates outcomes providers triggers undoing waits"
+    assert "decisions" in loaded and loaded.isdisjoint(unused.split())
 
 
 def test_the_documented_import_paths_hold_their_names():
