@@ -96,7 +96,7 @@ class ParkingAttempt(Attempt):
         yield paused
 
     def unpark(self, setup: Setup) -> None:
-        self.config, self.options = setup
+        self.config, self.options = setup.config, setup.options
         self.equip()
         self.is_parked = False
         self._clock.go()
