@@ -26,6 +26,7 @@ from tbc.check.types import (
     Ref,
     Scalar,
     Type,
+    UnionType,
 )
 from tbc.diagnostics import Span
 
@@ -401,6 +402,11 @@ class Program(Struct, frozen=True):
 
     def __getitem__(self, ref: Ref) -> Declaration:
         return self.declarations[ref]
+
+    def members(self, of: Type) -> list[Type]:
+        """Those of a union. Any other type has none."""
+        union = self[of.ref] if isinstance(of, UnionType) else None
+        return [each.type for each in union.members] if isinstance(union, Union) else []
 
     def fields(self, of: RecordType | CallEntry) -> tuple[Field, ...]:
         """Also those of a built-in record, which are nowhere in the source."""

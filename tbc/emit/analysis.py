@@ -7,7 +7,7 @@ from typing import Final
 from tbc.check import expressions as e
 from tbc.check import statements as s
 from tbc.check.expressions import Expression, Local
-from tbc.check.program import Program, Skill, Strategy, Union
+from tbc.check.program import Program, Skill, Strategy
 from tbc.check.types import (
     BOOLEAN,
     INT,
@@ -23,7 +23,6 @@ from tbc.check.types import (
     Ref,
     Scalar,
     Type,
-    UnionType,
 )
 from tbc.check.walk import evaluated_by, statements_in, within
 
@@ -107,17 +106,10 @@ def item_of(of: Type) -> Type:
     return of.item
 
 
-def members_of(program: Program, of: Type) -> list[Type]:
-    assert isinstance(of, UnionType)
-    union = program[of.ref]
-    assert isinstance(union, Union)
-    return [member.type for member in union.members]
-
-
 def holds_collection(program: Program, of: Type) -> bool:
     """Whether a value may be a List or Map, or an Optional of one."""
     of = _present(of)
-    kinds = members_of(program, of) if isinstance(of, UnionType) else [of]
+    kinds = program.members(of) or [of]
     return any(isinstance(each, ListOf | MapOf) for each in kinds)
 
 

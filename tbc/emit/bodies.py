@@ -6,10 +6,10 @@ import libcst as cst
 
 from tbc.check import statements as s
 from tbc.check.program import Function, Recovery, Signed, Skill, Strategy
-from tbc.check.types import UnionType, innermost
+from tbc.check.types import innermost
 from tbc.emit import python as py
 from tbc.emit import steps
-from tbc.emit.analysis import holds_collection, members_of
+from tbc.emit.analysis import holds_collection
 from tbc.emit.expressions import Expressions
 from tbc.emit.locals import LocalScope
 from tbc.emit.python import RT, Line
@@ -76,8 +76,7 @@ def _handler(
         assert isinstance(target, Signed)
         if owner.gives and target.gives and target.gives != owner.gives:
             wanted, actual = innermost(owner.gives), innermost(target.gives)
-            is_union = isinstance(wanted, UnionType)
-            if not (is_union and actual in members_of(scope.program, wanted)):
+            if actual not in scope.program.members(wanted):
                 call = code.widened(call, owner.gives)
         last = cst.Return(call) if owner.gives else cst.Expr(call)
         lines.append(py.simple(fallback.span.line, last))

@@ -13,10 +13,10 @@ from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
 from tbc.check import walk
-from tbc.check.types import TIMESTAMP, Ref, UnionType, innermost
+from tbc.check.types import TIMESTAMP, Ref, innermost
 from tbc.emit import python as py
 from tbc.emit import types
-from tbc.emit.analysis import capabilities, members_of
+from tbc.emit.analysis import capabilities
 from tbc.emit.bodies import body_of
 from tbc.emit.python import Code, Line
 from tbc.emit.scope import ModuleScope
@@ -235,7 +235,7 @@ class Executables:
 def _is_constrained(program: p.Program, field: p.Field) -> bool:
     """A Timestamp counts, since Python's arithmetic on it is right only in UTC."""
     held = innermost(field.type)
-    kinds = members_of(program, held) if isinstance(held, UnionType) else [held]
+    kinds = program.members(held) or [held]
     return field.is_constrained or TIMESTAMP in map(innermost, kinds)
 
 

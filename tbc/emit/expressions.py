@@ -23,7 +23,7 @@ from tbc.check.types import (
     innermost,
 )
 from tbc.emit import python as py
-from tbc.emit.analysis import item_of, members_of, read_by
+from tbc.emit.analysis import item_of, read_by
 from tbc.emit.built_ins import built_in
 from tbc.emit.inference import is_inferable
 from tbc.emit.locals import LocalScope
@@ -219,7 +219,7 @@ class Expressions:
 
     def _field_name(self, of: Type, field: str) -> str:
         if isinstance(of, UnionType):
-            of = members_of(self.scope.program, of)[0]
+            of = self.scope.program.members(of)[0]
         if isinstance(of, RecordType | CallEntry):
             return self.scope.linker.inner_name(of.ref, field)
         return field

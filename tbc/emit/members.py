@@ -11,7 +11,6 @@ import libcst as cst
 
 from tbc.check.types import BOOLEAN, FLOAT, INT, TEXT, EnumType, ListOf, MapOf, Type
 from tbc.emit import python as py
-from tbc.emit.analysis import members_of
 from tbc.emit.python import Code
 from tbc.emit.scope import ModuleScope
 
@@ -35,7 +34,7 @@ def member_guard(
     scope: ModuleScope, value: Code, union: Type, member: Type, taken: Container[Type]
 ) -> Code | None:
     """Rules out another member that the class admits, unless that one is `taken`."""
-    for other in members_of(scope.program, union):
+    for other in scope.program.members(union):
         if other not in taken and _admits(member, other):
             return py.unary("not", _is_instance(scope, value, other))
     return None

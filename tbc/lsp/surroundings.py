@@ -15,7 +15,6 @@ from tbc.check.types import (
     CallEntry,
     RecordType,
     Type,
-    UnionType,
 )
 from tbc.lsp.snapshot import Place, Snapshot
 from tbc.syntax.mending import indent_of
@@ -101,16 +100,10 @@ class Surroundings:
     def fields_of(self, type: Type | None) -> dict[str, Type]:
         if type is FILE:
             return dict(FILE_FIELDS)
-        owner = (
-            self.program.declarations.get(type.ref)
-            if isinstance(type, UnionType)
-            else None
-        )
-        if isinstance(owner, p.Union):
-            records = [
-                m.type if isinstance(m.type, RecordType) else None
-                for m in owner.members
-            ]
+        if members := type and self.program.members(type):
+            records = (
+                each if isinstance(each, RecordType) else None for each in members
+            )
             first, *others = map(self.fields_of, records)
             return {
                 n: t for n, t in first.items() if all(o.get(n) == t for o in others)

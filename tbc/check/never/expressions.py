@@ -20,7 +20,6 @@ from tbc.check.never.paths import (
     Read,
     Store,
     keys_of,
-    members_of,
     nested_types,
 )
 from tbc.check.walk import operands
@@ -104,7 +103,7 @@ class Expressions:
         nodes = {each: self.node() for each in types}
         value.feed(nodes[of])
         for each, node in nodes.items():
-            for member in members_of(program, each):
+            for member in program.members(each):
                 node.feed(nodes[member], Narrow(member))
             if isinstance(each, t.Container):
                 node.feed(nodes[each.item], TAKE_ITEM)

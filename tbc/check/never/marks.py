@@ -21,7 +21,6 @@ from tbc.check.never.paths import (
     Store,
     is_hidden,
     keys_of,
-    members_of,
     paths_to,
 )
 
@@ -124,7 +123,7 @@ class Marks:
             for key, part in parts.items():
                 if marks := self.held(part):
                     level.append(((key, Held(part)), marks))
-            for member in members_of(self._program, of):
+            for member in self._program.members(of):
                 level += self._level(member)
             self._levels[of] = level
         return self._levels[of]

@@ -82,18 +82,11 @@ def keys_of(program: p.Program, record: t.Type) -> dict[Key, p.Field]:
     return {Key(f.name, record.ref, f.hidden): f for f in program.fields(record)}
 
 
-def members_of(program: p.Program, union: t.Type) -> list[t.Type]:
-    declared = program[union.ref] if isinstance(union, t.UnionType) else None
-    return [m.type for m in declared.members] if isinstance(declared, p.Union) else []
-
-
 def nested_types(program: p.Program, of: t.Type) -> list[t.Type]:
     """A type, and what its containers and unions hold. Records are not opened."""
     found = [of]
     for each in found:
-        held = (
-            [each.item] if isinstance(each, t.Container) else members_of(program, each)
-        )
+        held = [each.item] if isinstance(each, t.Container) else program.members(each)
         found += [inner for inner in held if inner not in found]
     return found
 
@@ -106,7 +99,7 @@ def paths_to(program: p.Program, within: t.Type, names: Sequence[str]) -> list[P
         return [(Key(names[0]),)] if names[0] in t.FILE_FIELDS else []
     if isinstance(within, t.Container):
         return [(ITEM, *path) for path in paths_to(program, within.item, names)]
-    if members := members_of(program, within):
+    if members := program.members(within):
         if any(within in nested_types(program, each) for each in members):
             return [()]  # The field may be at any depth, so all of the value counts.
         return [path for each in members for path in paths_to(program, each, names)]
@@ -127,7 +120,7 @@ def holds_hidden(program: p.Program, of: t.Type) -> bool:
             fields = keys_of(program, inner).values()
             if any(field.hidden for field in fields):
                 return True
-            pending += [field.type for field in fields] + members_of(program, inner)
+            pending += [field.type for field in fields] + program.members(inner)
     return False
 
 
