@@ -178,7 +178,8 @@ class Runtime(Caller):
 
     def launch(self, target: Declaration, arguments: Arguments) -> Launch:
         """A run of `target`, if Python may call it with these arguments."""
-        self._admit(target)
+        if target.callable_by or target.kind == "tool":
+            self._admit(target)
         arguments = target.checked(arguments)
         return launch_of(self.setup, self._id_for(target, arguments), target, arguments)
 
@@ -317,8 +318,8 @@ class Run(Runtime):
 
     def __init__(self, base: Runtime, id: str | None, options: dict[str, object]):
         self._latest = latest = _Latest(_new_run_id() if id is None else id)
-        config, earlier = base.setup
-        self.setup = Setup(config, replace(earlier, watch=latest.watch, **options))
+        options["watch"] = latest.watch
+        self.setup = Setup(base.setup.config, replace(base.setup.options, **options))
         self.store = base.store
         self._named = id is not None
         self._used = False

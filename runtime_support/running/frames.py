@@ -85,7 +85,8 @@ class RunState:
         effects: Effects[Frame],
         budget: Budget | None = None,
     ) -> None:
-        self.config, self.options = config, options = setup
+        self.config = config = setup.config
+        self.options = options = setup.options
         self.launch = launch
         self.effects = effects
         self.budget = budget or Budget(launch.limits, effects.clock)

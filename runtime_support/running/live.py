@@ -59,5 +59,7 @@ class LiveEffects(Effects[Frame]):
 class InMemory(LiveEffects):
     """It holds nothing of a run, so one serves all of a runtime's."""
 
+    tool, turn = staticmethod(handle), staticmethod(complete)
+
     def ledger(self, run_id: str, reach: Reach) -> Ledger:
         return Ledger(run_id, reach, [], None)

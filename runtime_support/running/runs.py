@@ -48,14 +48,9 @@ class Attempt(RunState):
 
         Only an attempt that performs effects itself needs them: a replay does not.
         """
-        plan = plan_for(
-            self.config,
-            self.launch.entry,
-            self.launch.with_model,
-            self.options.provider,
-        )
-        self.secrets = plan.check(self.config, self.launch)
-        self.providers = plan.providers
+        config, launch = self.config, self.launch
+        plan = plan_for(config, launch.entry, launch.with_model, self.options.provider)
+        self.secrets, self.providers = plan.check(config, launch), plan.providers
         return self
 
     async def drive(self) -> object:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import msgspec
 
@@ -132,7 +132,7 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     watch: Callable[[Watched], None] | None = None
 
 
-class Setup(NamedTuple):
+class Setup(msgspec.Struct, frozen=True):
     config: Config
     options: RunOptions = RunOptions()
 
