@@ -5,6 +5,14 @@ rt = Runtime(handlers=[...], store=PostgresStore("postgresql://db.internal/desk"
 
 from ..durable.driver.store import DrivenStore
 from ..errors import SetupError
+
+try:
+    import psycopg  # noqa: F401
+except ImportError as error:
+    raise SetupError(
+        "the `postgres` feature needs psycopg 3: pip install 'psycopg[binary]'"
+    ) from error
+
 from .links import Server
 from .storage import PostgresStorage
 

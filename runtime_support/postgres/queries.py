@@ -51,6 +51,7 @@ FROM tbc_runs r WHERE id = %(id)s
 
 
 def runs(wanted: RunFilter) -> str:
+    """The planner would go back through every run for those that are old or few."""
     tests = [
         test
         for test, value in (
@@ -62,17 +63,32 @@ def runs(wanted: RunFilter) -> str:
         if value is not None
     ]
     # These repeat the conditions of the partial indexes.
-    running = "status = 'running' AND wake = 0"
+    running, order = "status = 'running' AND wake = 0", "key DESC"
     if wanted.status == "running":
         tests.append(f"{running} AND NOT {_FREE}")
     elif wanted.status == "interrupted":
         tests.append(f"(status = 'interrupted' OR {running} AND {_FREE})")
+    elif wanted.status == "done":
+        tests.append("status = 'done'")
     elif wanted.status:
-        tests.append("status = %(status)s")
-    where = " AND ".join(tests) or "true"
-    return (
-        f"SELECT {_RUN} FROM tbc_runs WHERE {where} ORDER BY key DESC LIMIT %(limit)s"
-    )
+        tests.append("status NOT IN ('running', 'done')")
+        tests.append("status BETWEEN %(status)s AND %(status)s")
+        order = "tbc_runs.status DESC, key DESC"
+    where, page = " AND ".join(tests) or "true", f"ORDER BY {order} LIMIT %(limit)s"
+    if not (wanted.labels and wanted.limit):
+        return f"SELECT {_RUN} FROM tbc_runs WHERE {where} {page}"
+    # Labels that fill no page among the latest runs are few enough to look up and sort.
+    edge = """coalesce(
+        (SELECT key FROM tbc_runs WHERE id = %(before)s),
+        (SELECT max(key) FROM tbc_runs)
+    ) - 50 * least(%(limit)s::bigint, 1000)"""
+    return f"""
+    (SELECT {_RUN} FROM tbc_runs WHERE {where} AND key > {edge} {page})
+    UNION ALL
+    (SELECT {_RUN} FROM (SELECT * FROM tbc_runs WHERE {where} OFFSET 0) tbc_runs
+    WHERE key <= {edge} {page})
+    LIMIT %(limit)s
+    """
 
 
 # Held runs share few lists of refusals, so each list is looked at only once. There is
@@ -110,13 +126,14 @@ SELECT tbc_revise(
     %(id)s, %(run_id)s, %(version)s, %(request)s, %(settlement)s, %(holding)s::json)
 """
 
+# With `tag = wanted`, the planner might go through every request to find a rare tag.
 INBOX = f"""
 SELECT {_REQUEST} FROM unnest(%(tags)s::text[]) AS wanted, LATERAL (
     SELECT q.* FROM tbc_tags t, LATERAL (
         SELECT * FROM tbc_requests WHERE key = t.request AND {_IN_TIME} LIMIT 1) q
-    WHERE tag = wanted AND t.request > coalesce(
-        (SELECT key FROM tbc_requests WHERE id = %(after)s), 0)
-    ORDER BY t.request LIMIT %(limit)s
+    WHERE tag <= wanted AND (tag, t.request) > (wanted, coalesce(
+        (SELECT key FROM tbc_requests WHERE id = %(after)s), 0))
+    ORDER BY tag, t.request LIMIT %(limit)s
 ) found ORDER BY key LIMIT %(limit)s
 """
 

@@ -36,9 +36,8 @@ async def prune(logs: Logs, writer: Writer, chosen: Sequence[RunRow]) -> int:
             return None
         seal = partial(Draft.seal, as_of=row.updated)
         log = await writer.writable(row.id)
-        if log and await writer.submit(row.id, seal, log=log):
-            return Found.of(log)
-        return None
+        is_sealed = await writer.submit(row.id, seal, log=log)
+        return Found.of(log) if log and is_sealed else None
 
     runs = [found for found in await several_at_once(map(sealed, chosen)) if found]
     await _delete(logs, runs, {})

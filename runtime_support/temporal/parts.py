@@ -5,6 +5,7 @@ server deletes only what has closed, and then has the same retention.
 """
 
 from collections.abc import Iterable
+from functools import partial
 from hashlib import sha256
 from itertools import starmap
 
@@ -46,7 +47,8 @@ class Parts:
 
         async def put_one(number: int, part_id: str) -> None:
             piece = data[number * most : (number + 1) * most]
-            await self._server.keep(
+            keep = partial(
+                self._server.keep,
                 wire.PART,
                 part_id,
                 RawValue(Payload(metadata={"encoding": b"binary/plain"}, data=piece)),
@@ -54,6 +56,7 @@ class Parts:
                 # One that has closed was an earlier owner's, and is about to go.
                 id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE,
             )
+            await self._server.patiently(keep)
 
         await several_at_once(starmap(put_one, enumerate(self.ids([parted]))))
         return parted

@@ -11,7 +11,7 @@ from ..durable.code import build_id
 from ..errors import StoreError, UnknownRun
 from . import index, shelves, totals, wire
 from .attempts import Attempts
-from .connection import several_at_once
+from .connection import Away, several_at_once
 from .format_1 import Format1Log
 from .run_log import Draft, Listing, RunLog
 
@@ -105,13 +105,16 @@ class Rounds:
         await several_at_once(map(self._wake_if_it_fits, list(self._held)))
 
     async def _wake_if_it_fits(self, workflow_id: str) -> None:
-        with _logging_failure_to(f"wake {workflow_id}"):
-            log = await self._logs.read(RunLog, workflow_id)
-            with suppress(UnknownRun):  # erased just now
+        """An `UnknownRun` was erased just now."""
+        with _logging_failure_to(f"wake {workflow_id}"), suppress(UnknownRun):
+            try:
+                log = await self._logs.read(RunLog, workflow_id)
                 if log and log.head.status == "held" and await self._fits(log):
                     await self._storage.writer.submit(log.summary.id, _wake)
                     return
-            self._held.discard(workflow_id)
+            except Away:
+                return
+        self._held.discard(workflow_id)
 
     async def _fits(self, log: RunLog) -> bool:
         if build_id() in log.head.refused_by:

@@ -92,7 +92,8 @@ class Writer:
         is_drivers, nap = log is not None, _SHORTEST_NAP
         if (log := log or await self.writable(run_id)) is None:
             return [None] * len(jobs)
-        wanted = [job.after is None or await job.after() for job in jobs]
+        patiently = self._logs.server.patiently
+        wanted = [job.after is None or await patiently(job.after) for job in jobs]
         blobs = await log.stow(blob for job in jobs for blob in job.blobs)
         while True:
             draft = Draft(log)

@@ -303,6 +303,19 @@ async def test_a_file_is_stored_once_and_erased_from_the_tables_files(host):
     assert (on_disk(SCAN[:30]), on_disk(b"find 7"), on_disk(b"12.50")) == (0, 0, 0)
 
 
+async def test_a_labels_pages_are_in_order_however_far_apart_its_runs(host):
+    rt, labels = await host.runtime(), {"tenant": "a"}
+    for run_id, gap in zip("abcd", (0, 500, 0, 0), strict=True):
+        await rt.for_run(id=run_id, labels=labels).start(host.bank.fetch, id="7")
+        sql(host, f"SELECT nextval('tbc_runs_key_seq') FROM generate_series(1, {gap})")
+
+    async def page(**how):
+        return "".join(run.id for run in await rt.store.runs(labels=labels, **how))
+
+    assert await page(limit=3) == await page(limit=3, status="accepted") == "dcb"
+    assert (await page(limit=3, before="c"), await page(limit=1)) == ("ba", "d")
+
+
 async def test_a_triggers_quota_holds_across_stores(host):
     rt = await host.runtime()
     entry = host.desk.module("runtime.durable.code").declaration_named("bank.Fetch")

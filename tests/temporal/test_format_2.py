@@ -1,7 +1,7 @@
 """Runs of format 2 in Temporal. Their fixture is never to be made again.
 
-`format_2.jsonl` has a line for each history of one namespace, as the server wrote it,
-oldest first. The program is that of the other stores' fixtures.
+`format_2.jsonl` has a line for each history of one namespace, as the server wrote it
+less stack traces, oldest first. The program is that of the other stores' fixtures.
 """
 
 import base64

@@ -137,6 +137,36 @@ async def test_a_session_keeps_its_cap_when_a_caller_or_a_worker_is_killed(back_
     assert paid == [1, 1]
 
 
+async def test_a_result_that_needs_parts_or_its_session_outlasts_an_outage(back_end):
+    away, store = desk.module("runtime.temporal.connection").Away, back_end.store()
+    server = store.storage.logs.server
+
+    def fail_once(name):
+        async def call(*arguments, **options):
+            if vars(server).pop(name, None):
+                raise away("unavailable")
+            return await getattr(server, name)(*arguments, **options)
+
+        setattr(server, name, call)
+
+    def post(name):
+        if name == "r a":
+            fail_once("keep")
+        return "x" * 10_000
+
+    handlers = [
+        ledger.Post.handler(post),
+        ledger.Reverse.handler(lambda entry: None),
+        ledger.Pay.handler(lambda amount: fail_once("describe")),
+    ]
+    await back_end.runtime(handlers=handlers, store=store)
+    caller = api.Runtime(store=back_end.store())
+    await ledger.pay_once(caller.for_run(session="s"))
+    with pytest.raises(api.BusinessError, match="refused"):
+        await ledger.settle(caller, id="r")
+    assert not {"keep", "describe"} & vars(server).keys()
+
+
 async def test_a_worker_that_was_taken_for_lost_starts_nothing_more(back_end):
     acts, thawed = [], asyncio.Event()
 
