@@ -262,6 +262,9 @@ async def test_an_idle_worker_is_told_of_work_and_does_not_poll(host, pooled):
 
 async def test_behind_a_pooler_all_works_and_one_worker_polls(host):
     through_the_pooler(host)
+    run = {"labels": {"tenant": "a"}}
+    assert len(await host.finish(host.bank.pay_day, {"ids": ["1", "2"]}, **run)) == 2
+    assert (await host.run.store.erase(**run)).runs == 1
     looks, workers = [], []
     for _ in range(3):
         host.options["store"] = store = host.back_end.store(lost_after=600)
@@ -277,9 +280,6 @@ async def test_behind_a_pooler_all_works_and_one_worker_polls(host):
         await rt.for_run(id=str(number)).start(host.bank.Reader, id=str(number))
     for number in range(10):
         await reaches(rt.store, str(number), "done")
-    run = {"labels": {"tenant": "a"}}
-    assert len(await host.finish(host.bank.pay_day, {"ids": ["1", "2"]}, **run)) == 2
-    assert (await rt.store.erase(**run)).runs == 1
 
 
 async def test_a_file_is_stored_once_and_erased_from_the_tables_files(host):

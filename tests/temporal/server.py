@@ -26,6 +26,10 @@ SETTINGS = {
     # A closed workflow is deleted only after the next of these.
     "history.transferProcessorUpdateAckInterval": '"0.2s"',
     "history.visibilityProcessorUpdateAckInterval": '"0.2s"',
+    # These only save CPU.
+    "system.forceSearchAttributesCacheRefreshOnRead": "false",
+    "matching.numTaskqueueReadPartitions": 1,
+    "matching.numTaskqueueWritePartitions": 1,
 }
 
 
@@ -54,8 +58,18 @@ def _started(temporal):
     command = [temporal, "server", "start-dev", "--headless", "--ip=127.0.0.1"]
     settings = [f"--dynamic-config-value={k}={v}" for k, v in SETTINGS.items()]
     server = subprocess.Popen(
-        [*command, f"-p={port}", *settings],
-        env={**os.environ, "TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+        [
+            *command,
+            f"-p={port}",
+            "--search-attribute=TbKeywords=KeywordList",
+            *settings,
+        ],
+        env={
+            **os.environ,
+            "TEMPORAL_VERSION_CHECK_DISABLED": "1",
+            "GOGC": "400",
+            "GOMAXPROCS": "1",
+        },
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )

@@ -7,6 +7,7 @@ less stack traces, oldest first. The program is that of the other stores' fixtur
 import base64
 import json
 import os
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -66,7 +67,14 @@ async def test_they_open_and_their_runs_go_on(back_end, histories):
     await (await back_end.store().client()).workflow_service.register_namespace(request)
     back_end.store_options = {"namespace": namespace}
     host, store = Shop(back_end), back_end.store()
-    await desk.module("runtime.temporal.index").add_attribute(store.storage.logs.server)
+    index, server = desk.module("runtime.temporal.index"), store.storage.logs.server
+    await index.add_attribute(server)
+
+    async def has_attribute():
+        with suppress(host.api.StoreError):
+            return await index.count(server, "TbKeywords IS NULL") == 0
+
+    await eventually(has_attribute)
     for latest in {history.workflow_id: history for history in histories}.values():
         await write_again(await store.client(), latest)
 
