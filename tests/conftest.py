@@ -8,6 +8,10 @@ import sys
 
 import pytest
 
+from tests import scratch
+
+scratch.keep_in_memory()
+
 # Container images often set this, and then each process that a test starts would
 # compile tbc, or a package's support library, all over again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -26,6 +26,7 @@ SLOW_IMPORTS = [
 
 
 def warm_up():
+    gc.set_threshold(50_000)
     for name in SLOW_IMPORTS:
         importlib.import_module(name)
     from tbc.build.analysis import analyse

@@ -49,6 +49,13 @@ class Package:
     def module(self, name):
         return importlib.import_module(f"{self.name}.{name}")
 
+    def copy_to(self, folder):
+        """By hard links where that can be, so an edit to a file shows in both."""
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        is_near = folder.parent.stat().st_dev == self.path.stat().st_dev
+        copy = os.link if is_near else shutil.copy2
+        shutil.copytree(self.path, folder, copy_function=copy)
+
 
 def compile_tb(*sources, features=()):
     """Each source is a module's text, a file's Path, or a {file name: text} mapping.

@@ -49,7 +49,7 @@ class Desk:
 
     def install(self, package):
         shutil.rmtree(self.folder / "desk", ignore_errors=True)
-        shutil.copytree(package.path, self.folder / "desk", copy_function=os.link)
+        package.copy_to(self.folder / "desk")
         shutil.copy(HERE / "shop_app.py", self.folder / "app.py")
         return self
 

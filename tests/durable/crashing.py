@@ -250,18 +250,22 @@ def main(package, root, name, dsn=None):
         die_at(desk.module("runtime.durable.driver.threads"), moment)
         asyncio.run(scenario(folder).operate())
 
-    gc.disable()  # A child's collection would copy every page.
     if dsn:  # makes the tables
         assert in_a_child(lambda: asyncio.run(Database(desk, dsn).only.ready())) == 0
-    for moment in itertools.count():
-        (folder := root / str(moment)).mkdir()
-        status = in_a_child(partial(doomed, folder, moment))
-        if status == 0:
-            print(json.dumps({"kills": moment}))
-            return
-        assert status == -signal.SIGKILL, f"the run failed before moment {moment}"
+    # With no kill first, so that no child need import or prepare anything.
+    (folder := root / "whole").mkdir()
+    asyncio.run(scenario(folder).recover())
+    gc.freeze()  # A child's collection would copy every page.
+    for kills in itertools.count():
+        (folder := root / str(kills)).mkdir()
+        if (status := in_a_child(partial(doomed, folder, kills))) == 0:
+            break
+        assert status == -signal.SIGKILL, f"the run failed before moment {kills}"
+    # Only now, since each fork slows the next write to every page.
+    for moment in range(kills):
         print(f"killed at moment {moment}", file=sys.stderr)
-        asyncio.run(scenario(folder).recover())
+        asyncio.run(scenario(root / str(moment)).recover())
+    print(json.dumps({"kills": kills}))
 
 
 if __name__ == "__main__":
