@@ -40,10 +40,7 @@ class Capability:
         self.arguments = ArgumentReader(target.parameters, terms.pins)
         is_tool = isinstance(target, ToolDeclaration)
         self.show_result = shower_of(target.result, from_host=is_tool)
-        # Whether it asks more of a caller than to stand in its `uses`.
-        self.is_restricted = target.callable_by is not None or bool(
-            isinstance(target, ToolDeclaration) and (target.memory or target.secrets)
-        )
+        self.is_restricted = target.is_restricted
         # Whether choosing it runs any generated code.
         self.computes = terms is not NO_CONDITIONS or not is_tool
         only_reads = isinstance(target, ToolDeclaration) and target.read_only

@@ -79,6 +79,12 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
         return {x: conditions(under.get(x), x.terms) for x in targets}
 
     @cached_property
+    def is_restricted(self) -> bool:
+        """Whether it asks more of a caller than to stand in its `uses`."""
+        scoped = isinstance(self, ToolDeclaration) and (self.memory or self.secrets)
+        return self.callable_by is not None or bool(scoped)
+
+    @cached_property
     def own_conditions(self) -> Conditions:
         return conditions(self.terms)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from copy import copy, deepcopy
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
 from msgspec import Struct
@@ -42,7 +41,7 @@ R = TypeVar("R")
 Sink = Callable[[AnyEvent], object]
 
 
-_in_memory = lru_cache(16)(InMemory)
+_IN_MEMORY = InMemory(SYSTEM_CLOCK)
 
 
 def _new_run_id() -> str:
@@ -169,7 +168,9 @@ class Runtime(Caller):
         setup, launch = self.setup, self.launch(entry, arguments)
         if self.store is not None:
             return self._call_stored(self.store, launch, self._id_is_new)
-        return Attempt(setup, launch, _in_memory(setup.config.clock)).equip().drive()
+        clock = setup.config.clock
+        effects = _IN_MEMORY if clock is SYSTEM_CLOCK else InMemory(clock)
+        return Attempt(setup, launch, effects).equip().drive()
 
     def _call_stored(
         self, store: Store, launch: Launch, new: bool

@@ -114,7 +114,7 @@ def _callee(this: Invocation, capability: Capability, written: str) -> Frame:
     frame, target = this.frame, capability.target
     if not this.steps_left:
         raise Refused(f"the last step allows only {GIVE} and {GIVE_UP}")
-    if capability.is_restricted:
+    if capability.is_restricted:  # the menu is made of its `uses`
         try:
             frame.guard(target)
         except AuthorityError as error:

@@ -5,7 +5,6 @@ reply. So a replay takes the same course with another provider, or with none.
 """
 
 import asyncio
-import sys
 from typing import TYPE_CHECKING, Any
 
 from msgspec import convert
@@ -62,11 +61,10 @@ async def complete(frame: Frame, request: TurnRequest) -> CheckedReply:
             fitting.conclude(reply)
         return reply
     except (Exception, asyncio.CancelledError) as error:
-        raised = error
+        if cancellation := cancellation_behind(error, frame.run.handled):
+            raise cancellation from None
+        failure = _failure(frame, error)
     # Raised out here, so that Python chains nothing that may hold a secret.
-    if cancellation := cancellation_behind(raised, sys.exception()):
-        raise cancellation from None
-    failure = _failure(frame, raised)
     failure.positions = (frame.latest_position(),)
     raise failure
 

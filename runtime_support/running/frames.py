@@ -78,6 +78,8 @@ class Passage(msgspec.Struct, kw_only=True, eq=False):
 class RunState:
     """What the frames of one attempt at a run share."""
 
+    handled: BaseException | None = None  # by the host, when it began this attempt
+
     def __init__(
         self,
         setup: Setup,
@@ -208,11 +210,13 @@ class Frame(msgspec.Struct, Caller, eq=False):
             raise CapabilityNotAllowed(
                 f"{caller!r} may not run {target!r}: it is not in its `uses`"
             )
+        if not target.is_restricted:
+            return
         if target.callable_by is not None and caller.title not in target.callable_by:
             raise CallerNotAllowed(
                 f"{caller!r} is not in the `callable_by` of {target!r}"
             )
-        if type(target) is ToolDeclaration and (target.memory or target.secrets):
+        if type(target) is ToolDeclaration:
             self._guard_scopes(target)
 
     def _guard_scopes(self, tool: ToolDeclaration) -> None:

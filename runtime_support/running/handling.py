@@ -5,7 +5,6 @@ A call that may have acted is never treated as one that did not. Only a result o
 """
 
 import asyncio
-import sys
 
 from ..declared.declarations import ToolDeclaration
 from ..errors import (
@@ -52,7 +51,7 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
         _refuse_without_context(frame, may_have_acted)
     invoke = handler.for_timed_attempts() if handler.timeout else handler.invoke
     attempt, alarm = 1, None
-    failure: TbError | None
+    failure: BaseException
     while True:
         if handler.acts:
             # Whatever cuts this call short finds it here for as long as it's unsettled.
@@ -69,7 +68,7 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
         except BaseException as error:
             if is_interruption(error):
                 raise
-            raised, failure = error, None
+            failure = _failure(frame, error, bool(alarm and alarm.expired()))
         else:
             try:
                 if type(result) is not handler.record or run.secrets.values:
@@ -78,14 +77,15 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
                     del run.unsettled[frame.position]
                 return result
             except HandlerError as error:
-                failure = error
+                result, failure = None, error  # a report may show this frame's locals
         finally:
             end_serving(token)
             if metered:
                 work.begin()
 
         # All is raised out here, so that Python chains nothing that may hold a secret.
-        failure = failure or _failure(frame, raised, bool(alarm and alarm.expired()))
+        if not isinstance(failure, TbError):
+            raise failure
         may_have_acted = (
             handler.acts
             and not isinstance(failure, BusinessError)
@@ -122,7 +122,8 @@ def checked_result(frame: Frame, result: object) -> object:
         problem = f"is not of its type: {mismatch.invalid().message}"
     except Exception as error:  # a value's own methods are the handler's code
         problem = f"cannot be read: {said_by(error)}"
-    raise HandlerError(frame.run.scrubber().scrub(f"the result of {tool!r} {problem}"))
+    result, problem = None, frame.run.scrubber().scrub(problem)
+    raise HandlerError(f"the result of {tool!r} {problem}")
 
 
 def result_json(frame: Frame, result: object) -> Json:
@@ -140,12 +141,12 @@ def result_json(frame: Frame, result: object) -> Json:
         raise failure from None
 
 
-def _failure(frame: Frame, error: BaseException, timed_out: bool) -> TbError:
-    """What an attempt ended in. If this task is being cancelled, it raises that."""
+def _failure(frame: Frame, error: BaseException, timed_out: bool) -> BaseException:
+    """What an attempt ended in: one of our errors, or this task's cancellation."""
     run, tool = frame.run, frame.declaration
-    if cancellation := cancellation_behind(error, sys.exception()):
+    if cancellation := cancellation_behind(error, run.handled):
         tainted = run.scrubber().taint(cancellation)
-        raise asyncio.CancelledError() if tainted else cancellation
+        return asyncio.CancelledError() if tainted else cancellation
     if timed_out:
         seconds = run.config.handlers[tool].timeout
         return OutcomeUnknown(f"{tool!r} did not finish in {seconds} s")

@@ -1,6 +1,7 @@
 """One run: what pins it, and one attempt to drive it to its end."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable
 from typing import Self
 
@@ -54,7 +55,7 @@ class Attempt(RunState):
         return self
 
     async def drive(self) -> object:
-        launch, budget = self.launch, self.budget
+        launch, budget, self.handled = self.launch, self.budget, sys.exception()
         if watch := self.options.watch:
             watch(self)
         reach, in_session = reach_of(launch.entry), launch.session is not None

@@ -8,7 +8,7 @@ import inspect
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, Generic, TypeVar, Union, cast, get_args, get_origin
 
@@ -316,6 +316,10 @@ def _unknown(name: object, known: Collection[str]) -> Mismatch:
     return Mismatch(f"unknown field {shown} (the fields are: {names})")
 
 
+def _put(name: str, record: object, value: object) -> None:
+    object.__setattr__(record, name, value)
+
+
 class RecordCodec(TaggableCodec):
     json_type = "object"
     # A record checked itself when it was made, and is frozen.
@@ -347,6 +351,8 @@ class RecordCodec(TaggableCodec):
     @cached_property
     def _setters(self) -> list[tuple[str, Callable[[object, object], None]]]:
         names = (field.name for field in dataclasses.fields(self.held_as))
+        if "__slots__" not in vars(self.held_as):  # the host's own dataclass
+            return [(name, partial(_put, name)) for name in names]
         return [(name, getattr(self.held_as, name).__set__) for name in names]
 
     @cached_property

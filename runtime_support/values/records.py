@@ -17,9 +17,10 @@ class Record:
 
     def __post_init__(self) -> None:
         # Runs once for each class, so a record costs nothing until it is used.
-        record: Any = type(self)
+        record: Any = next(c for c in type(self).__mro__ if Record in c.__bases__)
         slots = slots_of(record)
-        record.__init__ = checking_init(record, slots, partial(_checked, record))
+        if not hasattr(record.__init__, "__wrapped__"):  # a subclass may come again
+            record.__init__ = checking_init(record, slots, partial(_checked, record))
         record.__init__(self, **{s.python: getattr(self, s.python) for s in slots})
 
 
