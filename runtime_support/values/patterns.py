@@ -1,14 +1,14 @@
 """`pattern`: Python's `re`, in a time that no text can make explode.
 
 `re` backtracks, so `(a+)+b` takes years over forty letters. It gets a text only if
-the number of ways to try it is small. Otherwise `_Search` backtracks in the same
-order, counting its steps and never trying a state twice, and `re` still decides what
-each character and anchor matches.
+the number of ways to try it is small, going by its length or else by its characters.
+Otherwise `_Search` backtracks in the same order, counting its steps and never trying a
+state twice, and `re` still decides what each character and anchor matches.
 """
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from math import inf, pow, prod
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from .mismatch import Mismatch
 _parser, _compiler = import_module("re._parser"), import_module("re._compiler")
 
 _TRIES_PER_CHARACTER = 64
+_MOST_CHOICES = 1000
 _STEPS_PER_CHARACTER = 64
 _MOST_STEPS = 1_000_000
 _CHARACTERS = {"LITERAL", "NOT_LITERAL", "ANY", "IN"}
@@ -50,7 +51,44 @@ def _ways_of(node: Node, length: int) -> float:
             return _ways(argument, length)
         case "GROUPREF_EXISTS":
             return _ways(argument[1], length) + _ways(argument[2] or (), length)
+        case "GROUPREF":  # it compares as much as the group holds
+            return 1 + length / 64
     return 1.0
+
+
+# The one-character nodes that may come next, with their flags, once for each way to
+# reach them. None is the pattern's end.
+Choices = list[tuple[Node, int] | None]
+
+
+class _Intricate(Exception):
+    """The next character does not tell what matching this pattern costs."""
+
+
+def _choices(nodes: Nodes, flags: int, then: Choices, met: list[Choices]) -> Choices:
+    """Those at the start of `nodes`. `met` gains those after each of its characters."""
+    for node in reversed(nodes):
+        operator, argument = node
+        match operator.name:
+            case "BRANCH":
+                then = [c for b in argument[1] for c in _choices(b, flags, then, met)]
+            case "SUBPATTERN":
+                inner = _compiler._combine_flags(flags, *argument[1:3])
+                then = _choices(argument[3], inner, then, met)
+            case "MAX_REPEAT" | "MIN_REPEAT" if argument[2].getwidth()[0]:
+                least, most, body = argument
+                first = _choices(body, flags, then, met)
+                if most > 1:  # another pass may follow
+                    _choices(body, flags, first + then, met)
+                then = first if least else first + then
+            case name if name in _CHARACTERS:
+                met.append(then)
+                then = [(node, flags)]
+            case name if name != "AT":
+                raise _Intricate
+        if len(then) + len(met) > _MOST_CHOICES:
+            raise _Intricate
+    return then
 
 
 class Pattern:
@@ -61,10 +99,11 @@ class Pattern:
         # Otherwise states that differ only in their groups are the same.
         self.reads_groups = "GROUPREF" in repr(self._nodes)
         self._is_quick = cache(self._is_quick_below)
+        self._forks = lru_cache(1024)(self._forks_at)
         self._alone: dict[tuple[int, int], re.Pattern[str]] = {}
 
     def matches(self, text: str) -> bool:
-        if self._is_quick(len(text).bit_length()):
+        if self._is_quick(len(text).bit_length()) or self._seldom_forks(text):
             return self._compiled.fullmatch(text) is not None
         whole = _Rest(self._nodes, self._compiled.flags)
         search = _Search(self, text)
@@ -73,6 +112,33 @@ class Pattern:
     def _is_quick_below(self, bits: int) -> bool:
         length = 1 << bits
         return _ways(self._nodes, length) <= _TRIES_PER_CHARACTER * (length + 16)
+
+    @cached_property
+    def _all_choices(self) -> list[Choices]:
+        met: list[Choices] = []
+        try:
+            return [_choices(self._nodes, self._compiled.flags, [None], met), *met]
+        except _Intricate:
+            return []
+
+    def _forks_at(self, character: str) -> int:
+        """Into how many paths one can split by reading this character."""
+        return max(
+            sum(bool(each and self.alone(*each).match(character)) for each in choices)
+            for choices in self._all_choices
+        )
+
+    def _seldom_forks(self, text: str) -> bool:
+        """In `[a-z]+(-[a-z]+)*` each character shows the way, however long the text."""
+        if not self._all_choices:
+            return False
+        paths = 1
+        for character in set(text):
+            if (forks := self._forks(character)) > 1:
+                paths *= forks ** min(text.count(character), _TRIES_PER_CHARACTER)
+                if paths > _TRIES_PER_CHARACTER:
+                    return False
+        return True
 
     def alone(self, node: Node, flags: int) -> re.Pattern[str]:
         """One node as a pattern, greedy if it is a repeat."""

@@ -31,6 +31,7 @@ def random_pattern(chance, depth):
 
 def test_the_counted_search_agrees_with_re(monkeypatch):
     monkeypatch.setattr(patterns, "_TRIES_PER_CHARACTER", 0)
+    monkeypatch.setattr(patterns.Pattern, "_seldom_forks", lambda *_: False)
     chance = random.Random(0)
     sources = [random_pattern(chance, 3) for _ in range(200)]
     sources += [r"(\w+) ?\1", r"(a|b)*\1", r"(a)?(?(1)b| )+", r"(?i)(A).\1", "a++a?b"]
@@ -62,8 +63,34 @@ def test_a_text_that_would_make_re_backtrack_for_years_is_refused(source, length
         ("[a-z]*", "a" * 4_000_000),
         (r"(\w+\s?)*", "word " * 5000),
         (".+@.+", "a@" * 10**6),
+        ("[a-z]+(,[a-z]+)*", "ab," * 10**6 + "a"),
+        (r"(.|\n)*", "é\n" * 200_000),
     ],
-    ids=["one run", "words", "two runs"],
+    ids=["one run", "words", "two runs", "a list", "lines"],
 )
 def test_a_long_text_can_match(source, text):
     assert patterns.Pattern(source).matches(text)
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "seldom"),
+    [
+        ("[a-z0-9]+(-[a-z0-9]+)*", "a-long-name-of-a-page", True),
+        (r"^[^@ ]+@[^@ ]+\.[a-z]{2,}$", "first.last@mail.example.com", True),
+        (r"[^@ ]+@[^@ ]+\.[a-z]{2,}", "a@" + "." * 7, False),
+        ("(a+)+b", "a" * 7, False),
+        ("(?:ab?|b)*c", "ab" * 7, False),
+        ("(?:a(?:b|b?))*c", "ab" * 7, False),
+        ("(?:a(?:|))*c", "a" * 7, False),
+        ("(?:ab|(?i:Ab))*c", "ab" * 7, False),
+        ("(?:a?)*b", "a", False),
+        ("(?:(?=a*b)a)*", "a", False),
+    ],
+)
+def test_re_gets_a_text_whose_characters_show_the_way(source, text, seldom):
+    assert patterns.Pattern(source)._seldom_forks(text) == seldom
+
+
+def test_comparing_with_a_group_is_counted():
+    with pytest.raises(Mismatch, match="takes too long"):
+        patterns.Pattern(r"(.*)\1").matches("a" * 30_001)
