@@ -100,6 +100,9 @@ class Paused(TbError):
         self.run_id = run_id
         self.requests = tuple(requests)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.run_id, self.requests), vars(self)
+
 
 class Stopped(TbError):
     """A `stop`, or a rejection or expiry that nothing handled, ended the run."""

@@ -19,6 +19,8 @@ _DIM, _RED, _GREEN, _YELLOW, _CYAN = "2", "31", "32", "33", "36"
 class JsonLines:
     """Appends each event to a file that only its owner can read."""
 
+    _file = -1
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
         self._file = os.open(path, flags, _OWNER_ONLY)
@@ -31,6 +33,8 @@ class JsonLines:
         if self._file >= 0:
             os.close(self._file)
         self._file = -1
+
+    __del__ = close  # or one made for each run would use up the process's files
 
     def __enter__(self) -> Self:
         return self

@@ -12,6 +12,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
@@ -84,7 +85,7 @@ class Scripted:
         prices: Prices | None = None,
     ) -> None:
         """`tokens` is what each reply says that it used."""
-        if isinstance(script, Step | str):
+        if isinstance(script, Step | str | dict):
             raise SetupError(f"Scripted takes a list of moves: write [{script!r}]")
         self._player = script if callable(script) else None
         self._moves = deque(() if callable(script) else script)
@@ -138,11 +139,15 @@ def _call(choice: object, call_id: str) -> ToolCall:
 class FakeClock(Clock):
     """Moves only when it is advanced or slept on. Pass it as `Runtime(clock=...)`."""
 
-    def __init__(self, now: float | None = None) -> None:
+    def __init__(self, now: datetime | float | None = None) -> None:
+        if isinstance(now, datetime):
+            now = now.timestamp()
         self._now = float(int(time.time())) if now is None else now
         self.sleeps: list[float] = []
 
-    def advance(self, seconds: float) -> None:
+    def advance(self, seconds: timedelta | float) -> None:
+        if isinstance(seconds, timedelta):
+            seconds = seconds.total_seconds()
         self._now += seconds
 
     def now(self) -> float:

@@ -50,6 +50,7 @@ class Constrained(Codec):
         self.name, self.held_as = inner.name, inner.held_as
         self.inner = inner
         self.field = field
+        self.own_form = inner.own_form
         self._min, self._max = (
             to_decimal(bound) if inner is DECIMAL and bound is not None else bound
             for bound in (field.min, field.max)

@@ -19,17 +19,7 @@ _LONG_BITS: Final = 256
 _LONG: Final = 1 << _LONG_BITS
 
 _TOO_LARGE: Final = "a number is too large for a Float"
-
-
-def _failure(error: ArithmeticError | ValueError) -> BusinessError:
-    """The business failure for what a bare Python operator raised."""
-    if isinstance(error, ZeroDivisionError):
-        message = "cannot divide by zero"
-    elif isinstance(error, ValueError):
-        message = "an Int has too many digits to print"
-    else:
-        message = _TOO_LARGE
-    return BusinessError(message)
+_BY_ZERO: Final = "cannot divide by zero"
 
 
 def finite(value: float) -> float:
@@ -41,15 +31,15 @@ def finite(value: float) -> float:
 def widen(value: int) -> float:
     try:
         return float(value)
-    except OverflowError as error:
-        raise _failure(error) from None
+    except OverflowError:
+        raise BusinessError(_TOO_LARGE) from None
 
 
 def divide(dividend: float, divisor: float) -> float:
     try:
         return dividend / divisor
-    except ArithmeticError as error:
-        raise _failure(error) from None
+    except ArithmeticError:
+        raise BusinessError(_TOO_LARGE if divisor else _BY_ZERO) from None
 
 
 def _spend_on(number: int) -> None:
@@ -65,8 +55,8 @@ def quotient(dividend: int, divisor: int) -> int:
         if dividend >= 0:
             return dividend // divisor if divisor > 0 else -(dividend // -divisor)
         return -(-dividend // divisor) if divisor > 0 else dividend // divisor
-    except ZeroDivisionError as error:
-        raise _failure(error) from None
+    except ZeroDivisionError:
+        raise BusinessError(_BY_ZERO) from None
 
 
 def remainder(dividend: int, divisor: int) -> int:
@@ -102,8 +92,8 @@ def int_text(value: int) -> str:
         _spend_on(value)
     try:
         return str(value)
-    except ValueError as error:
-        raise _failure(error) from None
+    except ValueError:
+        raise BusinessError("an Int has too many digits to print") from None
 
 
 def float_text(value: float) -> str:

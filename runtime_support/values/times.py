@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from ..errors import BusinessError
 from ..provider import Json
-from .codec import Codec, Definitions, Reading, Writing
+from .codec import STRICT, Codec, Definitions, Reading, Writing
 from .decimals import add_decimals, multiply_decimals, rounded, to_decimal
 from .mismatch import Mismatch, describe
 
@@ -37,9 +37,6 @@ class _SpelledCodec(Codec, Generic[T]):
         raise NotImplementedError
 
     def read(self, data: object, depth: int, reading: Reading) -> T:
-        return self._parse(data)
-
-    def _parse(self, data: object) -> T:
         if type(data) is str and (spelling := re.fullmatch(self.syntax, data)):
             try:
                 return self.from_spelling(spelling)
@@ -50,7 +47,7 @@ class _SpelledCodec(Codec, Generic[T]):
     def from_text(self, text: str) -> T:
         """For `date(…)` and the like, where a bad text is a business failure."""
         try:
-            return self._parse(text)
+            return self.read(text, 0, STRICT)
         except Mismatch as mismatch:
             raise mismatch.invalid() from None
 
@@ -62,6 +59,11 @@ class DateCodec(_SpelledCodec[date]):
     name, held_as, format = "Date", date, "date"
     expected = "a Date as YYYY-MM-DD"
     syntax = _DAY
+
+    def check(self, value: object) -> date:
+        if not isinstance(value, date) or isinstance(value, datetime):
+            raise self.mismatch(value)
+        return date(value.year, value.month, value.day)  # never a subclass
 
     def from_spelling(self, spelling: re.Match[str]) -> date:
         return date.fromisoformat(spelling[0])
