@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -24,3 +25,8 @@ def program(name, install):
     """The path of a program in the components folder or on PATH."""
     folders = [*map(str, FOLDER.glob("*/bin")), os.environ.get("PATH", "")]
     return need(shutil.which(name, path=os.pathsep.join(folders)), install)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -37,22 +37,25 @@ def warm_up():
 
 
 def serve(listener):
-    """Each client is sent its program's exit status."""
-    running = {}
-    while True:
-        ready = select.select([listener, sys.stdin, *running], [], [])[0]
-        if sys.stdin in ready:
-            return
-        for ended in running.keys() & ready:
-            child, client = running.pop(ended)
-            os.close(ended)
-            with client, suppress(BrokenPipeError):
-                client.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-        if listener in ready:
-            client = listener.accept()[0]
-            if not (child := os.fork()):
-                os._exit(do_job(client))
-            running[os.pidfd_open(child)] = child, client
+    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+        with listener.accept()[0] as client:
+            fork(attend_to, client)
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+
+
+def fork(work, client):
+    if not (child := os.fork()):
+        os._exit(work(client))
+    return child
+
+
+def attend_to(client):
+    """Only a parent learns the status of a program that leaves by `exec` or `_exit`."""
+    _, status = os.waitpid(fork(do_job, client), 0)
+    client.send(b"%d" % os.waitstatus_to_exitcode(status))
+    return 0
 
 
 def do_job(client):

@@ -14,6 +14,7 @@ import pytest
 
 from tbc.build.features import FEATURES
 from tests.cli.operating import Finished, as_input
+from tests.components import free_port
 from tests.postgres import server as postgres
 from tests.server.claiming import (
     CLAIM,
@@ -25,7 +26,6 @@ from tests.server.claiming import (
     store_at,
 )
 from tests.server.support import until
-from tests.temporal import server as temporal
 
 main = desk.module("runtime.cli").main
 APP = ("--app", "claims_app:rt")
@@ -175,7 +175,7 @@ def test_printed_commands_leave_the_password_out(command):
 
 
 def test_a_database_that_is_down_is_named_without_its_password(command):
-    store = f"postgresql://ana:hunter2@127.0.0.1:{temporal.free_port()}/runs"
+    store = f"postgresql://ana:hunter2@127.0.0.1:{free_port()}/runs"
     said = command("runs", "--store", store, status=1).err
     assert "127.0.0.1" in said and "hunter2" not in said
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.build.tools import python
+from tests.build.tools import contents, python
 from tests.importers import shop
 from tests.importers.harness import description, import_openapi, tbc, written
 
@@ -28,11 +28,6 @@ paths:
                   on: {<<: *shared, enum: [NO, yes, 2024-01-01, 12:30, 007]}
                   level: {type: number, default: -1.5e3}
 """
-
-
-def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 def test_yaml_is_read_as_version_1_2(tmp_path):

@@ -12,15 +12,10 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from tests.components import need, program
+from tests.components import free_port, need, program
 
 _INSTALL = "micromamba create -p .components/postgres -c conda-forge postgresql"
 _databases = itertools.count(1)
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def _folder():
@@ -41,7 +36,7 @@ class Server:
     def __init__(self, *settings):
         need(find_spec("psycopg"), "pip install 'psycopg[binary]'")
         folder, self._how = _folder()
-        self.data, self.port = folder / "data", _free_port()
+        self.data, self.port = folder / "data", free_port()
         options = ["listen_addresses=127.0.0.1", "unix_socket_directories=", *settings]
         self._options = f"-p {self.port} " + " ".join(f"-c {o}" for o in options)
         initdb = [program("initdb", _INSTALL), "-U", "tbc", "-A", "trust", "--no-sync"]
@@ -94,7 +89,7 @@ def pooler_port():
     """PgBouncer before the shared server, giving each transaction any connection."""
     os.environ["PATH"] += f"{os.pathsep}/usr/sbin"
     pgbouncer = program("pgbouncer", "apt-get install pgbouncer")
-    (folder, how), port = _folder(), _free_port()
+    (folder, how), port = _folder(), free_port()
     (folder / "users").write_text('"tbc" ""\n')
     (folder / "pooler.ini").write_text(
         f"[databases]\n* = host=127.0.0.1 port={shared().port}\n[pgbouncer]\n"

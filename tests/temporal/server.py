@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import socket
 import subprocess
 import threading
 import time
@@ -10,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 
-from tests.components import need, program
+from tests.components import free_port, need, program
 
 LIMITS = {
     "payload_bytes": 512 * 1024,
@@ -45,11 +44,6 @@ def address():
 
 def new_queue():
     return f"queue-{os.urandom(4).hex()}"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @cache

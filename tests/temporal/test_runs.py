@@ -8,6 +8,7 @@ import zlib
 
 import pytest
 
+from tests.components import free_port
 from tests.durable.back_ends import Gate
 from tests.packages import compile_tb
 from tests.temporal import server
@@ -244,7 +245,7 @@ async def test_a_workflow_task_that_is_being_tried_again_hides_no_write(host):
 
 
 async def test_a_wrong_address_or_namespace_is_named(host):
-    kind, nowhere = type(host.back_end.store()), f"127.0.0.1:{server.free_port()}"
+    kind, nowhere = type(host.back_end.store()), f"127.0.0.1:{free_port()}"
     for store, cause in (
         (kind(nowhere), f"cannot connect to temporal://{nowhere}"),
         (host.back_end.store(namespace="other"), "other is not found"),
