@@ -132,6 +132,7 @@ class _FanOut(Generic[R]):
                 group.free_slot()
                 continue
             group.branches[index] = lane = Lane(budget, key, group)
+            lane.failed_before = index in self.recorded
             tasks.create_task(self._run_branch(index, lane))
         group.idle()
 

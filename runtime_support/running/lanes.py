@@ -43,6 +43,7 @@ class Lane:
     """It takes a unit without asking anyone while `spent` is below `free`."""
 
     resting = False
+    failed_before = False  # in an earlier attempt
     inner: Group | None = None
     approvers: frozenset[str] = frozenset()
     _interrupt: Callable[[], object] | None = None
@@ -71,9 +72,12 @@ class Lane:
 
     def reserve(self, unit: int) -> str | None:
         """Take a unit that is not free, or else name the limit that forbids it."""
-        if self.halted:
-            raise Halted
         budget = self.budget
+        if self.halted:
+            # Refused then, it must be again: its undos and their outcomes followed.
+            if self.failed_before and (limit := budget.exhausted(unit)):
+                return limit
+            raise Halted
         if budget.replaying:
             budget.end_replay()
         count = budget.counts[unit]
