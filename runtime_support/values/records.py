@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from inspect import get_annotations, unwrap
 from typing import Any
 
 from .. import sources
@@ -14,6 +15,11 @@ class Record:
     """Checks its fields against their annotations when it is made."""
 
     __slots__ = ()
+
+    def __init_subclass__(cls) -> None:
+        # A host's subclass may check more. With fields, it gets its own `__init__`.
+        if "__post_init__" in vars(cls) and not get_annotations(cls):
+            type.__setattr__(cls, "__init__", unwrap(cls.__init__))
 
     def __post_init__(self) -> None:
         # Runs once for each class, so a record costs nothing until it is used.

@@ -138,6 +138,19 @@ def test_a_records_subclass_may_add_a_field():
         Paid(guest=7, cents=1)
 
 
+def test_a_records_subclass_may_add_a_check():
+    m.Visit(guest="Ann")
+
+    class Short(m.Visit):
+        def __post_init__(self):
+            super().__post_init__()
+            assert self.nights < 3, "too long"
+
+    assert Short(guest="Ann").nights == 1
+    with pytest.raises(AssertionError, match="too long"):
+        Short(guest="Ann", nights=3)
+
+
 def test_json_is_read_as_a_dataclass_of_the_hosts():
     @dataclasses.dataclass
     class Own:
