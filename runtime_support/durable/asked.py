@@ -10,6 +10,9 @@ from .comparing import essence_text
 from .encoding import decode
 from .records import StoredEffect
 
+# Results this short are cheaper to keep than to digest, and they can be quoted.
+_LONGEST_KEPT = 256
+
 
 def of_turn(
     frame: Frame, request: TurnRequest, recorded: StoredEffect | None
@@ -22,10 +25,20 @@ def of_turn(
         if message["role"] == "tool" and not message["error"]:
             texts.append(message["text"])
         index -= 1
-    # Format 1 digested the texts as they were, so a reordered field changed it.
-    if recorded and recorded.kind == "turn" and "results" in recorded.asked:
+    if not (recorded and recorded.kind == "turn"):
+        if sum(map(len, texts)) <= _LONGEST_KEPT:
+            return {"told": texts}
+    elif (told := recorded.asked.get("told")) is not None:
+        is_same = told == texts or _essence_of(told) == _essence_of(texts)
+        return {"told": told if is_same else texts}
+    elif "results" in recorded.asked:
+        # Format 1 digested the texts as they were, so a reordered field changed it.
         return {"results": _digest("".join(f"{text}\n" for text in texts).encode())}
-    return {"essence": _digest(essence_text(list(map(_data_in, texts))))}
+    return {"essence": _digest(_essence_of(texts))}
+
+
+def _essence_of(texts: list[str]) -> bytes:
+    return essence_text([*map(_data_in, texts)])
 
 
 def _data_in(text: str) -> object:

@@ -36,7 +36,11 @@ def append(db: Connection, run_id: str, row: JournalRow) -> bool:
 
 
 def apply(change: Change, db: Connection) -> Outcome:
-    if (row := change.only_row) and append(db, change.run_id, row):
+    if change.new:
+        more = change.rest or change.session or change.blobs.digests or change.opened
+        if not (more or change.new.trigger):
+            return _begin(db, change, change.new)
+    elif (row := change.only_row) and append(db, change.run_id, row):
         return "written"
     head = db.execute(_HEAD, (change.run_id,)).fetchone()
     if refusal := _refusal(db, change, head):
@@ -45,17 +49,7 @@ def apply(change: Change, db: Connection) -> Outcome:
         head = _create(db, change.new), "running", None, False
     key, status, _, has_requests = head
     if row := change.row:
-        number, last_event, events, texts = row
-        db.execute(
-            "INSERT INTO journal VALUES (?, ?, ?, ?, ?)",
-            (
-                key * ROWS_A_RUN + number,
-                last_event,
-                checksum(events, texts),
-                events,
-                texts,
-            ),
-        )
+        _insert_row(db, key, row)
     if change.blobs.digests:
         blobs.hold(db, f"run {change.run_id}", change.blobs)
     if change.session:
@@ -79,6 +73,29 @@ def apply(change: Change, db: Connection) -> Outcome:
         if (has_requests or change.opened) and rest.status in ENDED:
             requests.withdraw_all(db, key, change.now)
     return "decided" if decided else "written"
+
+
+def _begin(db: Connection, change: Change, run: RunSummary) -> Outcome:
+    """A host's run and its first row, with nothing else to check or store."""
+    try:
+        key = _create(db, run)
+    except IntegrityError:
+        return "exists"
+    if change.row:
+        _insert_row(db, key, change.row)
+    return "written"
+
+
+def _insert_row(db: Connection, key: int, row: JournalRow) -> None:
+    number, last_event, events, texts = row
+    values = (
+        key * ROWS_A_RUN + number,
+        last_event,
+        checksum(events, texts),
+        events,
+        texts,
+    )
+    db.execute("INSERT INTO journal VALUES (?, ?, ?, ?, ?)", values)
 
 
 def _refusal(
@@ -118,20 +135,17 @@ def _count_admission(
     return True
 
 
-def _create(db: Connection, run: RunSummary) -> int | None:
-    return db.execute(
-        "INSERT INTO runs (id, status, entry, labels, trigger, session, created, "
-        "updated, wake, commits) VALUES (?, 'running', ?, ?, ?, ?, ?, ?, 0, 1)",
-        (
-            run.id,
-            run.entry,
-            encode(run.labels),
-            run.trigger,
-            run.session,
-            run.created,
-            run.updated,
-        ),
+def _create(db: Connection, run: RunSummary) -> int:
+    # `sqlite3` binds a None far more slowly than a text.
+    texts = run.id, run.entry, encode(run.labels), run.trigger or "", run.session or ""
+    key = db.execute(
+        "INSERT INTO runs (id, entry, labels, trigger, session, created, updated, "
+        "status, wake, commits) "
+        "VALUES (?, ?, ?, nullif(?, ''), nullif(?, ''), ?, ?, 'running', 0, 1)",
+        (*texts, run.created, run.updated),
     ).lastrowid
+    assert key
+    return key
 
 
 def _set_status(db: Connection, key: int, rest: Rest, now: float, rows: int) -> None:

@@ -12,7 +12,7 @@ _decode_labels = msgspec.json.Decoder(dict[str, str]).decode
 
 def checksum(first: str, second: str) -> int:
     """Of a row's texts. SQLite notices a broken page, but not a changed digit."""
-    return crc32(second.encode(), crc32(first.encode()))
+    return crc32((first + second).encode())
 
 
 def read_labels(text: str) -> dict[str, str]:

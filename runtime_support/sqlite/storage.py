@@ -117,7 +117,7 @@ class SqliteStorage(Storage):
         return self._writes.submit(change, alone=alone)
 
     def append(self, run_id: str, row: JournalRow) -> bool:
-        return bool(self._writes.at_once(self._writer.append, (run_id, row)))
+        return self._writes.at_once(self._writer.append, (run_id, row)) or False
 
     async def due(self, now: float, build: str | None, limit: int) -> Due:
         def job(db: Connection) -> Due:

@@ -162,13 +162,22 @@ async def test_a_backlog_of_one_kind_does_not_keep_a_new_run_waiting(sql):
     assert host.calls.index("LookUp 7") <= 1
 
 
-async def test_reordered_and_added_fields_change_nothing(host):
+@pytest.mark.parametrize("kept", [0, 1000], ids=["digested", "kept"])
+async def test_reordered_and_added_fields_change_nothing(host, monkeypatch, kept):
+    monkeypatch.setattr(
+        host.desk.module("runtime.durable.asked"), "_LONGEST_KEPT", kept
+    )
     paused = await host.paused(host.start(host.bank.serve, id="7"))
     await host.paused(host.start(host.bank.inspect, "r2", id="7"))
     fields = "    tier is Tier\n    opened is Date\n"
     more = "    opened is Date\n    tier is Tier\n    memo is Optional of Text\n"
     new = host.deploy((fields, more))
     await new.decide(*await (await new.runtime()).requests())
+    telling = host.deploy(
+        ("    rate is Float\n", "    rate is Float\n    cap is Int default 5\n")
+    )
+    with pytest.raises(telling.api.Diverged, match=r"in a turn of bank\.Clerk"):
+        await telling.testing.replay(await host.run.store.run(paused.run_id))
     assert await new.resume(new.bank.serve, paused.run_id) == "paid 7"
     assert (await new.resume(new.bank.inspect, "r2")).memo is None
 

@@ -74,18 +74,19 @@ class Committer:
 
         `branch` is the key of a lane that has siblings to share the commit with.
         """
-        row, driven, writing = self._next_row(), self._driven, None
+        row, driven = self._next_row(), self._driven
         alone = not (branch or self.fault) and len(driven.ids) == 1
         more = self.opened or self.withdrawn or self.session or self.packer.digests
-        if more or not (
-            alone and row.number and self._storage.append(self.run.id, row)
-        ):
-            writing = self._write(self._change(row), alone)
-        if writing and not writing.done():
-            await asyncio.wait([writing])
-        elif not next(driven.slice):
+        if alone and row.number and not more and self._storage.append(self.run.id, row):
+            if next(driven.slice):
+                return
             await asyncio.sleep(0)
-        if writing:
+        else:
+            writing = self._write(self._change(row), alone)
+            if not writing.done():
+                await asyncio.wait([writing])
+            elif not next(driven.slice):
+                await asyncio.sleep(0)
             self._outcome(writing)
         # If the process froze just now, another may have the run by this time.
         if not self._storage.is_fresh(self.run.id):
@@ -142,7 +143,9 @@ class Committer:
     def _write(self, change: Change, alone: bool) -> asyncio.Future[Outcome]:
         if self.fault:
             raise type(self.fault)(self.fault.message)
-        writing = asyncio.ensure_future(self._storage.write(change, alone=alone))
+        writing = self._storage.write(change, alone=alone)
+        if not isinstance(writing, asyncio.Future):
+            writing = asyncio.ensure_future(writing)
         if not writing.done():
             writing.add_done_callback(self._note)  # its caller may be cancelled
         self._writing = writing
@@ -180,10 +183,11 @@ class Committer:
             changed.clear()
         if events:
             self.last_event = events[-1].sequence
-        texts = encode(events), self.packer.pack(commit)
-        self.pending, self.events = Commit(), []
-        run.commits += 1
-        return JournalRow(run.commits - 1, self.last_event, *texts)
+        number, changes = run.commits, self.packer.pack(commit)
+        row = JournalRow(number, self.last_event, encode(events), changes)
+        self.pending, run.commits = Commit(), number + 1
+        events.clear()
+        return row
 
     def _change(self, row: JournalRow | None = None) -> Change:
         run = self.run

@@ -371,8 +371,15 @@ class Journal(Playback):
         error: RunFailed | None = None,
     ) -> None:
         stored = StoredError.of(error) if error else None
-        self._log.pending.records[position] = replace(
-            asked, ended=True, result=result, error=stored, began_ms=None
+        self._log.pending.records[position] = StoredEffect(
+            asked.kind,
+            asked.name,
+            asked.asked,
+            asked.lane,
+            True,
+            result,
+            stored,
+            asked.read_only,
         )
 
     async def _commit(self, frame: Frame) -> None:

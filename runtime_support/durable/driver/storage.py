@@ -185,8 +185,8 @@ class Storage(Protocol):
     def append(self, run_id: str, row: JournalRow) -> bool:
         """A short cut for a change that is `only_row` and `alone`.
 
-        It says whether the row has been `written`, without any wait. If not, nothing
-        has happened, and `write` gets the change.
+        It says whether the row has been `written`, without any wait and under a fresh
+        claim. If not, nothing has happened, and `write` gets the change.
         """
         return False
 

@@ -85,10 +85,10 @@ class _Threads:
     def _timed(self, do: Callable[[A], T], job: A) -> T:
         started = perf_counter()
         outcome = do(job)
-        # One stall, such as connecting, says little of the jobs to come.
         seconds = perf_counter() - started
-        seconds = seconds if seconds < _STALL_SECONDS else _STALL_SECONDS
-        self._seconds_a_job += (seconds - self._seconds_a_job) / 16
+        if seconds > _STALL_SECONDS:  # one, such as connecting, says little of the next
+            seconds = _STALL_SECONDS
+        self._seconds_a_job += (seconds - self._seconds_a_job) * 0.0625
         return outcome
 
     def forget_parent(self) -> None:
