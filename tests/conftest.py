@@ -10,7 +10,7 @@ import pytest
 
 from tests import scratch
 
-scratch.keep_in_memory()
+scratch.begin()
 
 # Container images often set this, and then each process that a test starts would
 # compile tbc, or a package's support library, all over again.
@@ -52,7 +52,6 @@ def outside_settings():
 def warm_tools():
     """What the tools that tests start need not do again."""
     from tbc.build.typecheck import TypeChecker
-    from tests.packages import session_folder
     from tests.warm import warm_cache
 
     prepare = TypeChecker.prepare
@@ -63,7 +62,7 @@ def warm_tools():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(TypeChecker, "prepare", prepare_warm)
-        patch.setenv("MYPY_CACHE_DIR", str(session_folder() / "mypy-cache"))
+        patch.setenv("MYPY_CACHE_DIR", str(scratch.shared("mypy")))
         # A user's tests must pass without our plugins, which are slow to load.
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         yield

@@ -17,6 +17,7 @@ from tempfile import TemporaryFile
 from threading import Lock
 
 from tests.packages import session_folder
+from tests.scratch import taking_turns
 
 TIMEOUT = 600
 _READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ")
@@ -25,6 +26,13 @@ _starting = Lock()
 
 def run(command, *, cwd=None, stdin=b"", **variables):
     """The exit status and both outputs, as bytes. A string is a shell's command."""
+    if "mypy" in command[1:5] and not isinstance(command, str):
+        with taking_turns("mypy"):  # All share one cache.
+            return _run(command, cwd, stdin, variables)
+    return _run(command, cwd, stdin, variables)
+
+
+def _run(command, cwd, stdin, variables):
     environment, is_line = os.environ | variables, isinstance(command, str)
     command = command if is_line else [str(word) for word in command]
     if not is_line and _can_fork(command, environment):

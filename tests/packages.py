@@ -41,6 +41,7 @@ class Package:
 
     name: str
     path: Path
+    program: object = None
 
     @property
     def runtime(self):
@@ -77,7 +78,7 @@ def compile_tb(*sources, features=()):
         (path / relative).parent.mkdir(parents=True, exist_ok=True)
         (path / relative).write_bytes(text.encode())
     importlib.invalidate_caches()
-    return Package(name, path)
+    return Package(name, path, analysis.program)
 
 
 def _by_file(sources):

@@ -3,9 +3,8 @@
 import shutil
 import subprocess
 import sys
-from functools import cache
 
-from tests.packages import session_folder
+from tests.scratch import taking_turns
 
 
 def warm(project):
@@ -23,10 +22,11 @@ def warm_cache(folder):
             shutil.copytree(made, folder / made.name)
 
 
-@cache
 def _first_build():
-    (folder := session_folder() / "first-build").mkdir()
-    (folder / "first.tb").write_text("module first\n", "utf-8")
-    command = [sys.executable, "-m", "tbc", "build", "first.tb", "-o", "desk"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    with taking_turns("first-build") as folder:
+        if not (folder / "desk").exists():
+            folder.mkdir(exist_ok=True)
+            (folder / "first.tb").write_text("module first\n", "utf-8")
+            command = [sys.executable, "-m", "tbc", "build", "first.tb", "-o", "desk"]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return folder / ".tbc" / "cache"

@@ -121,6 +121,7 @@ def test_an_installed_tbc_builds_the_same_package(project, tbc, uv, install):
     assert tbc(*BUILD, "--check").status == 0
     write(project, {"app.py": APP})
     assert output_of(programs / "python", "app.py") == "120"
+    shutil.copytree(".tbc", "shop/.tbc")  # which only saves time
     output_of(programs / "tbc", "init", "shop")
 
 

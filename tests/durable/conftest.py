@@ -11,7 +11,7 @@ from tests.durable.back_ends import (
     bank_package,
 )
 from tests.durable.shop import Shop
-from tests.temporal.back_end import Temporal
+from tests.temporal.back_end import ReplayingTemporal, Temporal
 
 SQL = {"sqlite": Sqlite, "postgres": Postgres}
 DURABLE = SQL | {"temporal": Temporal}
@@ -32,7 +32,7 @@ _any = _host_fixture("anywhere", ALL)
 _durable = _host_fixture("durable", DURABLE)
 _sql = _host_fixture("sql", SQL)
 _sqlite = _host_fixture("host", {"sqlite": Sqlite})
-_any_shop = _host_fixture("any_shop", ALL, Shop)
+_any_shop = _host_fixture("any_shop", ALL | {"temporal": ReplayingTemporal}, Shop)
 _shop = _host_fixture("shop", DURABLE, Shop)
 _sql_shop = _host_fixture("sql_shop", SQL, Shop)
 

@@ -10,7 +10,6 @@ from collections.abc import Mapping
 
 import pytest
 
-from tbc.build.analysis import analyse
 from tbc.check.types import JSON, ListOf, MapOf, OptionalOf, Ref
 from tbc.emit.names import inner_names
 from tests.emit.programs import Writer
@@ -64,7 +63,7 @@ async def test_functions_and_skills_agree_with_the_reference(seed):
     source = writer.module("m", 5)
     desk = compile_tb(source)
     module, runtime = desk.module("m"), desk.runtime
-    program = analyse({"m.tb": source.encode()}).program
+    program = desk.program
     reference = Evaluator(program)
 
     for index, (takes, _) in list(enumerate(writer.signatures)) * 4:

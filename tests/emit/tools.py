@@ -3,11 +3,11 @@
 import re
 import sys
 import tempfile
-from functools import cache
 from pathlib import Path
 
 from tests.build.tools import process, write
-from tests.packages import compile_tb, session_folder
+from tests.packages import compile_tb
+from tests.scratch import taking_turns
 
 FORBIDDEN = re.compile(
     r"# *(type: *ignore|noqa|fmt:)|^from typing import .*\b(Any|cast)\b", re.M
@@ -47,10 +47,10 @@ def _one_runtime_for(packages):
     return files
 
 
-@cache
 def _folder_with_support():
-    (folder := session_folder() / "for-mypy").mkdir()
-    compile_tb("module empty\n").path.rename(folder / "support")
+    with taking_turns("for-mypy") as folder:
+        if not folder.exists():
+            compile_tb("module empty\n").copy_to(folder / "support")
     return folder
 
 

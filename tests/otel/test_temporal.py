@@ -18,7 +18,6 @@ READER = [
 @pytest.fixture
 async def host(request):
     back_end = Temporal(request, bank_package(FEATURES))
-    back_end.worker_options = {}
     async with back_end.stack:
         yield Host(back_end)
 

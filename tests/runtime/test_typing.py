@@ -1,8 +1,8 @@
 """What `mypy --strict` says of a user's own code."""
 
-import subprocess
 import sys
 
+from tests.build.tools import process
 from tests.runtime.support import desk
 
 USER = f"""
@@ -41,12 +41,8 @@ Runtime(trace=lambda event: event.kind == "call" and event.text)  # wrong
 
 
 def test_mypy_flags_the_wrong_lines_and_no_others():
-    said = subprocess.run(
-        [sys.executable, "-m", "mypy", "--strict", "-c", USER],
-        cwd=desk.path.parent,
-        capture_output=True,
-        text=True,
-    ).stdout
+    command = sys.executable, "-m", "mypy", "--strict", "-c", USER
+    said = process(*command, cwd=desk.path.parent).out
     flagged = {
         int(line.split(":")[1]) for line in said.splitlines() if "error:" in line
     }

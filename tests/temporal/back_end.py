@@ -9,7 +9,7 @@ from tests.temporal import server
 
 
 class Temporal(BackEnd):
-    """Each runtime adds a worker, which replays the whole history for every task."""
+    """Each runtime adds a worker."""
 
     features = ("temporal",)
 
@@ -18,7 +18,7 @@ class Temporal(BackEnd):
         self.address, self.queue = server.address(), server.new_queue()
         self.began = time.time()
         self.store_options = {}
-        self.worker_options = {"max_cached_workflows": 0}
+        self.worker_options = {}
         self.workers = {}
         self.stack.push_async_callback(self.stop_workers)
 
@@ -44,3 +44,11 @@ class Temporal(BackEnd):
     async def stop_workers(self):
         workers, self.workers = self.workers, {}
         await asyncio.gather(*(w.shutdown() for w in workers), *workers.values())
+
+
+class ReplayingTemporal(Temporal):
+    """Its workers replay the whole history for every task."""
+
+    def __init__(self, request, desk):
+        super().__init__(request, desk)
+        self.worker_options = {"max_cached_workflows": 0}

@@ -7,7 +7,6 @@ from tests.temporal.back_end import Temporal
 @pytest.fixture
 async def back_end(request):
     back_end = Temporal(request, bank_package(Temporal.features))
-    back_end.worker_options = {}
     async with back_end.stack:
         yield back_end
 
