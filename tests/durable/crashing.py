@@ -23,7 +23,7 @@ from tests.durable.back_ends import BackEnd, Host, account
 from tests.durable.shop import Shop
 from tests.packages import Package
 
-IDS = ["1", "2", "3", "4"]
+IDS = ["1", "2", "3", "4", "5"]
 
 
 class Ledger:
