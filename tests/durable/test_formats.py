@@ -119,4 +119,6 @@ async def test_a_store_of_format_2_opens_and_its_runs_go_on(request, kind):
             await rt.resume(shop.book, "unknown")
         assert await rt.resume(shop.send_all, "accepted") == ("sent 30",)
     assert host.calls == ["Send 7 60", "Reverse B", "Reverse entry a", "Send c 30"]
-    assert (await host.testing.replay(FORMAT_2 / "done.json")).status == "done"
+    # A turn holds a digest of the results that its model was told, or short ones whole.
+    for export in ("done.json", "told.json"):
+        assert (await host.testing.replay(FORMAT_2 / export)).status == "done"
