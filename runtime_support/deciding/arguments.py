@@ -10,21 +10,15 @@ from msgspec.structs import asdict
 
 from ..declared.declarations import Arguments
 from ..values import (
-    Codec,
     Fields,
     Mismatch,
     RecordCodec,
-    codec_for,
     decode_reply,
     parse,
 )
 
 MAX_ARGUMENT_CHARACTERS = 4_000_000
 _FENCE = r"(?s)```[A-Za-z]*\s(.*?)(?:```)?"
-# For these, whatever msgspec accepts is what our own reading would make of it.
-_PLAIN: Mapping[Codec, type] = {
-    codec_for(kind): kind for kind in (str, int, float, bool)
-}
 
 
 def written_data(text: str) -> object:
@@ -40,25 +34,30 @@ def written_data(text: str) -> object:
 
 def _plain_shape(fields: Fields, with_records: bool) -> type | None:
     """A type by which msgspec reads these fields in one step, if they are so simple."""
-    shape = []
+    shape: list[Any] = []
     for slot in fields.slots:
-        kind = _PLAIN.get(codec := slot.codec)
-        if with_records and type(codec) is RecordCodec:
+        kind = (codec := slot.codec).read_as
+        if with_records and type(codec) is RecordCodec and slot.required:
             kind = _plain_shape(codec.fields, with_records=False)
         if not kind or slot.hidden or slot.name != slot.python or slot.name[0] == "_":
             return None
-        shape.append((slot.name, kind))
-    return msgspec.defstruct("Plain", shape, forbid_unknown_fields=True, gc=False)
+        default = () if slot.required else (slot.default,)
+        shape.append((slot.name, kind, *default))
+    return msgspec.defstruct(
+        "Plain", shape, kw_only=True, forbid_unknown_fields=True, gc=False
+    )
 
 
 class ArgumentReader:
     def __init__(self, parameters: Fields, pinned: Collection[str] = ()) -> None:
         self.parameters = parameters
-        # A pinned field is inside a record, which only the slow way puts together.
         chosen = [slot for slot in parameters.slots if slot.name not in pinned]
+        self._chosen = Fields(chosen, parameters.name)
         self._pinned = [slot for slot in parameters.slots if slot.name in pinned]
-        inner_pins = any("." in path for path in pinned)
-        shape = None if inner_pins else _plain_shape(Fields(chosen), with_records=True)
+        self._pins_fields = any("." in path for path in pinned)
+        shape = (
+            None if self._pins_fields else _plain_shape(self._chosen, with_records=True)
+        )
         self._plain: Decoder[Any] | None = Decoder(shape) if shape else None
         self._records = [
             (slot.name, slot.codec)
@@ -67,6 +66,7 @@ class ArgumentReader:
         ]
 
     def read(self, text: str, pinned: Mapping[str, object] | None = None) -> Arguments:
+        arguments = None
         if self._plain and len(text) <= MAX_ARGUMENT_CHARACTERS:
             try:
                 arguments = asdict(self._plain.decode(text))
@@ -76,9 +76,12 @@ class ArgumentReader:
                 if self._records:
                     for name, codec in self._records:
                         arguments[name] = codec.make(asdict(arguments[name]))
-                if pinned:
-                    for slot in self._pinned:
-                        arguments[slot.python] = slot.codec.check(pinned[slot.name])
-                return arguments
-        data = written_data(text) if text else {}
-        return decode_reply(self.parameters, data, pinned)
+        if arguments is None:
+            data = written_data(text) if text else {}
+            if self._pins_fields:
+                return decode_reply(self.parameters, data, pinned)
+            arguments = decode_reply(self._chosen, data)
+        if pinned:
+            for slot in self._pinned:
+                arguments[slot.python] = slot.codec.check(pinned[slot.name])
+        return arguments

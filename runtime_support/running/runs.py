@@ -62,6 +62,7 @@ class Attempt(RunState):
         if in_session or reach.reads_calls:
             self.logged = reach.calls_kept if in_session else reach.calls_read
             self.ledger = self.ledger or self.effects.ledger(launch.id, reach)
+        is_timed = watch or budget.by_lane or launch.limits.max_run_ms
         meter = work.begin()
         frame = Frame(
             self, Lane(budget), None, ENTRY_POSITION, launch.entry, launch.arguments
@@ -69,12 +70,14 @@ class Attempt(RunState):
         try:
             if launch.limits.max_run_ms:
                 return await self._against_the_clock(frame)
-            budget.start_clock()
+            if is_timed:
+                budget.start_clock()
             return await self.enter(frame)
         finally:
             work.end(meter)
-            budget.alarm = None
-            budget.halt_clock()
+            if is_timed:
+                budget.alarm = None
+                budget.halt_clock()
 
     def enter(self, frame: Frame) -> Awaitable[object]:
         """A back end may go on with an earlier frame instead."""

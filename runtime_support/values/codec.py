@@ -6,7 +6,7 @@ Schema. `decode` and `encode` begin a walk, and `read` and `write` are its steps
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -124,6 +124,8 @@ class Codec:
     quick = "False"
     # One under which a checked `{0}` is its own JSON form, and far within the limits.
     own_form: str | None = None
+    # A type by which msgspec accepts only what `read` would, and makes the same of it.
+    read_as: Any = None
 
     def check(self, value: object) -> object:
         """The value in the form that generated code holds it."""

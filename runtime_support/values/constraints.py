@@ -5,7 +5,7 @@ from collections.abc import Callable, Sized
 from decimal import Decimal
 from functools import cached_property
 from inspect import Parameter
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import msgspec
 
@@ -57,6 +57,18 @@ class Constrained(Codec):
         )
         if field.pattern is None and inner is not DECIMAL:
             self.quick = " and ".join([inner.quick, *self._quick_conditions()])
+        self.own_form = inner.own_form
+        others = field.pattern, field.format, field.places
+        if inner.read_as and others == (None, None, None):
+            self.read_as = self._with_bounds(inner.read_as)
+
+    def _with_bounds(self, kind: Any) -> Any:
+        low, high = cast(Any, self.field.length or (self._min, self._max))
+        if any(abs(bound or 0) > 2**53 for bound in (low, high)):
+            return None  # msgspec compares with machine numbers
+        if self.field.length:
+            return Annotated[kind, msgspec.Meta(min_length=low, max_length=high)]
+        return Annotated[kind, msgspec.Meta(ge=low, le=high)]
 
     def _quick_conditions(self) -> list[str]:
         least, most = self.field.length or (None, None)

@@ -131,6 +131,7 @@ class OptionalCodec(_Holder):
         super().__init__(inner)
         self.held_as = inner.held_as
         self.quick = f"{{0}} is None or {inner.quick}"
+        self.read_as = inner.read_as and inner.read_as | None
         self.own_form = inner.own_form and f"{{0}} is None or {inner.own_form}"
 
     def check(self, value: object) -> object:

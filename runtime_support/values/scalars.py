@@ -31,7 +31,7 @@ class ScalarCodec(Codec):
 class TextCodec(ScalarCodec):
     name, json_type, held_as = "Text", "string", str
     quick = "type({0}) is str and {0}.isascii()"
-    own_form = "len({0}) < 100_000"
+    own_form, read_as = "len({0}) < 100_000", str
 
     def check(self, value: object) -> str:
         if type(value) is str and value.isascii():
@@ -52,13 +52,13 @@ class TextCodec(ScalarCodec):
 
 class BooleanCodec(ScalarCodec):
     name, json_type, held_as = "Boolean", "boolean", bool
-    own_form = "True"
+    own_form, read_as = "True", bool
 
 
 class IntCodec(ScalarCodec):
     name, json_type, held_as = "Int", "integer", int
     quick = f"type({{0}}) is int and {{0}}.bit_length() <= {BITS_KEPT}"
-    own_form = "{0}.bit_length() <= 64"
+    own_form, read_as = "{0}.bit_length() <= 64", int
 
     def check(self, value: object) -> int:
         if type(value) is int:
@@ -87,7 +87,7 @@ class FloatCodec(ScalarCodec):
     name, json_type, held_as = "Float", "number", float
     # Infinity minus itself is NaN, and so is NaN minus itself.
     quick = "type({0}) is float and {0} - {0} == 0.0"
-    own_form = "True"
+    own_form, read_as = "True", float
 
     def check(self, value: object) -> float:
         if isinstance(value, bool) or not isinstance(value, float | int):
@@ -127,7 +127,7 @@ class EnumCodec(ScalarCodec):
 
     def __init__(self, declared: type[enum.Enum]) -> None:
         self.name = declared.__name__
-        self.held_as = declared
+        self.held_as = self.read_as = declared
         self.members = {member.value: member for member in declared}
 
     def read(self, data: object, depth: int, reading: Reading) -> object:
