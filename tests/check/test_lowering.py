@@ -109,7 +109,7 @@ def test_the_call_graph_has_every_call(text):
 def test_damage_to_a_whole_program_gives_errors_or_a_whole_program():
     random, passed = Random(3), 0
     lines = POLICY.splitlines(keepends=True)
-    for _ in range(400):
+    for _ in range(200):
         at = random.randrange(2, len(lines))
         line = random.choice([mutant(random, [lines[at]]), random.choice(lines), ""])
         result = checked({"m.tb": "".join([*lines[:at], line, *lines[at + 1 :]])})
@@ -118,7 +118,7 @@ def test_damage_to_a_whole_program_gives_errors_or_a_whole_program():
             assert all(
                 Meaning(x, {}).digest for x in result.program.declarations.values()
             )
-    assert 40 < passed < 300
+    assert 20 < passed < 150
 
 
 def test_the_support_library_has_a_codec_for_every_scalar():

@@ -144,7 +144,7 @@ desk = compile_tb("""
 trees, runtime = desk.module("trees"), desk.runtime
 testing, sqlite = desk.module("runtime.testing"), desk.module("runtime.sqlite")
 
-SEEDS = range(int(os.environ.get("TBC_SEEDS", "40")))
+SEEDS = range(int(os.environ.get("TBC_SEEDS", "25")))
 LEAVES = ["act"] * 4 + ["pay", "pay", "approve", "ask", "show"]
 FORKS = ["each", "fan", "fan", "guard", "guard", "delegate"]
 

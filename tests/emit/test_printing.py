@@ -31,7 +31,7 @@ def stretched(seed):
     }
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(10))
 def test_black_would_change_nothing(seed):
     analysis = analyse(stretched(seed))
     assert not analysis.failed

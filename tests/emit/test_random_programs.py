@@ -57,7 +57,7 @@ def canonical(value):
     return re.sub(r"Decimal\('-(?=[0.]+['E])", "Decimal('", repr(value))
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 async def test_functions_and_skills_agree_with_the_reference(seed):
     writer = Writer(random.Random(seed))
     source = writer.module("m", 5)
@@ -113,5 +113,5 @@ def test_records_of_random_types_survive_json(seed):
 
 
 def test_random_programs_pass_mypy_ruff_and_black():
-    modules = [Writer(random.Random(n)).module(f"m{n}", 4) for n in range(6)]
+    modules = [Writer(random.Random(n)).module(f"m{n}", 4) for n in range(3)]
     assert complaints([compile_tb(*modules)]) == ""

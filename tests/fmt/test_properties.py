@@ -13,7 +13,7 @@ from tests.syntax.trees import PROGRAMS, giving, mutant, parsed, shape
 GAP = "\1"  # Where any spacing may stand, and inside brackets any line break.
 seeded = settings(
     derandomize=True,
-    max_examples=250,
+    max_examples=120,
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),

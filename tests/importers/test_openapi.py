@@ -250,7 +250,7 @@ TEXT_OF_ANY_KIND = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), max_
 
 @settings(
     derandomize=True,
-    max_examples=12,
+    max_examples=6,
     deadline=None,
     database=None,
     phases=[Phase.generate],

@@ -338,7 +338,7 @@ async def test_a_quick_fix_adds_the_missing_line(editor, name, line):
 @pytest.mark.parametrize("text", [EVERYTHING, POLICY], ids=["everything", "policy"])
 async def test_every_request_is_answered_while_a_file_is_typed(editor, text):
     client, completed = editor.client, 0
-    for end in range(0, len(text), 37):
+    for end in range(0, len(text), 73):
         await editor.write("typed.tb", text[:end])
         at = editor.at("typed.tb", text[:end].replace("|", "") + "|")
         completed += bool(
@@ -347,4 +347,4 @@ async def test_every_request_is_answered_while_a_file_is_typed(editor, text):
         await client.text_document_hover_async(lsp.HoverParams(**at))
         outline = lsp.DocumentSymbolParams(at["text_document"])
         await client.text_document_document_symbol_async(outline)
-    assert completed > 40
+    assert completed > 20

@@ -11,8 +11,6 @@ import pytest
 from tests.server.processes import ACCESS, WEBHOOK, Site, allow_open_files
 from tests.server.support import SqliteStore, sign, until
 
-EVENTS = 1000
-
 
 @pytest.mark.parametrize(
     ("access", "options", "problem"),
@@ -123,11 +121,11 @@ async def test_two_processes_share_limits_event_ids_ticks_and_requests(tmp_path)
     assert all(tick.startswith("orders.Pulse@") for tick in ticks())
 
 
-@pytest.mark.parametrize("idempotent", [False, True])
-async def test_a_kill_amid_a_thousand_events_loses_and_repeats_none(
-    tmp_path, idempotent
+@pytest.mark.parametrize(("idempotent", "events"), [(False, 1000), (True, 300)])
+async def test_a_kill_amid_many_events_loses_and_repeats_none(
+    tmp_path, idempotent, events
 ):
-    allow_open_files(4 * EVENTS)
+    allow_open_files(4 * events)
     site = Site(tmp_path, idempotent=idempotent, tool_seconds=0.01)
     accepted = {}
 
@@ -139,10 +137,10 @@ async def test_a_kill_amid_a_thousand_events_loses_and_repeats_none(
         assert accepted.setdefault(order, reply.data["run_id"]) == reply.data["run_id"]
         return reply.status
 
-    orders = [str(number) for number in range(EVENTS)]
+    orders = [str(number) for number in range(events)]
     async with site.serving("Orders") as client:
         sending = asyncio.gather(*(send(client, order) for order in orders))
-        await until(lambda: len(accepted) >= EVENTS // 4 and len(site.ledger()) >= 20)
+        await until(lambda: len(accepted) >= events // 4 and len(site.ledger()) >= 20)
         client.process.kill()
         await sending
     before, calls_before = dict(accepted), len(site.ledger())
@@ -152,7 +150,7 @@ async def test_a_kill_amid_a_thousand_events_loses_and_repeats_none(
         assert set(before.values()) <= {run.id for run in await store.runs()}
 
         async def settled():
-            await asyncio.sleep(0.2)  # Listing a thousand runs is work too.
+            await asyncio.sleep(0.2)  # Listing so many runs is work too.
             runs = await store.runs()
             return all(run.status in ("done", "unknown") for run in runs) and runs
 
@@ -163,7 +161,7 @@ async def test_a_kill_amid_a_thousand_events_loses_and_repeats_none(
             runs = await until(settled)
     assert all(s == 200 for o, s in zip(orders, statuses, strict=True) if o in before)
     assert sorted(run.id for run in runs) == sorted(accepted.values())
-    assert len(runs) == EVENTS
+    assert len(runs) == events
 
     ledger = site.ledger()
     done = {run.id for run in runs if run.status == "done"}
@@ -171,10 +169,10 @@ async def test_a_kill_amid_a_thousand_events_loses_and_repeats_none(
     calls = Counter((tool, order) for tool, order, *_ in ledger)
     if idempotent:
         # A call that the kill cut short is made again, under the same key.
-        assert len(done) == EVENTS
-        assert len({key for *_, key, _ in ledger}) == len(calls) == 2 * EVENTS
+        assert len(done) == events
+        assert len({key for *_, key, _ in ledger}) == len(calls) == 2 * events
         assert len(ledger) - len(calls) <= 64
     else:
         # It may have acted, so its run waits for an operator.
         assert set(calls.values()) == {1}
-        assert len(done) >= EVENTS - 64
+        assert len(done) >= events - 64

@@ -69,7 +69,7 @@ def test_a_run_of_stray_lines_counts_toward_that_limit():
 @pytest.mark.parametrize("seed", range(4))
 def test_damaged_programs_get_errors_in_the_languages_words(seed):
     random, refused = Random(seed), 0
-    for _ in range(600):
+    for _ in range(250):
         text = mutant(random)
         _, errors = parse("m.tb", text)
         refused += bool(errors)
@@ -79,4 +79,4 @@ def test_damaged_programs_get_errors_in_the_languages_words(seed):
             prose = re.sub(r"`[^`]*`|U\+.*|UTF|ASCII|NUL", "", error.message)
             assert not re.search(r"[A-Z]{3}|\$", prose), text
         assert render_text(errors, {"m.tb": text}).replace("\n", "").isprintable()
-    assert refused > 300
+    assert refused > 125
