@@ -19,8 +19,8 @@ FRAMEWORKS = [peer for peer in AGENTS if peer != "floor"]
 DURABLE = ["floor agent", "tbc agent", "langgraph agent", "dbos agent wal"]
 # workload: (cells, processes a round). A cell is a peer, then any arguments.
 PLAN = {
-    "loop": (AGENTS, 3),
-    "policy": (FRAMEWORKS, 3),
+    "loop": (AGENTS, 5),
+    "policy": (FRAMEWORKS, 5),
     "reads": (FRAMEWORKS, 1),
     "long": (AGENTS, 2),
     "http": (AGENTS, 2),
@@ -28,7 +28,7 @@ PLAN = {
     "fanout": (AGENTS, 1),
     "cold": (AGENTS, 5),
     "cold_http": (AGENTS, 5),
-    "durable": (DURABLE, 2),
+    "durable": (DURABLE, 5),
     "size": (AGENTS, 1),
 }
 QUIET = {
