@@ -78,12 +78,13 @@ def raised_at(traceback: TracebackType | None) -> str | None:
 def call_site() -> str | None:
     """The statement of a skill or strategy that called the runtime just now."""
     frame: FrameType | None = sys._getframe(1)
+    generated = modules()
     for _ in range(_OWN_FRAMES):
         if frame is None:
             break
         # The only generated method is an agent's `run`, which just passes a call on.
         if (
-            frame.f_globals.get("__name__") in modules()
+            frame.f_globals.get("__name__") in generated
             and "." not in frame.f_code.co_qualname
             and (source := _line_of(frame, frame.f_lineno))
         ):

@@ -336,8 +336,8 @@ class Run(Runtime):
         """Without a name, each call is a run of its own. To share an id would share
         idempotency keys, and a payment service would drop the second payment."""
         latest, self._id_is_new = self._latest, not self._named
-        for id, call in self._unfinished.items():
-            if call == (entry, arguments):
+        for id in self._unfinished:
+            if self._unfinished[id] == (entry, arguments):
                 del self._unfinished[id]
                 latest.id, self._id_is_new = id, False
                 break

@@ -12,7 +12,7 @@ from .failures import ends_for_good
 from .frames import Frame, Passage, Start
 from .handling import result_json
 from .lanes import Halted
-from .ledger import LoggedCall
+from .ledger import Ledger, LoggedCall
 
 
 class Admission(Passage):
@@ -21,6 +21,7 @@ class Admission(Passage):
     frame: Frame
     terms: Conditions
     act: Start
+    ledger: Ledger | None  # if this call belongs in it
     logged: LoggedCall | None = None
 
     def check(self, first_gate: int = 0) -> bool:
@@ -36,12 +37,16 @@ class Admission(Passage):
                 raise
             self.objection, first_gate = error, len(terms.gates)
         waiting = self.is_held(first_gate) if terms.gates else False
-        ledger, target = frame.run.ledger, frame.declaration
-        if ledger is None or target not in frame.run.logged:
+        if self.ledger is None:
             self.through = not waiting
             return waiting or self.objection is not None
-        moment = self.moment or frame.moment()
-        call = ledger.join(moment, target, frame.position, frame.arguments, waiting)
+        call = self.ledger.join(
+            self.moment or frame.moment(),
+            frame.declaration,
+            frame.position,
+            frame.arguments,
+            waiting,
+        )
         if call.put_off:  # others may have taken its place under a cap
             self.logged, self.moment = call, None
             return self.check(first_gate)
@@ -76,7 +81,7 @@ class Admission(Passage):
         except Exception as error:
             self.failed(error)
             raise
-        call, ledger = self.logged, frame.run.ledger
+        call, ledger = self.logged, self.ledger
         if ledger and ledger.keeps_results and call and call.completed is None:
             kept = result_json(frame, result) if ledger.is_stored else result
             ledger.complete(call, frame.run.effects.clock.now(), kept)
@@ -86,7 +91,7 @@ class Admission(Passage):
 
     def failed(self, error: Exception, begun: bool = True) -> None:
         """Leave `calls`, if this error shows that the call certainly did nothing."""
-        frame, ledger, call = self.frame, self.frame.run.ledger, self.logged
+        frame, ledger, call = self.frame, self.ledger, self.logged
         if not (ledger and call):
             return
         if not self.through:

@@ -41,9 +41,10 @@ def start(frame: Frame) -> Awaitable[object]:
         raise frame.exceeded(BudgetExceeded(message), "depth")
     terms = parent.declaration.uses[target] if parent else target.own_conditions
     perform, admission = _PERFORM[kind], None
-    if terms is not NO_CONDITIONS or target in run.logged:
+    ledger = run.ledger if run.logged and target in run.logged else None
+    if terms is not NO_CONDITIONS or ledger is not None:
         admitting = _gated() if terms.gates else Admission
-        frame.passage = admission = admitting(frame, terms, perform)
+        frame.passage = admission = admitting(frame, terms, perform, ledger)
         if admission.check():
             perform = admission.perform
         else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
@@ -101,7 +101,7 @@ class RunState:
         self.unsettled: dict[str, Declaration] = {}
         self.owed: dict[str, Undo] = {}  # by position
         self.ledger: Ledger | None = None  # if anything may read it
-        self.logged: Container[Declaration] = ()  # whose calls belong in that
+        self.logged: Collection[Declaration] = ()  # whose calls belong in that
         self.tracer = None
         if config.sinks or options.sinks or effects.keeps_events:
             sinks = config.sinks + options.sinks

@@ -6,7 +6,7 @@ new meter after each effect. Outside a run, the outermost function brings its ow
 
 from collections.abc import Callable, Iterator, Sized
 from contextvars import ContextVar, Token
-from functools import wraps
+from functools import partial, wraps
 from typing import ParamSpec, TypeVar
 
 import msgspec
@@ -41,9 +41,8 @@ def begin() -> Token[Meter | None]:
     return _meter.set(Meter(MAX_WORK))
 
 
-def pause() -> None:
-    """Until the next `begin`. An effect's work is not repeated by a replay."""
-    _meter.set(None)
+# Until the next `begin`. An effect's work is not repeated by a replay.
+pause = partial(_meter.set, None)
 
 
 def end(token: Token[Meter | None]) -> None:
