@@ -50,6 +50,12 @@ class LoggedCall(msgspec.Struct, eq=False, gc=False):
     in_doubt: bool = False  # it repeats a try that may have acted
     decoded: dict[type, Any] = {}  # by the record that a reader wants
 
+    def replace(self, earlier: "LoggedCall") -> None:
+        """Stand for an earlier try at the same position."""
+        if earlier.dropped == _NEVER:
+            earlier.dropped = self.joined
+            self.in_doubt = earlier.in_doubt or not earlier.fact.waiting
+
 
 class Ledger:
     """Each change is made once, so a replay can ask for them all again."""
@@ -70,13 +76,13 @@ class Ledger:
         self._run_id = run_id
         self._add = store or facts.append
         self._stored = len(facts)
-        self._by_index: dict[int, LoggedCall] = {}
+        self._loaded: dict[int, LoggedCall] = {}  # by index
         self._latest_at: dict[str, LoggedCall] = {}  # this run's, by position
         self._joined: dict[str, list[LoggedCall]] = {}
         self._completed: dict[str, list[tuple[int, LoggedCall]]] = {}
         if facts:
             for index in range(0 if reach.reads_calls else self._first(), len(facts)):
-                self._apply(index, facts[index])
+                self._load(index, facts[index])
 
     def _first(self) -> int:
         """The index of this run's first fact."""
@@ -88,35 +94,32 @@ class Ledger:
                 first = index
         return first
 
-    def _apply(self, index: int, fact: Fact) -> None:
-        earlier = None if fact.of is None else self._by_index[fact.of]
+    def _load(self, index: int, fact: Fact) -> None:
+        earlier = None if fact.of is None else self._loaded[fact.of]
         if earlier is None or fact.kind == "joined":
-            self._note_joined(LoggedCall(fact, index), earlier)
-        elif fact.kind == "completed":
-            self._note_completed(earlier, index)
-        elif fact.kind == "undone":
-            earlier.undone = index
+            call = self._loaded[index] = LoggedCall(fact, index)
+            if earlier:
+                call.replace(earlier)
+            if fact.run == self._run_id:
+                self._latest_at[fact.position] = call
+            elif fact.waiting and not call.in_doubt:
+                return  # its run has ended, so it will never start
+            self._joined.setdefault(fact.name, []).append(call)
         else:
-            earlier.dropped, earlier.put_off = index, fact.waiting
+            self._note_end(earlier, index, fact)
 
-    def _note_joined(self, call: LoggedCall, replaced: LoggedCall | None) -> None:
-        fact, self._by_index[call.joined] = call.fact, call
-        if replaced and replaced.dropped == _NEVER:
-            replaced.dropped = call.joined
-            call.in_doubt = replaced.in_doubt or not replaced.fact.waiting
-        if fact.run == self._run_id:
-            self._latest_at[fact.position] = call
-        elif fact.waiting and not call.in_doubt:
-            return  # its run has ended, so it will never start
-        self._joined.setdefault(fact.name, []).append(call)
+    def _note_end(self, call: LoggedCall, index: int, fact: Fact) -> None:
+        if fact.kind == "completed":
+            call.completed = index
+            self._completed.setdefault(call.fact.name, []).append((index, call))
+        elif fact.kind == "undone":
+            call.undone = index
+        else:
+            call.dropped, call.put_off = index, fact.waiting
 
-    def _note_completed(self, call: LoggedCall, index: int) -> None:
-        call.completed = index
-        self._completed.setdefault(call.fact.name, []).append((index, call))
-
-    def _write(self, fact: Fact) -> None:
+    def _end(self, call: LoggedCall, fact: Fact) -> None:
+        self._note_end(call, len(self.facts), fact)
         self._add(fact)
-        self._apply(len(self.facts) - 1, fact)
 
     def join(
         self,
@@ -127,25 +130,20 @@ class Ledger:
         waiting: bool,
     ) -> LoggedCall:
         """Nothing comes between a moment and its join, so a replay finds it there."""
-        index, replaced = len(self.facts), self._latest_at.get(position)
+        name, replaced = target.qualified, self._latest_at.get(position)
         if self.is_stored:
-            earlier = self._by_index.get(moment.facts)
+            earlier = self._loaded.get(moment.facts)
             if earlier and earlier.fact.position == position:
                 return earlier
             arguments = {**target.arguments_json(arguments)}
-        fact = Fact(
-            "joined",
-            replaced.joined if replaced else None,
-            target.qualified,
-            self._run_id,
-            position,
-            moment.time,
-            arguments,
-            waiting,
-        )
+        of, run = replaced.joined if replaced else None, self._run_id
+        fact = Fact("joined", of, name, run, position, moment.time, arguments, waiting)
+        call = LoggedCall(fact, len(self.facts), None if self.is_stored else target)
+        if replaced:
+            call.replace(replaced)
         self._add(fact)
-        call = LoggedCall(fact, index, None if self.is_stored else target)
-        self._note_joined(call, replaced)
+        self._latest_at[position] = call
+        self._joined.setdefault(name, []).append(call)
         return call
 
     def is_new(self, call: LoggedCall) -> bool:
@@ -155,12 +153,12 @@ class Ledger:
     def drop(self, call: LoggedCall, put_off: bool = False) -> None:
         """This try did nothing, which says nothing of an earlier one."""
         if call.dropped == _NEVER and not call.in_doubt:
-            self._write(Fact("dropped", call.joined, waiting=put_off))
+            self._end(call, Fact("dropped", call.joined, waiting=put_off))
 
     def settle(self, call: LoggedCall) -> None:
         """Its handler has said that no try at it acted."""
         if call.dropped == _NEVER:
-            self._write(Fact("dropped", call.joined))
+            self._end(call, Fact("dropped", call.joined))
 
     def drop_waiting_within(self, outer: str) -> None:
         for position, call in self._latest_at.items():
@@ -168,13 +166,12 @@ class Ledger:
                 self.drop(call)
 
     def complete(self, call: LoggedCall, at: float, result: object) -> None:
-        self._note_completed(call, len(self.facts))
-        self._add(Fact("completed", call.joined, at=at, result=result))
+        self._end(call, Fact("completed", call.joined, at=at, result=result))
 
     def undo(self, position: str) -> None:
         call = self._latest_at.get(position)
         if call and call.undone == _NEVER:
-            self._write(Fact("undone", call.joined))
+            self._end(call, Fact("undone", call.joined))
 
     def calls(self, name: str, moment: Moment, but_for: str) -> list[LoggedCall]:
         """Leaves out this run's call at the position `but_for`."""
