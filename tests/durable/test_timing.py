@@ -107,9 +107,14 @@ async def test_every_state_replays_and_no_call_is_repeated_unasked(tmp_path, see
             run = await store.run("r")
             await replay(run)
             assert run.usage.tool_calls <= limits.max_tool_calls
-            if run.status == "done" or isinstance(error, api.BudgetExceeded):
+            is_final = run.status == "failed" and not run.error.positions
+            if run.status == "done" or is_final:
+                assert not is_final or run.usage.tool_calls == limits.max_tool_calls
                 break
             assert isinstance(error, api.Paused | again | None), error
+            if isinstance(error, api.BudgetExceeded):  # so no retry is left
+                for position, call in run.unknown_calls.items():
+                    await rt.supply("r", position, call.asked["what"])
             requests = list(await rt.requests())
             if run.status == "paused":
                 assert {r.id for r in requests} == {r.id for r in error.requests}
