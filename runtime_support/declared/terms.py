@@ -41,10 +41,16 @@ class Gate(msgspec.Struct, frozen=True, kw_only=True):
         return self.distinct_from in ("previous", "initiator_and_previous")
 
 
+class Label(msgspec.Struct, frozen=True):
+    """The commonest pin, which needs no function: one of the run's labels."""
+
+    name: str
+
+
 class Terms(msgspec.Struct, frozen=True, kw_only=True):
     """Those written in one place: in a tool or skill, or under an agent's `uses`."""
 
-    pins: Mapping[str, Term] = {}  # by path, such as "order.id"
+    pins: Mapping[str, Term | Label] = {}  # by path, such as "order.id"
     check: Term | None = None
     gates: Sequence[Gate] = ()
     reads_completed: bool = False
@@ -54,7 +60,7 @@ class Conditions(msgspec.Struct, frozen=True):
     """All the terms that hold when one declaration calls another, in their order."""
 
     pins: Sequence[str]  # their paths
-    pinned: BoundTerm  # gives their values, by path
+    pinned: BoundTerm  # gives their values, by path; it takes the run's labels last
     check: BoundTerm
     gates: Sequence[Gate]
     reads_completed: bool
@@ -67,8 +73,8 @@ def conditions(*written: Terms | None) -> Conditions:
     if not (found := [terms for terms in written if terms]):
         return NO_CONDITIONS
     pins = {path: pin for terms in found for path, pin in terms.pins.items()}
-    entries = ", ".join(f"{path!r}: {{}}" for path in pins)
     checks = [terms.check for terms in found if terms.check]
+    entries = ", ".join(f"{path!r}: {{}}" for path in pins)
     return Conditions(
         tuple(pins),
         _calling("{{" + entries + "}}", *pins.values()),
@@ -83,15 +89,22 @@ def bound(term: Term) -> BoundTerm:
 
 
 @cache
-def _calling(expression: str, *terms: Term) -> BoundTerm:
-    """The expression, with a call of a term for each `{}`.
+def _calling(expression: str, *terms: Term | Label) -> BoundTerm:
+    """The expression, with a term's value for each `{}`.
 
     Straight-line code: picking a term's arguments in a loop costs more than it.
     """
     named = {f"term{index}": term for index, term in enumerate(terms)}
-    calls = (f"{name}({_passed_to(term)})" for name, term in named.items())
+    values = (
+        (
+            f"own[{term.name!r}]"
+            if isinstance(term, Label)
+            else f"{name}({_passed_to(term)})"
+        )
+        for name, term in named.items()
+    )
     adapter: BoundTerm = eval(
-        f"lambda rt, agents, own: ({expression.format(*calls)})", named
+        f"lambda rt, agents, own: ({expression.format(*values)})", named
     )
     return adapter
 

@@ -62,7 +62,7 @@ async def _select(frame: Frame, agent: AgentDeclaration, start: Start) -> object
 
 def _selected_arguments(frame: Frame, target: Declaration) -> Arguments:
     giver, terms = _giver(frame), frame.declaration.uses[target]
-    pinned = terms.pinned(frame, frame.arguments, {})
+    pinned = terms.pinned(frame, frame.arguments, frame.run.launch.labels)
     given, inputs = giver.declaration.named(giver.arguments), frame.run.launch.inputs
     arguments = Arguments()
     for slot in target.parameters.slots:

@@ -19,7 +19,7 @@ from ..provider import Json, ToolCall
 from ..values import Fields, Mismatch, at_path, json_text, work
 from .budget import CALL_UNITS
 from .failures import ends_for_good, foremost
-from .frames import NOTHING_LENT, Frame
+from .frames import Frame
 from .invocation import Invocation, Refused
 from .lanes import Halted
 
@@ -122,7 +122,8 @@ def _callee(this: Invocation, capability: Capability, written: str) -> Frame:
     pinned = None
     if capability.computes:
         work.begin()
-        pinned = capability.terms.pinned(frame, frame.arguments, NOTHING_LENT)
+        labels = frame.run.launch.labels
+        pinned = capability.terms.pinned(frame, frame.arguments, labels)
     try:
         arguments = capability.arguments.read(written, pinned)
     except Mismatch as mismatch:

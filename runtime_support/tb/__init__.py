@@ -2,7 +2,7 @@
 
 from .._sources import USED
 from ..declared.limits import Limits
-from ..declared.terms import Gate, Terms
+from ..declared.terms import Gate, Label, Terms
 from ..errors import AuthorityError, BusinessError, HandlerError, ProviderError, Stopped
 from ..running.frames import Caller
 from ..values import generated
@@ -41,6 +41,7 @@ __all__ = [
     "Failure",
     "Gate",
     "HandlerError",
+    "Label",
     "Limits",
     "Loop",
     "Module",

@@ -14,7 +14,7 @@ from tbc.check import expressions as e
 from tbc.check import statements as s
 from tbc.check import walk
 from tbc.check.expressions import Expression, Local
-from tbc.check.program import Agent, GateTerm, Signed, Terms
+from tbc.check.program import Agent, GateTerm, Pin, Signed, Terms
 from tbc.emit import python as py
 from tbc.emit.analysis import read_by
 from tbc.emit.locals import LocalScope
@@ -44,8 +44,7 @@ class TermFunctions:
         options: dict[str, Code] = {}
         if terms.pins:
             options["pins"] = py.dict_of(
-                (py.constant(".".join(p.path)), self._giving("_".join(p.path), p.value))
-                for p in terms.pins
+                (py.constant(".".join(pin.path)), self._pin(pin)) for pin in terms.pins
             )
         if terms.checks:
             options["check"] = self._running("check", terms.checks)
@@ -66,6 +65,11 @@ class TermFunctions:
         owners = dict.fromkeys([self._owner.ref, callee.ref])
         self._prefix = "".join(f"_{snake_case(ref.name)}" for ref in owners)
         self._by_keyword, self._checks = self._names_of(callee), ()
+
+    def _pin(self, pin: Pin) -> Code:
+        if isinstance(pin.value, e.RunLabel):
+            return self._scope.call("tb.Label", py.constant(pin.value.name))
+        return self._giving("_".join(pin.path), pin.value)
 
     def _gate(self, term: GateTerm) -> Code:
         def computed(name: str, value: Expression) -> Code:

@@ -145,10 +145,6 @@ async def settle(
         )
 
 
-def _helper_find_order_customer(rt: tb.Caller) -> str:
-    return tb.label(rt, "customer")
-
-
 def _helper_answer(rt: tb.Caller, *, result: str) -> None:
     if len(result) > 500:
         raise tb.BusinessError("Be brief.")
@@ -161,7 +157,7 @@ class Helper(tb.Agent[str]):
     responsibility = "Settle the complaint."
     uses = (settle, FindOrder)
     callable_by = ("strategy shop.desk.Complaint",)
-    terms = {FindOrder: tb.Terms(pins={"customer": _helper_find_order_customer})}
+    terms = {FindOrder: tb.Terms(pins={"customer": tb.Label("customer")})}
     answer_check = _helper_answer
     reads_labels = ("customer",)
 
