@@ -20,6 +20,7 @@ from ..values import (
     codec_for,
     description_of,
 )
+from ..values.straight import quick_checker
 from .limits import Limits
 from .terms import Conditions, Gate, Term, Terms, conditions
 
@@ -125,10 +126,14 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
         """The arguments under their `.tb` names."""
         return {slot.name: arguments[slot.python] for slot in self.parameters.slots}
 
+    @cached_property
+    def _quickly_checked(self) -> Callable[[Any], Arguments | None]:
+        return quick_checker(self.parameters.slots)
+
     def checked(self, arguments: Mapping[str, object]) -> Arguments:
         """With defaults filled in, or `InvalidValue`."""
         try:
-            return self.parameters.check(arguments)
+            return self._quickly_checked(arguments) or self.parameters.check(arguments)
         except Mismatch as mismatch:
             raise mismatch.invalid(self.name, self.source) from None
 

@@ -137,9 +137,14 @@ def labels(
     given: Mapping[str, str], beside: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     checked = {**beside} if beside else {}
+    if type(given) is not dict:
+        shaped("labels", given)
     try:
-        for key, value in shaped("labels", given).items():
-            checked[TEXT.check(key)] = TEXT.check(value)
+        for key, value in given.items():
+            if type(key) is type(value) is str and key.isascii() and value.isascii():
+                checked[key] = value
+            else:
+                checked[TEXT.check(key)] = TEXT.check(value)
     except Mismatch as mismatch:
         where = f"labels.{text('labels', key)}"
         raise SetupError(mismatch.invalid(where).message) from None

@@ -58,6 +58,9 @@ class Plan:
         self.asks_who = reach.reads_initiator or reach.reads_label or reach.reads_calls
         self.secrets = {name: tool for tool in reach.tools for name in tool.secrets}
         self.scrubber = NO_SECRETS  # the latest, which holds its compiled patterns
+        # Most plans leave so little to each run that `check` has a short cut for them.
+        more = self.problems or self.self_checks or self.wanted or reach.reads_initiator
+        self._asks_only_labels = not (more or SECRETS)
 
     def _tool_problems(self, config: Config) -> Iterator[str]:
         ungranted: dict[str, Declaration] = {}  # each label's first tool
@@ -110,6 +113,12 @@ class Plan:
 
     def check(self, config: Config, launch: Launch) -> Secrets:
         """Raise what is missing for this run, or return its secrets."""
+        if (
+            self._asks_only_labels
+            and self.reach.reads_label.keys() <= launch.labels.keys()
+            and not (launch.history or launch.limits.max_cost)
+        ):
+            return NO_SECRETS
         problems = [*self.problems]
         for self_check in self.self_checks:
             problems += self_check()

@@ -45,6 +45,22 @@ def checking_init(
     return update_wrapper(init, record.__init__)
 
 
+def quick_checker(slots: Sequence[_Slot]) -> Callable[[Any], dict[str, object] | None]:
+    """Gives a copy of keywords that are all there and pass their quick tests."""
+    names: dict[str, Any] = {"UTC": UTC}
+    tests, entries = [f"len(given) == {len(slots)}"], []
+    for index, slot in enumerate(slots):
+        names[f"type{index}"], key = slot.codec.held_as, repr(slot.python)
+        quick = slot.codec.quick.format(f"given[{key}]", held_as=f"type{index}")
+        tests.append(f"{key} in given and ({quick})")
+        entries.append(f"{key}: given[{key}]")
+    checker: Callable[[Any], dict[str, object] | None] = eval(
+        f"lambda given: {{{', '.join(entries)}}} if {' and '.join(tests)} else None",
+        names,
+    )
+    return checker
+
+
 def plain_writer(
     slots: Sequence[_Slot], access: str
 ) -> Callable[[Any], dict[str, Json] | None]:
