@@ -62,7 +62,9 @@ async def run(options: Namespace) -> int:
         relay = Relay(store, rt.setup.config.clock.now)
         setup = rt.setup
         if options.stream:
-            setup = rt.for_run(trace=relay, stream=True).setup.with_options(watch=None)
+            setup = rt.for_run(trace=relay, stream=True).setup.with_options(
+                watcher=None
+            )
         worker = store.worker(
             setup,
             context=source and context_opener(source),

@@ -119,13 +119,13 @@ def _ran_out_of_time(run: StoredRun) -> bool:
 
 async def show_progress(setup: Setup, run: StoredRun) -> None:
     """Let the host read `usage` and `messages` of a run that is not being driven."""
-    if watch := setup.options.watch:
+    if watcher := setup.options.watcher:
         with suppress(CodeChanged):
             rehearsal = Rehearsal(run, setup.config)
             if rehearsal.state.launch.with_model:
                 await rehearsal.play()
             rehearsal.state.budget = Budget(run.pin.limits, rehearsal.clock, run.usage)
-            watch(rehearsal.state)
+            rehearsal.state.show_to(watcher)
 
 
 async def repeat(setup: Setup, entry: Declaration, run: StoredRun) -> object:

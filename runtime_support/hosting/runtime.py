@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from copy import copy, deepcopy
 from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ..deciding.showing import shown_by_name
@@ -22,7 +21,7 @@ from ..running.failures import ends_for_good
 from ..running.frames import Caller
 from ..running.live import InMemory
 from ..running.runs import Attempt, launch_of
-from ..running.setup import Config, Handler, Launch, Progress, Setup, Watched
+from ..running.setup import Config, Handler, Launch, Setup, Watcher
 from ..tb.agents import Agent
 from ..values import to_json
 from . import checks
@@ -139,7 +138,7 @@ class Runtime(Caller):
         if initiator is not None:
             changes["initiator"] = checks.text("initiator", initiator)
         if labels:
-            changes["labels"] = checks.labels(labels, beside=base.labels)
+            changes["labels"] = checks.labels(labels, base.labels)
         if inputs:
             changes["inputs"] = data = to_json(shaped("inputs", inputs))
             shown = shown_by_name(inputs)
@@ -303,23 +302,12 @@ def _can_go_on(error: BaseException) -> bool:
     return not (ends_for_good(error) or isinstance(error, RunCancelled))
 
 
-class _Latest(Struct):
-    """Apart from its `Run`, or each would wait for the garbage collector."""
-
-    id: str
-    progress: Progress | None = None
-
-    def watch(self, attempt: Watched) -> None:
-        self.progress = attempt.progress()
-        self.id = self.progress.launch.id
-
-
 class Run(Runtime):
     """The runtime for one run, which can be asked about it afterwards."""
 
     def __init__(self, base: Runtime, id: str | None, options: dict[str, object]):
-        self._latest = latest = _Latest(_new_run_id() if id is None else id)
-        options["watch"] = latest.watch
+        # Apart from this object, or each would wait for the garbage collector.
+        self._latest = options["watcher"] = Watcher(id or _new_run_id())
         self.setup = Setup(base.setup.config, replace(base.setup.options, **options))
         self.store = base.store
         self._named = id is not None
@@ -330,7 +318,7 @@ class Run(Runtime):
     @property
     def id(self) -> str:
         """Of its latest run, or else of its first."""
-        return self._latest.id
+        return self._latest.run_id
 
     def _id_for(self, entry: Declaration, arguments: Arguments) -> str:
         """Without a name, each call is a run of its own. To share an id would share
@@ -339,12 +327,12 @@ class Run(Runtime):
         for id in self._unfinished:
             if self._unfinished[id] == (entry, arguments):
                 del self._unfinished[id]
-                latest.id, self._id_is_new = id, False
+                latest.run_id, self._id_is_new = id, False
                 break
         if self._used and self._id_is_new:
-            latest.id = _new_run_id()
+            latest.run_id = _new_run_id()
         self._used = True
-        return latest.id
+        return latest.run_id
 
     async def _call_stored(self, store: Store, launch: Launch, new: bool) -> object:
         try:
@@ -380,12 +368,12 @@ class Run(Runtime):
     @property
     def usage(self) -> Usage:
         """What the run has used so far, also when it failed."""
-        progress = self._latest.progress
-        return progress.budget.usage() if progress else Usage()
+        budget = self._latest.budget
+        return budget.usage() if budget else Usage()
 
     def messages(self, agent: type[Agent[object]]) -> list[KeptMessage]:
         """The agent's conversation so far, as JSON, for `history`."""
         target = checks.declared("messages", agent, "agent")
-        if progress := self._latest.progress:
-            return deepcopy(list(progress.messages(target)))
+        if launch := self._latest.launch:
+            return deepcopy(list(launch.messages(target, self._latest.conversations)))
         return deepcopy(list(self.setup.options.history.get(target.qualified, ())))

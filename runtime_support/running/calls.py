@@ -35,30 +35,29 @@ def call(
 def start(frame: Frame) -> Awaitable[object]:
     """Begin a call that has passed its caller's `guard`."""
     target, parent, run = frame.declaration, frame.parent, frame.run
-    kind = target.kind
+    kind, tracer = target.kind, run.tracer
     if frame.depth > MAX_CALL_DEPTH and kind not in ("tool", "function"):
         message = f"{target!r} would be more than {MAX_CALL_DEPTH} calls deep"
         raise frame.exceeded(BudgetExceeded(message), "depth")
     terms = parent.declaration.uses[target] if parent else target.own_conditions
-    perform, admission = _PERFORM[kind], None
-    ledger = run.ledger if run.logged and target in run.logged else None
+    perform = _PERFORM[kind]
+    ledger = run.ledger if target in run.logged else None
     if terms is not NO_CONDITIONS or ledger is not None:
         admitting = _gated() if terms.gates else Admission
-        frame.passage = admission = admitting(frame, terms, perform, ledger)
-        if admission.check():
+        frame.passage = admission = admitting(terms, perform, ledger)
+        # Otherwise it is told of a failure from here, or by `handle`.
+        if admission.check(frame) or tracer:
             perform = admission.perform
-        else:
-            frame.passage = None
     try:
         if kind != "function":
             frame.spend(STEP)
         if kind == "agent":
             frame.spend(AGENT_INVOCATION)
+        return perform(frame) if tracer is None else traced(frame, tracer, perform)
     except (RunBudgetSpent, Halted) as error:
-        if admission:
-            admission.failed(error, begun=False)
+        if frame.passage:
+            frame.passage.failed(frame, error, begun=False)
         raise
-    return perform(frame) if run.tracer is None else traced(frame, run.tracer, perform)
 
 
 @cache

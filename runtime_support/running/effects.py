@@ -21,7 +21,7 @@ from ..errors import TbError
 from ..events import Event
 from ..requests import HumanRequest, Settlement
 from .clock import Clock
-from .ledger import Fact, Ledger, Moment
+from .ledger import Fact, Ledger, Moment, StoredLedger
 
 if TYPE_CHECKING:
     from .judging import Vet
@@ -86,7 +86,7 @@ class Effects(ABC, Generic[F]):
         by the time that another effect begins."""
 
     def ledger(self, run_id: str, reach: Reach) -> Ledger:
-        return Ledger(run_id, reach, self.facts, self.add_fact)
+        return StoredLedger(run_id, reach, self.facts, self.add_fact)
 
     def add_fact(self, fact: Fact) -> None:
         self.facts.append(fact)

@@ -33,7 +33,7 @@ from .effects import Effects
 from .lanes import Lane
 from .ledger import Ledger, Moment
 from .secrecy import NO_SECRETS, Secrets
-from .setup import Launch, Progress, Setup
+from .setup import Launch, Setup, Watcher
 from .tracer import Tracer
 
 NOTHING_LENT: Mapping[str, object] = MappingProxyType({})
@@ -73,6 +73,9 @@ class Passage(msgspec.Struct, kw_only=True, eq=False):
     turned_down: bool = False  # by a gate of its own
     edited: Sequence[str] = ()  # the paths that approvers corrected
     moment: Moment | None = None  # the one that all terms read until the next wait
+
+    def failed(self, frame: Frame, error: Exception, begun: bool = True) -> None:
+        """Leave `calls`, if this error shows that the call certainly did nothing."""
 
 
 class RunState:
@@ -117,11 +120,12 @@ class RunState:
     def usage(self) -> Usage:
         return self.budget.usage()
 
-    def progress(self) -> Progress:
-        return Progress(self.launch, self.budget, self.conversations)
+    def show_to(self, watcher: Watcher) -> None:
+        watcher.run_id, watcher.launch = self.launch.id, self.launch
+        watcher.budget, watcher.conversations = self.budget, self.conversations
 
     def messages(self, agent: Declaration) -> Sequence[KeptMessage]:
-        return self.progress().messages(agent)
+        return self.launch.messages(agent, self.conversations)
 
 
 class Frame(msgspec.Struct, Caller, eq=False):

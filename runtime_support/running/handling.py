@@ -97,7 +97,10 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
             isinstance(failure, OutcomeUnknown) and handler.repeatable
         )
         if not again or attempt == handler.attempts:
-            raise _concluded(frame, failure, may_have_acted)
+            failure = _concluded(frame, failure, may_have_acted)
+            if frame.passage:
+                frame.passage.failed(frame, failure)
+            raise failure
         await run.effects.before_another_attempt(frame, _back_off(failure, attempt))
         attempt += 1
 

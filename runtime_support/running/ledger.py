@@ -4,8 +4,9 @@ The log only grows, so what a read saw is told by the log's length at that momen
 one number is all that a replay needs, in whatever order its branches then run.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from sys import maxsize
+from types import MappingProxyType
 from typing import Any, Literal
 
 import msgspec
@@ -37,89 +38,44 @@ class Fact(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class LoggedCall(msgspec.Struct, eq=False, gc=False):
-    """One `joined` fact, with the indexes of those that followed from it."""
+    """A call that joined, with the index in the log of each thing that befell it."""
 
-    fact: Fact
     joined: int
-    # If its facts hold values, and not their JSON forms: what was called.
+    name: str
+    run: str
+    position: str
+    at: float
+    arguments: dict[str, Any]
+    waiting: bool  # at a gate
+    # If it holds values, and not their JSON forms: what was called.
     target: Declaration | None = None
-    completed: int | None = None
+    completed: int = _NEVER
     dropped: int = _NEVER
     undone: int = _NEVER
     put_off: bool = False  # dropped by a halt: if it goes on, it must be checked again
     in_doubt: bool = False  # it repeats a try that may have acted
-    decoded: dict[type, Any] = {}  # by the record that a reader wants
+    ending: Fact | None = None  # that of its completion
+    decoded: Mapping[type, Any] = MappingProxyType(
+        {}
+    )  # by the record that a reader wants
 
     def replace(self, earlier: "LoggedCall") -> None:
         """Stand for an earlier try at the same position."""
         if earlier.dropped == _NEVER:
             earlier.dropped = self.joined
-            self.in_doubt = earlier.in_doubt or not earlier.fact.waiting
+            self.in_doubt = earlier.in_doubt or not earlier.waiting
 
 
 class Ledger:
-    """Each change is made once, so a replay can ask for them all again."""
+    """Of a run in memory. Its facts are never written out, so it only counts them."""
 
-    def __init__(
-        self,
-        run_id: str,
-        reach: Reach,
-        facts: list[Fact],
-        store: Callable[[Fact], None] | None,
-    ) -> None:
-        """`store` appends to `facts`, which begin with the session's earlier runs'.
-        Without it they are never written out, so they hold values as they are."""
-        self.facts = facts
-        self.is_stored = store is not None
-        # Later code may read them of a stored one.
-        self.keeps_results = self.is_stored or reach.reads_results
+    def __init__(self, run_id: str, keeps_results: bool) -> None:
+        self.length = 0
+        self.keeps_results = keeps_results
         self._run_id = run_id
-        self._add = store or facts.append
-        self._stored = len(facts)
-        self._loaded: dict[int, LoggedCall] = {}  # by index
         self._latest_at: dict[str, LoggedCall] = {}  # this run's, by position
         self._joined: dict[str, list[LoggedCall]] = {}
-        self._completed: dict[str, list[tuple[int, LoggedCall]]] = {}
-        if facts:
-            for index in range(0 if reach.reads_calls else self._first(), len(facts)):
-                self._load(index, facts[index])
-
-    def _first(self) -> int:
-        """The index of this run's first fact."""
-        first = len(self.facts)
-        for index in reversed(range(first)):
-            if self.facts[index].kind == "joined":
-                if self.facts[index].run != self._run_id:
-                    break
-                first = index
-        return first
-
-    def _load(self, index: int, fact: Fact) -> None:
-        earlier = None if fact.of is None else self._loaded[fact.of]
-        if earlier is None or fact.kind == "joined":
-            call = self._loaded[index] = LoggedCall(fact, index)
-            if earlier:
-                call.replace(earlier)
-            if fact.run == self._run_id:
-                self._latest_at[fact.position] = call
-            elif fact.waiting and not call.in_doubt:
-                return  # its run has ended, so it will never start
-            self._joined.setdefault(fact.name, []).append(call)
-        else:
-            self._note_end(earlier, index, fact)
-
-    def _note_end(self, call: LoggedCall, index: int, fact: Fact) -> None:
-        if fact.kind == "completed":
-            call.completed = index
-            self._completed.setdefault(call.fact.name, []).append((index, call))
-        elif fact.kind == "undone":
-            call.undone = index
-        else:
-            call.dropped, call.put_off = index, fact.waiting
-
-    def _end(self, call: LoggedCall, fact: Fact) -> None:
-        self._note_end(call, len(self.facts), fact)
-        self._add(fact)
+        self._completed: dict[str, list[LoggedCall]] = {}
 
     def join(
         self,
@@ -129,26 +85,29 @@ class Ledger:
         arguments: Arguments,
         waiting: bool,
     ) -> LoggedCall:
-        """Nothing comes between a moment and its join, so a replay finds it there."""
-        name, replaced = target.qualified, self._latest_at.get(position)
-        if self.is_stored:
-            earlier = self._loaded.get(moment.facts)
-            if earlier and earlier.fact.position == position:
-                return earlier
-            arguments = {**target.arguments_json(arguments)}
-        of, run = replaced.joined if replaced else None, self._run_id
-        fact = Fact("joined", of, name, run, position, moment.time, arguments, waiting)
-        call = LoggedCall(fact, len(self.facts), None if self.is_stored else target)
-        if replaced:
-            call.replace(replaced)
-        self._add(fact)
-        self._latest_at[position] = call
+        index, name = self.length, target.qualified
+        call = LoggedCall(
+            index, name, self._run_id, position, moment.time, arguments, waiting, target
+        )
+        if position in self._latest_at:
+            call.replace(self._latest_at[position])
+        self._latest_at[position], self.length = call, index + 1
         self._joined.setdefault(name, []).append(call)
         return call
 
+    def _end(self, call: LoggedCall, fact: Fact) -> None:
+        if fact.kind == "completed":
+            call.completed, call.ending = self.length, fact
+            self._completed.setdefault(call.name, []).append(call)
+        elif fact.kind == "undone":
+            call.undone = self.length
+        else:
+            call.dropped, call.put_off = self.length, fact.waiting
+        self.length += 1
+
     def is_new(self, call: LoggedCall) -> bool:
         """Whether it joined in this attempt, so that no earlier one began it."""
-        return call.joined >= self._stored
+        return True
 
     def drop(self, call: LoggedCall, put_off: bool = False) -> None:
         """This try did nothing, which says nothing of an earlier one."""
@@ -162,7 +121,7 @@ class Ledger:
 
     def drop_waiting_within(self, outer: str) -> None:
         for position, call in self._latest_at.items():
-            if call.fact.waiting and position.startswith(f"{outer}."):
+            if call.waiting and position.startswith(f"{outer}."):
                 self.drop(call)
 
     def complete(self, call: LoggedCall, at: float, result: object) -> None:
@@ -181,13 +140,89 @@ class Ledger:
         found = [c for c in self._joined[name] if c.joined < seen <= c.dropped]
         if but_for in self._latest_at:
             own = but_for, self._run_id
-            return [c for c in found if (c.fact.position, c.fact.run) != own]
+            return [c for c in found if (c.position, c.run) != own]
         return found
 
-    def completed(self, name: str, moment: Moment) -> list[tuple[LoggedCall, Fact]]:
-        """Each with the fact of its completion."""
-        seen = moment.facts
-        ended = self._completed.get(name, ())
-        return [
-            (c, self.facts[index]) for index, c in ended if index < seen <= c.undone
-        ]
+    def completed(self, name: str, moment: Moment) -> list[LoggedCall]:
+        seen, ended = moment.facts, self._completed.get(name, ())
+        return [c for c in ended if c.completed < seen <= c.undone]
+
+
+class StoredLedger(Ledger):
+    """Each change is made once, so a replay can ask for them all again."""
+
+    def __init__(
+        self,
+        run_id: str,
+        reach: Reach,
+        facts: Sequence[Fact],
+        store: Callable[[Fact], None],
+    ) -> None:
+        """`facts` begin with those of the session's earlier runs."""
+        super().__init__(run_id, keeps_results=True)  # later code may read them
+        self._store = store
+        self._loaded: dict[int, LoggedCall] = {}  # by index
+        self.length = 0 if reach.reads_calls else _first_of(run_id, facts)
+        for fact in facts[self.length :]:
+            self._load(fact)
+
+    def _load(self, fact: Fact) -> None:
+        earlier = None if fact.of is None else self._loaded[fact.of]
+        if earlier and fact.kind != "joined":
+            return super()._end(earlier, fact)
+        call = self._loaded[self.length] = LoggedCall(
+            self.length,
+            fact.name,
+            fact.run,
+            fact.position,
+            fact.at,
+            fact.arguments,
+            fact.waiting,
+        )
+        self.length += 1
+        if earlier:
+            call.replace(earlier)
+        if fact.run == self._run_id:
+            self._latest_at[fact.position] = call
+        elif fact.waiting and not call.in_doubt:
+            return  # its run has ended, so it will never start
+        self._joined.setdefault(fact.name, []).append(call)
+
+    def join(
+        self,
+        moment: Moment,
+        target: Declaration,
+        position: str,
+        arguments: Arguments,
+        waiting: bool,
+    ) -> LoggedCall:
+        """Nothing comes between a moment and its join, so a replay finds it there."""
+        earlier = self._loaded.get(moment.facts)
+        if earlier and earlier.position == position:
+            return earlier
+        replaced = self._latest_at.get(position)
+        as_json: Arguments = {**target.arguments_json(arguments)}
+        call = super().join(moment, target, position, as_json, waiting)
+        call.target, of = None, replaced.joined if replaced else None
+        self._store(
+            Fact("joined", of, call.name, call.run, position, call.at, as_json, waiting)
+        )
+        return call
+
+    def _end(self, call: LoggedCall, fact: Fact) -> None:
+        super()._end(call, fact)
+        self._store(fact)
+
+    def is_new(self, call: LoggedCall) -> bool:
+        return call.joined not in self._loaded
+
+
+def _first_of(run_id: str, facts: Sequence[Fact]) -> int:
+    """The index of the run's first fact."""
+    first = len(facts)
+    for index in reversed(range(first)):
+        if facts[index].kind == "joined":
+            if facts[index].run != run_id:
+                break
+            first = index
+    return first

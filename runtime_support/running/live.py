@@ -53,7 +53,7 @@ class LiveEffects(Effects[Frame]):
         if frame.lane.halted and frame.passage and not frame.passage.through:
             raise Halted
         ledger = frame.run.ledger
-        return Moment(self.clock.now(), len(ledger.facts if ledger else self.facts))
+        return Moment(self.clock.now(), ledger.length if ledger else len(self.facts))
 
 
 class InMemory(LiveEffects):
@@ -62,4 +62,4 @@ class InMemory(LiveEffects):
     tool, turn = staticmethod(handle), staticmethod(complete)
 
     def ledger(self, run_id: str, reach: Reach) -> Ledger:
-        return Ledger(run_id, reach, [], None)
+        return Ledger(run_id, reach.reads_results)

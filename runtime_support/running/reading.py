@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from ..errors import SetupError
 from ..values import Mismatch, RecordCodec, codec_for
 from .frames import Caller, Frame, running
-from .ledger import Fact, LoggedCall
+from .ledger import LoggedCall
 
 Entry = TypeVar("Entry")
 
@@ -29,16 +29,15 @@ def calls(rt: Caller, name: str, entry: type[Entry]) -> Sequence[Entry]:
     assert type(rt) is Frame and rt.run.ledger, "the declaration says `reads_calls`"
     if not (found := rt.run.ledger.calls(name, rt.moment(), rt.position)):
         return ()
-    return [
-        call.decoded.get(entry) or _entry(call, entry, call.fact.at) for call in found
-    ]
+    return [c.decoded.get(entry) or _entry(c, entry, c.at) for c in found]
 
 
 def completed(rt: Caller, name: str, entry: type[Entry]) -> Sequence[Entry]:
     assert type(rt) is Frame and rt.run.ledger, "the declaration says `reads_calls`"
     return [
-        call.decoded.get(entry) or _entry(call, entry, end.at, end.result)
-        for call, end in rt.run.ledger.completed(name, rt.moment())
+        c.decoded.get(entry) or _entry(c, entry, c.ending.at, c.ending.result)
+        for c in rt.run.ledger.completed(name, rt.moment())
+        if c.ending
     ]
 
 
@@ -48,20 +47,22 @@ def _entry(call: LoggedCall, entry: type, at: float, result: object = None) -> A
     when, slots = datetime.fromtimestamp(at, UTC), codec.fields.by_name
     more = {"result": result} if "result" in slots else {}
     if target:
-        parts = {**target.named(call.fact.arguments), **more, "at": when}
+        parts = {**target.named(call.arguments), **more, "at": when}
         made = codec.make({slot.python: parts[name] for name, slot in slots.items()})
     else:
-        made = _decoded(codec, call.fact, {**more, "at": when.isoformat()})
-    call.decoded[entry] = made
+        made = _decoded(codec, call, {**more, "at": when.isoformat()})
+    call.decoded = {**call.decoded, entry: made}
     return made
 
 
-def _decoded(codec: RecordCodec, fact: Fact, more: Mapping[str, object]) -> object:
+def _decoded(
+    codec: RecordCodec, call: LoggedCall, more: Mapping[str, object]
+) -> object:
     try:
-        return codec.decode({**fact.arguments, **more})
+        return codec.decode({**call.arguments, **more})
     except Mismatch as mismatch:
         # To skip it would let a cap start again.
         raise SetupError(
-            f"a call of {fact.name} that run {fact.run} made no longer fits its types: "
+            f"a call of {call.name} that run {call.run} made no longer fits its types: "
             f"{mismatch.invalid().message}"
         ) from None

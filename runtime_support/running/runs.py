@@ -23,7 +23,7 @@ def launch_of(
     setup: Setup, run_id: str, entry: Declaration, arguments: Arguments
 ) -> Launch:
     options = setup.options
-    plan = plan_for(setup.config, entry, provider=options.provider)
+    plan = plan_for(setup.config, entry, None, options.provider)
     own = options.limits
     return Launch(
         run_id,
@@ -56,13 +56,13 @@ class Attempt(RunState):
 
     async def drive(self) -> object:
         launch, budget, self.handled = self.launch, self.budget, sys.exception()
-        if watch := self.options.watch:
-            watch(self)
+        if watcher := self.options.watcher:
+            self.show_to(watcher)
         reach, in_session = reach_of(launch.entry), launch.session is not None
         if in_session or reach.reads_calls:
             self.logged = reach.calls_kept if in_session else reach.calls_read
             self.ledger = self.ledger or self.effects.ledger(launch.id, reach)
-        is_timed = watch or budget.by_lane or launch.limits.max_run_ms
+        is_timed = watcher or budget.by_lane or launch.limits.max_run_ms
         meter = work.begin()
         frame = Frame(
             self, Lane(budget), None, ENTRY_POSITION, launch.entry, launch.arguments

@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Protocol
+from types import MappingProxyType
+from typing import Any, TypeAlias
 
 import msgspec
 
@@ -19,6 +20,8 @@ from ..values import RecordCodec
 from .budget import Budget
 from .callables import Rejoining, as_async, is_async
 from .clock import SYSTEM_CLOCK, Clock
+
+Conversations: TypeAlias = Mapping[Declaration, Sequence[KeptMessage]]
 
 
 class Handler:
@@ -97,21 +100,13 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
         return {}
 
 
-class Progress(msgspec.Struct, eq=False):
-    """What the host can read of an attempt, during it and afterwards."""
+class Watcher(msgspec.Struct, eq=False):
+    """What the host can read of its latest attempt, during it and afterwards."""
 
-    launch: "Launch"
-    budget: Budget
-    conversations: Mapping[Declaration, Sequence[KeptMessage]]  # each agent's latest
-
-    def messages(self, agent: Declaration) -> Sequence[KeptMessage]:
-        if messages := self.conversations.get(agent):
-            return closed(messages)
-        return self.launch.history.get(agent.qualified, ())
-
-
-class Watched(Protocol):
-    def progress(self) -> Progress: ...
+    run_id: str
+    launch: "Launch | None" = None
+    budget: Budget | None = None
+    conversations: Conversations = MappingProxyType({})  # each agent's latest
 
 
 class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -128,8 +123,7 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     context: object = None
     session: str | None = None
     provider: Provider | None = None  # in place of the runtime's default one
-    # Told of each attempt as it starts.
-    watch: Callable[[Watched], None] | None = None
+    watcher: Watcher | None = None
 
 
 class Setup(msgspec.Struct, frozen=True):
@@ -161,3 +155,11 @@ class Launch(msgspec.Struct, frozen=True, gc=False):
     session: str | None = None
     with_context: bool = False
     inputs_shown: Shown | None = None
+
+    def messages(
+        self, agent: Declaration, conversations: Conversations
+    ) -> Sequence[KeptMessage]:
+        """The agent's latest conversation, or its history if it has had none."""
+        if messages := conversations.get(agent):
+            return closed(messages)
+        return self.history.get(agent.qualified, ())

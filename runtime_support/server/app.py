@@ -110,7 +110,7 @@ class Server(Starlette):
         )
         new_worker = partial(
             store.worker,
-            watched.setup.with_options(watch=None),
+            watched.setup.with_options(watcher=None),
             context=None if context is None else context_opener(context),
             max_concurrency=max_concurrency,
             retry_outages_for=retry_outages_for,

@@ -134,7 +134,7 @@ class TemporalStore(DrivenStore):
         return Attempts(
             self.storage,
             self.runner,
-            Setup(config, replace(setup.options, watch=None)),
+            Setup(config, replace(setup.options, watcher=None)),
             context,
             max_calls,
             retry_outages_for,

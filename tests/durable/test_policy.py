@@ -200,7 +200,7 @@ async def test_a_body_whose_time_ran_out_does_not_finish_after_a_kill(host, reme
     shop = Shop(host.back_end).deploy(("strategy Book", f"{strategy}\nstrategy Book"))
 
     async def until_the_alarm(message):
-        shop.run._latest.progress.budget.alarm.reschedule(0)
+        shop.run._latest.budget.alarm.reschedule(0)
         await asyncio.Event().wait()
 
     limits = shop.api.Limits(max_run_ms=60_000)

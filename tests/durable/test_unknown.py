@@ -37,8 +37,8 @@ async def test_a_call_that_max_run_ms_cut_short_is_unknown(sql, remedy):
 
     async def until_the_alarm():
         host.options["clock"].advance(60)
-        host.run._latest.progress.budget.start_clock()
-        host.run._latest.progress.budget.alarm.reschedule(0)
+        host.run._latest.budget.start_clock()
+        host.run._latest.budget.alarm.reschedule(0)
         await asyncio.Event().wait()
 
     host.before["7"] = until_the_alarm

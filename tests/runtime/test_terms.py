@@ -89,6 +89,39 @@ async def test_only_a_call_that_certainly_did_nothing_leaves_the_cap():
     assert desk.paid == [49, 49]
 
 
+@pytest.mark.parametrize("trace", [None, [].append], ids=["untraced", "traced"])
+@pytest.mark.parametrize(
+    ("raised", "counted"), [("BusinessError", 0), ("Unavailable", 0), ("TbError", 1)]
+)
+async def test_a_trace_changes_nothing_about_what_a_cap_counts(raised, counted, trace):
+    m, runtime, _ = program("""
+        module m
+        tool Look
+            read_only
+        tool Count
+            check size(calls(Look)) < 0 else f"{text(size(calls(Look)))} counted."
+        skill Report
+            uses Count
+            do
+                Count()
+        skill Attempt
+            uses Look, Report
+            do
+                Look()
+            on failure business
+                fallback Report
+            on failure handler
+                fallback Report
+        """)
+
+    def look():
+        raise getattr(runtime, raised)("No.")
+
+    handlers = [m.Look.handler(look, attempts=1), m.Count.handler(lambda: None)]
+    with pytest.raises(runtime.BusinessError, match=f"{counted} counted"):
+        await m.attempt(runtime.Runtime(handlers=handlers, trace=trace))
+
+
 @pytest.mark.parametrize("seed", range(20))
 async def test_branches_cannot_pass_a_cap_together(seed):
     rng = random.Random(seed)
