@@ -111,6 +111,7 @@ async def _delete(logs: Logs, runs: Sequence[Found], shared: _Kinds) -> None:
     for workflow_id, _ in last:
         logs.forget(workflow_id)
     await _delete_all(server, [*(await parts()).difference(doomed)])  # put meanwhile
+    await _until_unlisted(server, histories)
 
 
 async def _delete_all(server: Connection, executions: Sequence[Execution]) -> None:
@@ -122,3 +123,12 @@ async def _delete_all(server: Connection, executions: Sequence[Execution]) -> No
                 name = execution.workflow_id
                 raise StoreError(f"{server.name} has yet to delete {name}")
             await asyncio.sleep(0.2)
+
+
+async def _until_unlisted(server: Connection, executions: set[Execution]) -> None:
+    """The index has a copy of each summary, which the server deletes last."""
+    give_up, ids = time.monotonic() + index.LAG, {id for id, _ in executions}
+    while executions & await index.executions(server, "WorkflowId", ids):
+        if time.monotonic() > give_up:
+            return
+        await asyncio.sleep(0.2)

@@ -22,12 +22,20 @@ async def workflows(back_end):
 
 
 async def all_bytes(back_end):
+    from temporalio.service import RPCError, RPCStatusCode
+
     client = await back_end.store().client()
     handles = [
         client.get_workflow_handle(each.id, run_id=each.run_id)
         for each in await workflows(back_end)
     ]
-    return b"".join([await history_bytes(handle) for handle in handles])
+    found = []
+    for handle in handles:
+        try:
+            found.append(await history_bytes(handle))
+        except RPCError as error:  # the index is a moment behind a deletion
+            assert error.status == RPCStatusCode.NOT_FOUND
+    return b"".join(found)
 
 
 async def eventually(condition):

@@ -1,5 +1,6 @@
 """What Temporal holds after an `erase`, and what outlives its retention period."""
 
+import asyncio
 import json
 import time
 from base64 import b64encode
@@ -48,6 +49,31 @@ async def test_erase_leaves_nothing_of_a_tenant_but_its_totals(host):
     with pytest.raises(host.api.UnknownRun):
         await rt.store.session("s")
     assert (await host.bank.fetch(rt.for_run(id="open"), id="8")).id == "8"
+
+
+async def test_an_erased_run_is_listed_no_more_though_the_index_lags(host, monkeypatch):
+    rt, index = await host.runtime(), host.desk.module("runtime.temporal.index")
+    await host.bank.Reader(of(rt, "a", id="r")).run(id="7")
+    store, search = host.back_end.store(), index.search
+    await eventually(store.runs)
+    had_it, caught_up = set(), asyncio.Event()
+    listed = {each.id: each for each in await workflows(host.back_end)}
+    run = listed[(await handle_of(host.back_end)).id]
+
+    async def lagging(server, *tests):
+        found = {each.id: each async for each in search(server, *tests)}
+        if run.id in found:
+            had_it.add(str(tests))
+        for each in found.values():
+            yield each
+        if run.id not in found and str(tests) in had_it and not caught_up.is_set():
+            asyncio.get_running_loop().call_later(0.5, caught_up.set)
+            yield run
+
+    monkeypatch.setattr(index, "search", lagging)
+    assert len(await store.runs()) == 1
+    assert (await store.erase(labels={"tenant": "a"})).runs == 1
+    assert await store.runs() == []
 
 
 async def test_totals_outlive_the_runs_that_temporal_deletes(host, monkeypatch):
