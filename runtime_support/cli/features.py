@@ -19,9 +19,9 @@ NEEDS = {
 
 
 def has_feature(name: str) -> bool:
-    # A folder that holds only old bytecode is found too, but has no origin.
+    """One that was left out is a single file, which says so."""
     spec = find_spec(f"..{name}", __package__)
-    return bool(spec and spec.origin)
+    return bool(spec and spec.origin and spec.submodule_search_locations)
 
 
 def require_feature(name: str, for_what: str) -> None:

@@ -6,6 +6,15 @@ from pathlib import Path
 from tbc.build.features import FEATURES
 from tbc.resources import RUNTIME_SUPPORT
 
+# Python's own error would not say what to do.
+_LEFT_OUT = '''\
+"""In place of a feature that this package was built without."""
+
+raise ModuleNotFoundError(
+    f"{{__name__}} needs a package built with --feature {0}", name=__name__
+)
+'''
+
 
 def library_paths(features: Collection[str]) -> dict[str, Path]:
     """Where each file comes from, by its path in the package."""
@@ -13,14 +22,19 @@ def library_paths(features: Collection[str]) -> dict[str, Path]:
     return {
         f"runtime/{name}": file
         for name, file in files_under(RUNTIME_SUPPORT).items()
-        if name.partition("/")[0].removesuffix(".py") not in left_out
+        if name.partition("/")[0] not in left_out
     }
 
 
 def library_files(features: Collection[str]) -> dict[str, bytes]:
     """What a package holds besides generated code, by path."""
     copied = {name: read_lf(file) for name, file in library_paths(features).items()}
-    return {"py.typed": b"", **copied}
+    stand_ins = {
+        f"runtime/{name}.py": _LEFT_OUT.format(name).encode()
+        for name in FEATURES
+        if name not in features
+    }
+    return {"py.typed": b"", **copied, **stand_ins}
 
 
 def files_under(folder: Path) -> dict[str, Path]:

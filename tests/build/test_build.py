@@ -194,6 +194,9 @@ def test_features_come_and_go(project, tbc):
     assert "base.css" in os.listdir("desk/runtime/server/pages")
     tbc(*BUILD)
     assert present() == {"otel"}
+    command = [sys.executable, "-c", "from desk.runtime.server import Server"]
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "desk.runtime.server needs a package built with --feature server" in said
     unknown = tbc(*BUILD, "--feature", "sever")
     assert unknown.status == 2
     assert "mcp, otel, postgres, pydantic_ai, server or temporal" in unknown.err
