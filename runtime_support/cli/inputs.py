@@ -38,7 +38,7 @@ def read_json(option: str, given: str, *, first_line: int = 1) -> object:
     try:
         return json.loads(
             _content(given),
-            object_pairs_hook=_unique,
+            object_pairs_hook=once_each,
             parse_float=read_number,
             parse_constant=_not_a_number,
         )
@@ -80,7 +80,7 @@ def _path(given: str) -> Path:
     return Path(os.path.expanduser(given[1:]))  # after `@`, a shell leaves `~` alone
 
 
-def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
     data: dict[str, object] = {}
     for key, value in pairs:
         if key in data:

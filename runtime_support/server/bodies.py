@@ -1,6 +1,7 @@
 """Reads a request's body, within the limits of its size and time."""
 
 import asyncio
+import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Mapping
@@ -10,7 +11,8 @@ from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.types import Message
 
-from ..values import Fields, Mismatch, parse
+from ..cli.inputs import once_each
+from ..values import TOO_DEEP, Fields, Mismatch, parse
 from .wire import JSON, Refused
 
 _SECONDS_FOR_A_BODY = 30  # and a second more for each so many bytes that have come:
@@ -86,10 +88,22 @@ def require_json(request: Request) -> None:
         raise Refused(415, f"send Content-Type: {JSON}", field="Content-Type")
 
 
+def parse_json(text: str | bytes) -> object:
+    """A proxy that checks a request may take the other one of a repeated key."""
+    data = parse(text)
+    try:
+        json.loads(text, object_pairs_hook=once_each, parse_int=str, parse_float=str)
+    except RecursionError:
+        raise Mismatch(TOO_DEEP) from None
+    except ValueError as error:
+        raise Mismatch(f"ambiguous: {error}") from None
+    return data
+
+
 def json_object(body: bytes) -> dict[str, object]:
     """No body at all is an empty object."""
     try:
-        data = parse(body.removeprefix(BOM_UTF8) or b"{}")
+        data = parse_json(body.removeprefix(BOM_UTF8) or b"{}")
     except Mismatch as mismatch:
         raise Refused(400, f"the body is {mismatch.problem}") from None
     if not isinstance(data, dict):

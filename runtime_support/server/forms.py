@@ -9,8 +9,8 @@ from starlette.requests import Request
 
 from ..cli.shapes import Shape, is_text
 from ..cli.typed_values import is_json
-from ..values import UNKNOWN_TYPE, Mismatch, media_type_named, parse
-from .bodies import bad_field, plain_limit
+from ..values import UNKNOWN_TYPE, Mismatch, media_type_named
+from .bodies import bad_field, parse_json, plain_limit
 from .wire import Refused
 
 FORM = "multipart/form-data"
@@ -74,7 +74,7 @@ def _from_text(text: str, shape: Shape) -> object:
         shape = shape.item
     if not (shape.choices and is_json(text, shape)):
         return text
-    return parse(text)
+    return parse_json(text)
 
 
 def _put(data: dict[str, Any], path: list[str], shape: Shape, value: object) -> None:

@@ -125,6 +125,7 @@ async def test_bad_input_names_its_field_and_starts_nothing(client):
         (b'{"order": "\\ud800"}', 400),
         (b"[" * 100_000, 400),
         (b'{"order": 1' + b"0" * 5000 + b"}", 400),
+        (b'{"order": "7", "\\u006frder": "8"}', 400),
         (b"[]", 422),
     ]:
         reply = await client.send("POST", "/orders", headers=JSON, data=data)
