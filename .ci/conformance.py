@@ -11,6 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+from tests import scratch
 from tests.emit.tools import complaints, module_names
 from tests.packages import compile_tb
 
@@ -22,6 +23,7 @@ def main() -> int:
     if not cases:
         parser.error("that folder has no cases under accept/")
 
+    scratch.begin()
     warnings.simplefilter("error")
     built = {}
     for case in cases:
