@@ -162,6 +162,7 @@ class StoredLedger(Ledger):
         super().__init__(run_id, keeps_results=True)  # later code may read them
         self._store = store
         self._loaded: dict[int, LoggedCall] = {}  # by index
+        self._tries: dict[str, list[LoggedCall]] = {}  # this run's, by position
         self.length = 0 if reach.reads_calls else _first_of(run_id, facts)
         for fact in facts[self.length :]:
             self._load(fact)
@@ -184,6 +185,7 @@ class StoredLedger(Ledger):
             call.replace(earlier)
         if fact.run == self._run_id:
             self._latest_at[fact.position] = call
+            self._tries.setdefault(fact.position, []).append(call)
         elif fact.waiting and not call.in_doubt:
             return  # its run has ended, so it will never start
         self._joined.setdefault(fact.name, []).append(call)
@@ -196,13 +198,18 @@ class StoredLedger(Ledger):
         arguments: Arguments,
         waiting: bool,
     ) -> LoggedCall:
-        """Nothing comes between a moment and its join, so a replay finds it there."""
-        earlier = self._loaded.get(moment.facts)
-        if earlier and earlier.position == position:
-            return earlier
+        """A replay finds the join that followed its moment.
+
+        That is the very next fact, unless code that kept no log took the moment.
+        """
+        tries = self._tries.setdefault(position, [])
+        for earlier in tries:
+            if earlier.joined >= moment.facts:
+                return earlier
         replaced = self._latest_at.get(position)
         as_json: Arguments = {**target.arguments_json(arguments)}
         call = super().join(moment, target, position, as_json, waiting)
+        tries.append(call)
         call.target, of = None, replaced.joined if replaced else None
         self._store(
             Fact("joined", of, call.name, call.run, position, call.at, as_json, waiting)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.durable.shop import Shop
+from tests.packages import compile_tb
 
 FIRST_NOTE = "        Note\n            with line as line\n        human.approve\n"
 LAST_NOTE = 'f"{line} {approval.decision}"'
@@ -187,3 +188,44 @@ async def test_a_file_that_is_no_run(host, tmp_path, text, says):
         (tmp_path / "r.json").write_text(text, "utf-8")
     with pytest.raises(host.api.StoreError, match=says):
         await host.testing.replay(tmp_path / "r.json")
+
+
+PAYS_TWICE = """
+    module m
+    tool Pay
+        takes cents as Int
+        check now() > timestamp("2020-01-01T00:00:00Z") else "Too early."
+        human.approve when cents > 5
+    strategy Go
+        gives Int
+        uses Pay
+        do
+            Pay(5)
+            Pay(6)
+            for line in ["one", "two", "three"]
+                human.approve
+                    with context as line
+                    into approval
+            give {}
+    """
+
+
+async def test_code_that_begins_to_read_calls_counts_each_once(tmp_path):
+    async def go_on(result, begin=False):
+        desk = compile_tb(PAYS_TWICE.format(result))
+        m, api = desk.module("m"), desk.runtime
+        store = desk.module("runtime.sqlite").SqliteStore(tmp_path / "runs.db")
+        handlers = [m.Pay.handler(lambda cents: paid.append(cents))]
+        async with api.Runtime(handlers=handlers, store=store) as rt:
+            try:
+                return await (
+                    m.go(rt.for_run(id="r")) if begin else rt.resume(m.go, "r")
+                )
+            except api.Paused as paused:
+                await rt.decide(paused.requests[0].id, api.Approve(by="ann"))
+
+    paid = []
+    await go_on("0", begin=True)
+    await go_on("0")
+    results = [await go_on("size(completed(Pay))") for _ in range(3)]
+    assert (results, paid) == ([None, None, 2], [5, 6])
