@@ -133,9 +133,13 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
     def checked(self, arguments: Mapping[str, object]) -> Arguments:
         """With defaults filled in, or `InvalidValue`."""
         try:
-            return self._quickly_checked(arguments) or self.parameters.check(arguments)
+            return self.parameters.check(arguments)
         except Mismatch as mismatch:
             raise mismatch.invalid(self.name, self.source) from None
+
+    def from_host(self, arguments: Mapping[str, object]) -> Arguments:
+        """As `checked`, for a call that no meter counts the work of."""
+        return self._quickly_checked(arguments) or self.checked(arguments)
 
     def within_bounds(self, arguments: Arguments) -> Arguments:
         """A body's arguments are proved well typed, but not to meet constraints."""

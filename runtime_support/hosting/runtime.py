@@ -180,7 +180,7 @@ class Runtime(Caller):
         """A run of `target`, if Python may call it with these arguments."""
         if target.callable_by or target.kind == "tool":
             self._admit(target)
-        arguments = target.checked(arguments)
+        arguments = target.from_host(arguments)
         return launch_of(self.setup, self._id_for(target, arguments), target, arguments)
 
     def _admit(self, target: Declaration) -> None:
