@@ -93,6 +93,10 @@ class Admission(Passage):
                 case Unavailable() | RunBudgetSpent() if ends_for_good(error):
                     ledger.drop(call)
 
+    def handler_failed(self, frame: Frame, error: Exception) -> None:
+        if self.ledger and not self.ledger.keeps_results:  # or `perform` will hear
+            self.failed(frame, error)
+
 
 def _goes_on_after(frame: Frame, refusal: BusinessError) -> bool:
     """A retry of an unknown call is not made, but counts and can be supplied."""

@@ -45,7 +45,7 @@ def start(frame: Frame) -> Awaitable[object]:
     if terms is not NO_CONDITIONS or ledger is not None:
         admitting = _gated() if terms.gates else Admission
         frame.passage = admission = admitting(terms, perform, ledger)
-        # Otherwise it is told of a failure from here, or by `handle`.
+        # Otherwise it is told of a failure from here, or by `handler_failed`.
         if admission.check(frame) or tracer:
             perform = admission.perform
     try:

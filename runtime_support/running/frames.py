@@ -77,6 +77,9 @@ class Passage(msgspec.Struct, kw_only=True, eq=False):
     def failed(self, frame: Frame, error: Exception, begun: bool = True) -> None:
         """Leave `calls`, if this error shows that the call certainly did nothing."""
 
+    def handler_failed(self, frame: Frame, error: Exception) -> None:
+        """The same, from where no back end has yet had its say on the error."""
+
 
 class RunState:
     """What the frames of one attempt at a run share."""

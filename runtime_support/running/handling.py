@@ -97,10 +97,13 @@ async def handle(frame: Frame, may_have_acted: bool = False) -> object:
             isinstance(failure, OutcomeUnknown) and handler.repeatable
         )
         if not again or attempt == handler.attempts:
-            failure = _concluded(frame, failure, may_have_acted)
-            if frame.passage:
-                frame.passage.failed(frame, failure)
-            raise failure
+            try:
+                failure = _concluded(frame, failure, may_have_acted)
+                if frame.passage:
+                    frame.passage.handler_failed(frame, failure)
+                raise failure
+            finally:
+                del failure  # its traceback holds this frame, and so the whole run
         await run.effects.before_another_attempt(frame, _back_off(failure, attempt))
         attempt += 1
 

@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from tests.packages import compile_tb
 from tests.view.browser import browser, serious_faults  # noqa: F401
 
 
@@ -145,3 +146,32 @@ async def test_a_models_text_stays_text(shop, browser):  # noqa: F811
     text = await page.inner_text("main")
     assert "<img src=x>" in text and "Worse, by more than noise" in text
     assert await serious_faults(page) == []
+
+
+async def test_a_cap_counts_a_call_that_a_resume_makes_again(tmp_path):
+    desk = compile_tb("""
+        module m
+        tool Pay
+            takes cents as Int
+            check size(calls(Pay)) < 1 else "Only once."
+        strategy Go
+            uses Pay
+            do
+                Pay(1)
+                Pay(2)
+        """)
+    m, api, paid = desk.module("m"), desk.runtime, []
+
+    def down(cents):
+        raise api.Unavailable("It is down.")
+
+    for pay in (down, lambda cents: paid.append(cents)):
+        report = await desk.module("runtime.evaluation").evaluate(
+            api.Runtime(handlers=[m.Pay.handler(pay, attempts=1)]),
+            m.go,
+            [{"input": {}, "expect": {"failure": "business"}}],
+            allow=[m.Pay],
+            folder=tmp_path,
+            resume=True,
+        )
+    assert (report.pass_rate, paid) == (1, [1])

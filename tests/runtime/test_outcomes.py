@@ -1,8 +1,11 @@
 """A call that may have acted is never treated as one that did not."""
 
 import asyncio
+import gc
 import json
 import threading
+import weakref
+from contextlib import suppress
 from urllib.parse import quote
 
 import pytest
@@ -229,3 +232,29 @@ async def test_what_a_handler_conceals_stays_out_of_its_errors():
 
     with pytest.raises(Unknown, match=r"ValueError: <secret #1> has expired"):
         await Attempts(log_in).run("write")
+
+
+@pytest.mark.parametrize("raised", ["TbError", "BusinessError", "Unavailable"])
+async def test_a_failed_run_is_freed_without_the_garbage_collector(raised):
+    m, runtime, _ = program("""
+        module m
+        tool Pay
+        strategy Go
+            uses Pay
+            do
+                Pay()
+        """)
+
+    async def pay():
+        raise getattr(runtime, raised)("No.")
+
+    rt = runtime.Runtime(handlers=[m.Pay.handler(pay, attempts=1)])
+    alive = weakref.ref(context := threading.Event())
+    gc.disable()
+    try:
+        with suppress(runtime.TbError):
+            await m.go(rt.for_run(context=context))
+        del context
+        assert alive() is None
+    finally:
+        gc.enable()
