@@ -71,6 +71,9 @@ class Pool:
     def session(self) -> "ClientSession":
         import aiohttp
 
+        # asyncio takes 256 KiB for every read. glibc maps and unmaps that each time,
+        # at a tenth of a request's cost, until it has once freed a larger block.
+        bytes(2**19)
         return aiohttp.ClientSession(
             # `max_concurrency` bounds a fan-out; a second cap would only hide a queue.
             connector=aiohttp.TCPConnector(limit=0, socket_factory=_kept_alive),

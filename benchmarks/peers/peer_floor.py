@@ -108,6 +108,7 @@ async def http(base_url: str, api: str) -> AsyncIterator[Run]:
     import aiohttp
 
     assert api == "chat"
+    bytes(2**19)  # as tbc's `Pool.session` does
     functions = (
         {"name": name, "description": tool.__doc__, "parameters": _schema(Query)}
         for name, tool in TOOLS.items()
