@@ -105,10 +105,10 @@ def broken_by(value: e.Expression, field: Field) -> str | None:
 
 def _matches(pattern: str, text: str) -> bool:
     """As a run decides it, which gives up where `re` could take years."""
-    patterns = support_module("values.patterns")
+    values, patterns = support_module("values"), support_module("values.patterns")
     try:
         return bool(patterns.Pattern(pattern).matches(text))
-    except patterns.Mismatch:
+    except values.Mismatch:
         return False
 
 

@@ -3,65 +3,81 @@
 import itertools
 import random
 import re
+from functools import partial
 
 import pytest
 
-from runtime_support.values import Mismatch, patterns
+from runtime_support.values import Mismatch
+from runtime_support.values.patterns import Pattern
+from runtime_support.values.patterns.automaton import Automaton
+from runtime_support.values.patterns.nodes import Parsed
+from runtime_support.values.patterns.search import search
 
 ATOMS = ["a", "b", ".", "[ab]", "[^a]", r"\w", "(?i:A)", " "]
-ANCHORS = ["^", "$", r"\b", "(?<=a)", "(?<!b)"]
+ANCHORS = ["^", "$", r"\b"]
+BEHIND = ["(?<=a)", "(?<!b)"]
 REPEATS = ["*", "+", "?", "{2}", "{1,2}", "*?", "+?", "??"]
-TEXTS = ["".join(t) for n in range(4) for t in itertools.product("ab ", repeat=n)]
+TEXTS = ["".join(t) for n in range(4) for t in itertools.product("ab \n", repeat=n)]
 
 
-def random_pattern(chance, depth):
+def random_pattern(chance, depth, regular=False):
     if depth == 0:
-        return chance.choice(chance.choice([ATOMS, ATOMS, ATOMS, ANCHORS]))
-    one, two = random_pattern(chance, depth - 1), random_pattern(chance, depth - 1)
+        empty = ANCHORS if regular else ANCHORS + BEHIND
+        return chance.choice(chance.choice([ATOMS, ATOMS, ATOMS, empty]))
+    one, two = (random_pattern(chance, depth - 1, regular) for _ in range(2))
     repeated = f"(?:{one}){chance.choice(REPEATS)}"
-    return chance.choice(
-        [
-            *[one + two, f"(?:{one}|{two})", repeated, repeated + two] * 2,
-            *[f"(?={one}){two}", f"(?!{one}){two}"],
-            f"(?>{chance.choice(ATOMS)}{chance.choice(REPEATS)}){two}",
-            f"(?:{chance.choice(ATOMS)}{chance.choice(['', 'b', '|ab'])})*+{two}",
-        ]
-    )
+    plain = [one + two, f"(?:{one}|{two})", repeated, repeated + two]
+    intricate = [
+        *[f"(?={one}){two}", f"(?!{one}){two}"],
+        f"(?>{chance.choice(ATOMS)}{chance.choice(REPEATS)}){two}",
+        f"(?:{chance.choice(ATOMS)}{chance.choice(['', 'b', '|ab'])})*+{two}",
+    ]
+    return chance.choice(plain if regular else plain * 2 + intricate)
 
 
-def test_the_counted_search_agrees_with_re(monkeypatch):
-    monkeypatch.setattr(patterns, "_TRIES_PER_CHARACTER", 0)
-    monkeypatch.setattr(patterns.Pattern, "_seldom_forks", lambda *_: False)
+def disagreements(source, matches):
+    return [t for t in TEXTS if matches(t) != bool(re.fullmatch(source, t))]
+
+
+def test_the_counted_search_agrees_with_re():
     chance = random.Random(0)
     sources = [random_pattern(chance, 3) for _ in range(200)]
     sources += [r"(\w+) ?\1", r"(a|b)*\1", r"(a)?(?(1)b| )+", r"(?i)(A).\1", "a++a?b"]
     for source in sources:
-        pattern = patterns.Pattern(source)
-        for text in TEXTS:
-            assert pattern.matches(text) == bool(re.fullmatch(source, text)), (
-                source,
-                text,
-            )
+        assert disagreements(source, partial(search, Parsed(source))) == [], source
+
+
+def test_the_automaton_agrees_with_re():
+    chance = random.Random(0)
+    sources = [random_pattern(chance, 4, regular=True) for _ in range(500)]
+    sources += ["", "(?:)*", "(?:|a){2,}", r"(?m)(?:^a$\n?)*", r"(?s)a$.", r"(?:\B.)*"]
+    for source in sources:
+        assert disagreements(source, Automaton(Parsed(source)).matches) == [], source
 
 
 @pytest.mark.parametrize(
-    "source", ["(a+)+b", "(a|aa)*b", r"(\w+\s?)*b", "a*a*a*a*a*a*a*b", r"(a*)*\1b"]
+    "source", ["(a+)+b", "(a|aa)*b", r"(\w+\s?)*b", "a*" * 7 + "b"]
 )
-@pytest.mark.parametrize("length", [40, 1000])
-def test_a_text_that_would_make_re_backtrack_for_years_is_refused(source, length):
-    pattern = patterns.Pattern(source)
+@pytest.mark.parametrize("length", [40, 100_000])
+def test_a_text_that_would_make_re_backtrack_for_years_is_decided(source, length):
+    pattern = Pattern(source)
     assert pattern.matches("a" * length + "b")
-    try:
-        assert not pattern.matches("a" * length + "!")
-    except Mismatch as mismatch:
-        assert "takes too long" in mismatch.problem
+    assert not pattern.matches("a" * length + "!")
+
+
+@pytest.mark.parametrize("source", [r"(a*)*\1b", "(?=a)(a+)+b", "(a{1,9000})+b"])
+def test_past_an_automaton_such_a_text_is_refused(source):
+    pattern = Pattern(source)
+    assert pattern.matches("a" * 1000 + "b")
+    with pytest.raises(Mismatch, match="takes too long"):
+        pattern.matches("a" * 1000 + "!")
 
 
 @pytest.mark.parametrize(
     ("source", "text"),
     [
         ("[a-z]*", "a" * 4_000_000),
-        (r"(\w+\s?)*", "word " * 5000),
+        (r"(\w+\s?)*", "word " * 200_000),
         (".+@.+", "a@" * 10**6),
         ("[a-z]+(,[a-z]+)*", "ab," * 10**6 + "a"),
         (r"(.|\n)*", "é\n" * 200_000),
@@ -69,28 +85,9 @@ def test_a_text_that_would_make_re_backtrack_for_years_is_refused(source, length
     ids=["one run", "words", "two runs", "a list", "lines"],
 )
 def test_a_long_text_can_match(source, text):
-    assert patterns.Pattern(source).matches(text)
-
-
-@pytest.mark.parametrize(
-    ("source", "text", "seldom"),
-    [
-        ("[a-z0-9]+(-[a-z0-9]+)*", "a-long-name-of-a-page", True),
-        (r"^[^@ ]+@[^@ ]+\.[a-z]{2,}$", "first.last@mail.example.com", True),
-        (r"[^@ ]+@[^@ ]+\.[a-z]{2,}", "a@" + "." * 7, False),
-        ("(a+)+b", "a" * 7, False),
-        ("(?:ab?|b)*c", "ab" * 7, False),
-        ("(?:a(?:b|b?))*c", "ab" * 7, False),
-        ("(?:a(?:|))*c", "a" * 7, False),
-        ("(?:ab|(?i:Ab))*c", "ab" * 7, False),
-        ("(?:a?)*b", "a", False),
-        ("(?:(?=a*b)a)*", "a", False),
-    ],
-)
-def test_re_gets_a_text_whose_characters_show_the_way(source, text, seldom):
-    assert patterns.Pattern(source)._seldom_forks(text) == seldom
+    assert Pattern(source).matches(text)
 
 
 def test_comparing_with_a_group_is_counted():
     with pytest.raises(Mismatch, match="takes too long"):
-        patterns.Pattern(r"(.*)\1").matches("a" * 30_001)
+        Pattern(r"(.*)\1").matches("a" * 30_001)
