@@ -207,10 +207,10 @@ def to_decimal(value: str | Decimal | float) -> Decimal:
     if isinstance(value, Decimal):
         return value
     if isinstance(value, int):
-        bits = value.bit_length()
-        if bits > MAX_WORKING_DIGITS * 10 // 3:
-            raise _too_many_digits()
-        spend((bits // 256) ** 2)
+        if (bits := value.bit_length()) >= 256:
+            if bits > MAX_WORKING_DIGITS * 10 // 3:
+                raise _too_many_digits()
+            spend((bits // 256) ** 2)
         return Decimal(value)
     if isinstance(value, float):
         return _plain(Decimal(repr(value)))

@@ -52,13 +52,26 @@ def _is_operation(node: Expression) -> TypeGuard[e.Binary]:
 
 
 def _unwidened(node: Expression) -> Expression:
-    """An Int will do as it is."""
+    """A short Int will do as it is."""
     match node:
-        case e.Widen():
+        case e.Widen() if _is_short(node.value):
             return node.value
         case e.Literal(value=Decimal() as number) if not number.as_tuple().exponent:
             return e.Literal(INT, node.span, int(number))
     return node
+
+
+def compared(node: Expression, other: Expression) -> Expression:
+    """One side of a comparison."""
+    if (node.type, other.type) == (INT, DECIMAL) and not _is_short(node):
+        return e.Widen(DECIMAL, node.span, node)
+    return node
+
+
+def _is_short(node: Expression) -> bool:
+    """Python's own conversion of a long Int is slow, and would count as no work."""
+    is_size = isinstance(node, e.BuiltIn) and node.name == "size"
+    return is_size or isinstance(node, e.Literal | e.ConstantValue)
 
 
 def _recurses(program: Program, node: Expression) -> bool:

@@ -16,7 +16,7 @@ from tbc.check.types import DECIMAL, DURATION, FLOAT, INT, JSON, MapOf, Optional
 from tbc.check.walk import operands
 from tbc.emit import python as py
 from tbc.emit.analysis import is_flat
-from tbc.emit.decimals import decimal_arithmetic
+from tbc.emit.decimals import compared, decimal_arithmetic
 from tbc.emit.python import Code
 
 if TYPE_CHECKING:
@@ -124,4 +124,5 @@ def _arithmetic(
 
 
 def _plain(code: Expressions, node: e.Binary) -> Code:
-    return py.binary(code.value(node.left), node.operator, code.value(node.right))
+    left, right = compared(node.left, node.right), compared(node.right, node.left)
+    return py.binary(code.value(left), node.operator, code.value(right))

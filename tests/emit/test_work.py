@@ -25,6 +25,10 @@ COSTLY = {
     "huge Ints in a list": "size([n + x for x in xs])",
     "huge Ints in a Map": "size({text(x): some(-n) for x in xs})",
     "huge Ints in records": "size([record Count { n as n - x } for x in xs])",
+    "a huge Int beside Decimals": "size([x for x in xs if decimal(x) > n])",
+    "a huge Int equal to no Decimal": "size([x for x in xs if n == decimal(x)])",
+    "a huge Int times zero": "size([decimal(0) * n for x in xs])",
+    "a huge Int in a formula": "size([decimal(0) * n + 1 for x in xs])",
     "records that check a list": "size([Boxed(concat(xs, [x])) for x in xs])",
     "equal trees with shared parts": "1 if Grow(60) == Grow(60) else 0",
 }
