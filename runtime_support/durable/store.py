@@ -98,7 +98,10 @@ class Store(Protocol):
     ) -> None:
         """Record the result, or its JSON form, of a call whose outcome is unknown."""
 
-    async def cancel(self, setup: Setup, run_id: str) -> None: ...
+    async def cancel(
+        self, setup: Setup, run_id: str, *, idle_at: int | None = None
+    ) -> None:
+        """With `idle_at`, only while it still waits as it did at those `commits`."""
 
     def worker(
         self,

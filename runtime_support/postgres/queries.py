@@ -149,7 +149,13 @@ WITH taken AS (
 
 NOTICED = "UPDATE tbc_requests SET notice = NULL WHERE id = %(id)s"
 
-CANCEL = "SELECT tbc_cancel(%(id)s, %(now)s)"
+CANCEL = """
+WITH run AS MATERIALIZED (SELECT * FROM tbc_runs WHERE id = %(id)s FOR UPDATE)
+SELECT CASE WHEN %(idle_at)s::int IS NULL OR (status = 'paused'
+        AND commits <= %(idle_at)s AND (wake IS NULL OR wake > %(now)s))
+    THEN tbc_cancel(id, %(now)s) ELSE status END
+FROM run
+"""
 
 SESSION = "SELECT version, labels, open_run, data FROM tbc_sessions WHERE id = %(id)s"
 

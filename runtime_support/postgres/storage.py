@@ -110,9 +110,11 @@ class PostgresStorage(Storage):
     async def wait(self, seconds: float) -> None:
         await self._waker.wait(seconds)
 
-    async def cancel(self, run_id: str, now: float) -> Status | None:
-        [row] = await self._rows(queries.CANCEL, id=run_id, now=now)
-        status: Status | None = row[0]
+    async def cancel(
+        self, run_id: str, now: float, idle_at: int | None
+    ) -> Status | None:
+        rows = await self._rows(queries.CANCEL, id=run_id, now=now, idle_at=idle_at)
+        status: Status | None = rows[0][0] if rows else None
         return status
 
     async def run(self, run_id: str) -> RunRow | None:

@@ -9,7 +9,7 @@ from typing import get_args
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ..durable.records import RunSummary, ShownRun, Status
+from ..durable.records import RunSummary, ShownRun, Status, StoredRun
 from ..durable.store import Store
 from ..errors import RunConflict, UnknownRun
 from ..running.setup import Setup
@@ -180,15 +180,16 @@ class RunRoutes:
         store = self._store
         await read_body(request, _NO_FIELDS)
         run = await visible_run(store, request.path_params["id"], principal)
+        idle_at = None
         if "operate" not in principal.may:
-            await self._check_owner_may_cancel(run, principal)
+            idle_at = (await self._cancellable(run, principal)).commits
         try:
-            await store.cancel(self._setup, run.id)
+            await store.cancel(self._setup, run.id, idle_at=idle_at)
         except RunConflict as conflict:
             raise Refused(409, conflict.message) from None
         return reply(views.listed(await store.summary(run.id), principal))
 
-    async def _check_owner_may_cancel(self, run: RunSummary, owner: Principal) -> None:
+    async def _cancellable(self, run: RunSummary, owner: Principal) -> StoredRun:
         """A cancel runs no undo, so it must not let a caller keep half of a deal."""
         if not await _is_theirs(self._store, run, owner):
             raise UnknownRun(run.id)
@@ -198,6 +199,7 @@ class RunRoutes:
             why = "has done something that it may have to undo"
             why = why if waits else f"is {stored.status}, and waits for no person"
             raise Refused(409, f"this run {why}, so only an operator could cancel it")
+        return stored
 
     async def _view(
         self, run: RunSummary, principal: Principal, files: bool

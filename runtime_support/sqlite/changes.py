@@ -166,10 +166,13 @@ def _set_status(db: Connection, key: int, rest: Rest, now: float, rows: int) -> 
     )
 
 
-def cancel(db: Connection, run_id: str, now: float) -> Status | None:
+def cancel(
+    db: Connection, run_id: str, now: float, idle_at: int | None
+) -> Status | None:
     if (found := find(db, run_id)) is None:
         return None
-    if found.status in ("done", "stopped"):
+    has_moved = idle_at is not None and not found.is_idle_at(idle_at, now)
+    if has_moved or found.status in ("done", "stopped"):
         return found.status
     _set_status(db, found.key, Rest("cancelled"), now, 0)
     requests.withdraw_all(db, found.key, now)

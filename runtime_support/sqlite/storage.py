@@ -135,8 +135,10 @@ class SqliteStorage(Storage):
     async def wait(self, seconds: float) -> None:
         await asyncio.sleep(min(seconds, _POLL_SECONDS))
 
-    async def cancel(self, run_id: str, now: float) -> Status | None:
-        return await self._write(lambda db: changes.cancel(db, run_id, now))
+    async def cancel(
+        self, run_id: str, now: float, idle_at: int | None
+    ) -> Status | None:
+        return await self._write(lambda db: changes.cancel(db, run_id, now, idle_at))
 
     async def run(self, run_id: str) -> RunRow | None:
         def job(db: Connection, current: _Current) -> RunRow | None:

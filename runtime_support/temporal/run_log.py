@@ -246,7 +246,14 @@ class Draft:
         self.update.rows.append(JournalRow(self.commits, last_event, "[]", changes))
         self._leave("failed", self.head.updated)
 
-    def cancel(self, now: float) -> Status:
+    def cancel(self, now: float, idle_at: int | None = None) -> Status:
+        if idle_at is not None:
+            status, wake = self.head.status, self.head.wake
+            row = replace(
+                self.log.row(), status=status, wake=wake, commits=self.commits
+            )
+            if not row.is_idle_at(idle_at, now):
+                return status
         if not self.is_over and self.head.status != "cancelled":
             self._leave("cancelled", now)
             self.set(order=None, wake=time.time() + _SECONDS_TO_CLOSE)

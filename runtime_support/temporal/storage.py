@@ -215,8 +215,12 @@ class TemporalStorage(Storage):
     async def wait(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def cancel(self, run_id: str, now: float) -> Status | None:
-        return await self.writer.submit(run_id, lambda draft: draft.cancel(now))
+    async def cancel(
+        self, run_id: str, now: float, idle_at: int | None
+    ) -> Status | None:
+        return await self.writer.submit(
+            run_id, lambda draft: draft.cancel(now, idle_at)
+        )
 
     # Runs.
 

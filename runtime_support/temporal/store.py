@@ -275,9 +275,11 @@ class TemporalStore(DrivenStore):
             )
         return unpack(found, str) or None
 
-    async def cancel(self, setup: Setup, run_id: str) -> None:
+    async def cancel(
+        self, setup: Setup, run_id: str, *, idle_at: int | None = None
+    ) -> None:
         """One that is at rest is closed from here, so that needs no worker."""
-        await super().cancel(setup, run_id)
+        await super().cancel(setup, run_id, idle_at=idle_at)
         log = await self._log(run_id)
         if log.head.driven or log.closed:
             return

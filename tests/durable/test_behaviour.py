@@ -294,6 +294,22 @@ async def test_an_operator_supplies_or_retries_an_unknown_call(durable):
     assert len(host.calls) == 3
 
 
+async def test_a_cancel_can_hold_only_while_nothing_has_moved(durable):
+    host, entry = durable, durable.bank.confirm
+    [request] = (await host.paused(host.start(entry, line="a"))).requests
+    await host.paused(host.start(entry, "other", line="b"))
+    rt = await host.runtime()
+    commits = (await rt.store.run("r")).commits
+    with pytest.raises(host.api.RunConflict, match="no longer just waiting"):
+        await rt.store.cancel(rt.setup, "r", idle_at=commits - 1)
+    await host.decide(request)
+    with pytest.raises(host.api.RunConflict):
+        await rt.store.cancel(rt.setup, "r", idle_at=commits)
+    assert (await rt.store.summary("r")).status != "cancelled"
+    await rt.store.cancel(rt.setup, "other", idle_at=commits)
+    assert (await rt.store.summary("other")).status == "cancelled"
+
+
 async def test_a_cancelled_run_is_over(durable):
     host, entry = durable, durable.bank.confirm
     [request] = (await host.paused(host.start(entry, line="a"))).requests

@@ -105,6 +105,23 @@ async def test_its_owner_may_cancel_a_turn_that_waits_and_owes_nothing(office):
     assert office.paid == []
 
 
+async def test_its_owner_cannot_cancel_a_turn_that_has_just_gone_on(
+    office, monkeypatch
+):
+    async with office.serving() as client:
+        run_id = (await say(client, "pay")).data["run_id"]
+        approve = f"{await client.request_of(run_id)}/approve"
+        cancel = office.rt.store.cancel
+
+        async def overtaken(*arguments, **keywords):
+            await client.post(approve, {}, "cy")
+            await cancel(*arguments, **keywords)
+
+        monkeypatch.setattr(office.rt.store, "cancel", overtaken)
+        assert (await client.post(f"/runs/{run_id}/cancel", {}, "cy")).status == 409
+        assert (await client.run(run_id))["result"] == "Done."
+
+
 async def test_a_host_limits_who_chats_how_often_and_in_which_session(office):
     async with office.serving(max_chats_per_day=2) as client:
         assert (await say(client, "hello", "shop")).status == 403

@@ -240,7 +240,7 @@ async def test_a_workflow_task_that_is_being_tried_again_hides_no_write(host):
         requests.RespondWorkflowTaskFailedRequest(task_token=task.task_token, **place)
     )
     assert (await reader.summary("r")).status == "accepted"
-    await caller.store.storage.cancel("r", 0)
+    await caller.store.storage.cancel("r", 0, None)
     assert (await reader.summary("r")).status == "cancelled"
 
 

@@ -26,6 +26,11 @@ class RunRow(RunSummary, kw_only=True):
     wake: float | None = None  # when a worker should drive it
     commits: int = 0  # its journal has at least this many rows
 
+    def is_idle_at(self, commits: int, now: float) -> bool:
+        """It is paused after no more commits than these, with no cause to go on."""
+        is_due = self.wake is not None and self.wake <= now
+        return self.status == "paused" and self.commits <= commits and not is_due
+
 
 class JournalRow(NamedTuple):
     number: int  # from 0
@@ -197,10 +202,13 @@ class Storage(Protocol):
     async def wait(self, seconds: float) -> None:
         """Return when another process may have made a run due, and by then at most."""
 
-    async def cancel(self, run_id: str, now: float) -> Status | None:
+    async def cancel(
+        self, run_id: str, now: float, idle_at: int | None
+    ) -> Status | None:
         """Cancel a run and withdraw its requests, unless it is done or stopped.
 
-        Gives the status that it has now, or None if there is no such run.
+        With `idle_at`, only if its row `is_idle_at` that. Gives the status that it has
+        now, or None if there is no such run.
         """
 
     # Runs.

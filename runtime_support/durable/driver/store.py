@@ -128,13 +128,19 @@ class DrivenStore(Store):
         await self.runner.supply(setup, run_id, position, result)
         self._wake_workers()
 
-    async def cancel(self, setup: Setup, run_id: str) -> None:
+    async def cancel(
+        self, setup: Setup, run_id: str, *, idle_at: int | None = None
+    ) -> None:
         now = setup.config.clock.now()
-        status = await self.storage.cancel(run_id, now) if is_id(run_id) else None
+        status = (
+            await self.storage.cancel(run_id, now, idle_at) if is_id(run_id) else None
+        )
         if status is None:
             raise unknown_run(run_id)
-        if status != "cancelled":
+        if status in ("done", "stopped"):
             raise RunConflict(f"run {run_id} has ended: it is {status}")
+        if status != "cancelled":
+            raise RunConflict(f"run {run_id} is no longer just waiting")
         await self.runner.wind_up(setup, run_id)
 
     def worker(
