@@ -7,13 +7,21 @@ from contextlib import contextmanager
 from .. import events
 from ..cli.relay import Relay, Written
 
+# Each stream reads the store, and an end user is anyone at all.
+MOST_END_USER_STREAMS = 8
+
 
 class Follower:
-    def __init__(self, written: list[Written]) -> None:
+    def __init__(self, written: list[Written], is_end_user: bool) -> None:
         self.written = written
+        self.is_end_user = is_end_user
         self.has_new_events = True
         self.is_dismissed = False
         self.woken = asyncio.Event()
+
+    def dismiss(self) -> None:
+        self.is_dismissed = True
+        self.woken.set()
 
 
 class LiveEvents:
@@ -23,17 +31,21 @@ class LiveEvents:
 
     def __init__(self, relay: Relay | None) -> None:
         self.relay = relay
-        self._followers: dict[str, set[Follower]] = {}
+        self._followers: dict[str, list[Follower]] = {}  # oldest first
 
     @property
     def open(self) -> int:
         return sum(map(len, self._followers.values()))
 
     @contextmanager
-    def following(self, run_id: str) -> Iterator[Follower]:
-        follower = Follower([*self.relay.so_far(run_id)] if self.relay else [])
-        followers = self._followers.setdefault(run_id, set())
-        followers.add(follower)
+    def following(self, run_id: str, is_end_user: bool) -> Iterator[Follower]:
+        written = [*self.relay.so_far(run_id)] if self.relay else []
+        followers = self._followers.setdefault(run_id, [])
+        followers.append(follower := Follower(written, is_end_user))
+        if is_end_user:  # the oldest gives way, since its page is likely gone
+            theirs = [each for each in followers if each.is_end_user]
+            for each in theirs[:-MOST_END_USER_STREAMS]:
+                each.dismiss()
         try:
             yield follower
         finally:
@@ -44,8 +56,7 @@ class LiveEvents:
     def dismiss_all(self) -> None:
         for followers in self._followers.values():
             for follower in followers:
-                follower.is_dismissed = True
-                follower.woken.set()
+                follower.dismiss()
 
     def __call__(self, event: events.Event) -> None:
         written = self.relay(event) if self.relay else None

@@ -53,18 +53,21 @@ class EventStreams:
             after = whole_number("Last-Event-ID", last)
             if run.status in ENDED and not await self._store.events(run.id, after, 1):
                 return Response(None, 204, PRIVATE)  # an EventSource stops for good
-        text = self._text(run, after, shows_names="read" in reader.may)
+        text = self._text(run, after, is_end_user="read" not in reader.may)
         headers = {**PRIVATE, "x-accel-buffering": "no"}
         return StreamingResponse(text, 200, headers, EVENT_STREAM)
 
     async def _text(
-        self, run: RunSummary, after: int, shows_names: bool
+        self, run: RunSummary, after: int, is_end_user: bool
     ) -> AsyncIterator[str]:
         # The client connects again, and is then told what is wrong.
-        with self.live.following(run.id) as follower, suppress(UnknownRun, StoreError):
+        with (
+            self.live.following(run.id, is_end_user) as follower,
+            suppress(UnknownRun, StoreError),
+        ):
             relay = self.live.relay if run.entry in self._agents else None
             words = _Words(run.id, follower, relay, self._now)
-            reader = _Reader(self._store, words, after, shows_names)
+            reader = _Reader(self._store, words, after, not is_end_user)
             opened = spoke = time.monotonic()
             while True:
                 text, now = await reader.next_text(), time.monotonic()

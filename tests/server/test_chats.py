@@ -1,6 +1,7 @@
 """Sessions over HTTP: each is its caller's own."""
 
 import asyncio
+from contextlib import AsyncExitStack
 
 import pytest
 
@@ -120,6 +121,23 @@ async def test_its_owner_cannot_cancel_a_turn_that_has_just_gone_on(
         monkeypatch.setattr(office.rt.store, "cancel", overtaken)
         assert (await client.post(f"/runs/{run_id}/cancel", {}, "cy")).status == 409
         assert (await client.run(run_id))["result"] == "Done."
+
+
+async def test_an_end_users_oldest_stream_of_a_run_gives_way(office):
+    async with office.serving() as client, AsyncExitStack() as stack:
+        run_id = (await say(client, "pay")).data["run_id"]
+        request, streams = await client.request_of(run_id), []
+        for who in ["operator"] + ["cy"] * 9:
+            opening = client.open("GET", f"/runs/{run_id}/events", who)
+            streams.append(messages(await stack.enter_async_context(opening)))
+            await anext(streams[-1])
+
+        async def last_status(stream):
+            return [m["data"] async for m in stream][-1]["status"]
+
+        assert await last_status(streams.pop(1)) == "paused"
+        await client.post(f"{request}/approve", {}, "cy")
+        assert [await last_status(each) for each in streams] == ["done"] * 9
 
 
 async def test_a_host_limits_who_chats_how_often_and_in_which_session(office):
