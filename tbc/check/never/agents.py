@@ -154,6 +154,7 @@ class AgentFlows(Statements):
             value = self._pinned(given[each.name], each.type, pins, by_model=by_model)
             # A node of its own, since an approver's edit adds to it.
             value.feed(arguments.setdefault(each.name, self.node()))
+            self.graph.judged[use.target, each.name].append(arguments[each.name])
         refusal = self.node()
         editors = self.terms(use.terms, callee, arguments, refusal, remarks)
         passed = {name: (value, use.span) for name, value in arguments.items()}

@@ -136,6 +136,7 @@ class Graph:
     """`outcomes` is what each tool's handler gives or raises.
 
     `run_inputs` are where the host's inputs, which may be of any type, arrive whole.
+    `judged` has a parameter's values as the terms under each `uses` read them.
     """
 
     def __init__(self, program: p.Program) -> None:
@@ -152,6 +153,7 @@ class Graph:
         self.models: dict[t.Ref, Model] = {}
         self.outcomes: dict[t.Ref, Node] = {}
         self.run_inputs: list[tuple[Node, Step]] = []
+        self.judged = defaultdict[tuple[t.Ref, str], list[Node]](list)
         self._logs: dict[t.CallEntry, Node] = {}
         self._interfaces: dict[t.Ref, Interface] = {}
         self._memories: dict[t.Ref, Node] = {}

@@ -113,8 +113,9 @@ class _Proof:
                     parameters = self.graph.executable(owner).parameters
                     (span,) = (each.span for each in parameters if each.name == name)
                     step = Step(span, f"`{owner.name}` takes `{name}`")
-                    node = self.graph.interface(owner).parameters[name]
-                    yield Seed(node, (), mark, step)
+                    inside = self.graph.interface(owner).parameters[name]
+                    for node in (inside, *self.graph.judged[owner, name]):
+                        yield Seed(node, (), mark, step)
                 case p.Model(agent):
                     models[agent] |= mark
                 case _:

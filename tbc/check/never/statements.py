@@ -26,6 +26,10 @@ from tbc.check.report import opening
 from tbc.diagnostics import Span
 
 _AS_COMMENT: Final = Store((Key("comment", t.APPROVAL.ref),))
+_AS_WHO: Final = [
+    Store((Key(name, t.APPROVAL.ref),)) for name in ("subject_ref", "attested_roles")
+]
+_AS_AUTHORITY: Final = Store((Key("authority"),))
 
 
 def has_no_signature(callee: p.Executable) -> bool:
@@ -129,14 +133,17 @@ class Statements(Expressions):
                 step = Step(node.message.span, "the user is shown it")
                 self.value(node.message).feed(self._seen_later(), Read.WHOLE, step)
             case s.Ask():
-                asked, answer = self._person(node.prompt, node.role, node.person)
-                self.seen.feed(asked)
                 step = Step(opening(node, "ask"), "the person's answer may repeat it")
+                whom = self._whom(node.role, node.person)
+                asked, answer = self._person(step.span, node.prompt, whom)
+                self.seen.feed(asked)
                 self.locals[node.into] = answer = self.part(answer, Read.SAME, step)
                 self.creates(answer, node.into.type, step.span, "a person answers with")
             case s.Human():
-                _, said = self._person(node.context, node.gate.role, node.gate.person)
-                self._approval(node.into, said, opening(node, f"human.{node.kind}"))
+                span = opening(node, f"human.{node.kind}")
+                whom = self._whom(node.gate.role, node.gate.person)
+                _, said = self._person(span, node.context, whom)
+                self._approval(node.into, said, whom, span)
                 self.block((*(node.on_rejected or ()), *(node.on_expired or ())))
             case _:
                 assert_never(node)
@@ -199,19 +206,33 @@ class Statements(Expressions):
             size, Step(span, "with too many items, the failure counts them")
         )
 
-    def _person(self, *shown: e.Expression | None) -> tuple[Node, Node]:
+    def _whom(self, *names: e.Expression | None) -> Node:
+        whom = self.node()
+        for each in filter(None, names):
+            step = Step(each.span, "it says who may respond")
+            self.value(each).feed(whom, Read.WHOLE, step)
+        return whom
+
+    def _person(
+        self, span: Span, shown: e.Expression | None, whom: Node
+    ) -> tuple[Node, Node]:
         """What a person is shown, and what they then write."""
         asked, said = self.node(), self.graph.decided(self.owner, PERSON)
-        for each in filter(None, shown):
-            step = Step(each.span, "a person is shown it")
-            self.value(each).feed(asked, Read.WHOLE, step)
+        whom.feed(asked)
+        if shown:
+            step = Step(shown.span, "a person is shown it")
+            self.value(shown).feed(asked, Read.WHOLE, step)
         asked.feed(said)
+        refused = Step(span, "if responses are refused, the failure may quote it")
+        said.feed(self.failure, _AS_AUTHORITY, refused)
         return asked, said
 
-    def _approval(self, local: e.Local, said: Node, span: Span) -> None:
+    def _approval(self, local: e.Local, said: Node, whom: Node, span: Span) -> None:
         step = Step(span, "the person's comment may repeat it")
         self.locals[local] = approval = self.graph.decided(self.owner, PERSON)
         said.feed(approval, _AS_COMMENT, step)
+        for field in _AS_WHO:
+            whom.feed(approval, field, Step(span, "the `Approval` says who decided"))
         self.creates(approval, t.APPROVAL, span, "this gives an")
 
     def terms(
@@ -251,7 +272,8 @@ class Statements(Expressions):
         span = term.span
         if term.when:
             self.value(term.when)
-        asked, said = self._person(term.context, term.gate.role, term.gate.person)
+        whom = self._whom(term.gate.role, term.gate.person)
+        asked, said = self._person(span, term.context, whom)
         for argument in arguments.values():
             argument.feed(asked, Read.WHOLE, Step(span, "the approver is shown it"))
         types = {each.name: each.type for each in callee.parameters}
@@ -268,8 +290,8 @@ class Statements(Expressions):
         if term.editable or not term.on_rejected:
             what = "edit" if term.on_rejected else "comment"
             said.feed(remarks, step=Step(span, f"the approver's {what} may repeat it"))
-        self._approval(term.approval, self.constant, span)
+        self._approval(term.approval, self.constant, self.constant, span)
         self.block(filter(None, [term.on_expired]))
-        self._approval(term.approval, said, span)
+        self._approval(term.approval, said, whom, span)
         self.block(filter(None, [term.on_rejected]))
         return asked
