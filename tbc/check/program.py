@@ -9,7 +9,7 @@ partial: what could not be resolved is left out, or is `Unknown` or `Invalid`.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import ClassVar, Literal, TypeAlias
 
@@ -391,6 +391,14 @@ class CallGraph(Struct, frozen=True):
     order: list[list[Ref]]
     lowest_limits: Mapping[Ref, Mapping[str, int]]
     limited_by: Mapping[Ref, Mapping[str, str]]
+
+    def reaching(self, ends: Iterable[Ref]) -> set[Ref]:
+        """These, and all that may run one of them."""
+        found = set(ends)
+        for component in self.order:
+            if any(not found.isdisjoint(self.calls[ref]) for ref in component):
+                found.update(component)
+        return found
 
 
 class Program(Struct, frozen=True):

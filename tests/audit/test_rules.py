@@ -32,6 +32,19 @@ def test_rule(case):
     assert bool(widened) == title.startswith("widens"), widened
 
 
+@pytest.mark.parametrize(
+    ("log", "effect"), [("completed", "widened"), ("calls", "narrowed")]
+)
+def test_a_budget_can_leave_a_skill_that_has_acted_out_of_completed(log, effect):
+    once = (
+        f'skill Once\n    uses Pay, Find\n    check size({log}(Once)) == 0 else "No."\n'
+        "    do\n        Pay(1)\n        Find()\n"
+    )
+    limited = SHARED.replace("\n", "\nlimits run\n    max_tool_calls as 1\n", 1)
+    (change,) = compare(checked(SHARED + once), checked(limited + once))
+    assert (change.effect, change.what) == (effect, "limit")
+
+
 def test_a_term_over_several_lines_is_quoted_on_one():
     sources = checked(
         f'{SHARED}    check any([\n        true,\n        false,\n    ]) else "No."\n'

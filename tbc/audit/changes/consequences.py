@@ -12,6 +12,7 @@ from tbc.audit.changes.wording import Wording
 from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
+from tbc.check.never.paths import types_within
 from tbc.check.types import RecordType, Ref
 from tbc.check.walk import (
     calls_in,
@@ -48,21 +49,25 @@ class Consequences:
         self._passed_on = self._under(_passes_the_message)
         self.wording = Wording(program)
         tools = [x for x in program.declarations.values() if isinstance(x, p.Tool)]
-        self.reach_tools = self._reaching(tool.ref for tool in tools)
-        self._acting = self._reaching(t.ref for t in tools if not t.read_only)
+        self.reach_tools = program.graph.reaching(tool.ref for tool in tools)
+        self._acting = program.graph.reaching(t.ref for t in tools if not t.read_only)
         read = {
             each.entry
             for own in program.declarations.values()
             for each in within(expressions_of(own))
             if isinstance(each, e.PastCalls)
         }
-        self.reach_logged = self._reaching(entry.ref for entry in read)
-        self._counted = self._below(entry.ref for entry in read if entry.completed)
-        tails = (self._after_first_act(program[ref]) for ref in self._counted)
-        self._after_acting = self._below(called_in(*chain(*tails)))
+        self.reach_logged = program.graph.reaching(entry.ref for entry in read)
+        completed = {entry.ref for entry in read if entry.completed}
+        self._counted = self._below(completed)
+        tails = {ref: self._after_first_act(program[ref]) for ref in self._counted}
+        self._cut_short = program.graph.reaching(ref for ref in tails if tails[ref])
+        self._after_acting = self._below(
+            [*called_in(*chain(*tails.values())), *self._undoing(completed)]
+        )
         self._called: set[Ref] = set()  # by anything but a trigger
         self._called_by_code: set[Ref] = set()  # and not chosen by a model
-        self._made_under_fallback: set[Ref] = set()
+        self._made_under_fallback = self._given_under_fallback(tools)
         for own in program.declarations.values():
             if not isinstance(own, p.Trigger):
                 self._note(own)
@@ -100,6 +105,10 @@ class Consequences:
         """Whether it may run as, or within, a call that `completed` counts."""
         return ref in self._counted
 
+    def may_act_uncounted(self, ref: Ref) -> bool:
+        """Whether ending its run early could keep an act out of `completed`."""
+        return ref in self._cut_short
+
     def acts(self, node: s.Statement) -> bool:
         """Whether it may call a tool that changes something."""
         return not self._acting.isdisjoint(called_in(node))
@@ -120,22 +129,31 @@ class Consequences:
             return False
         return not any(isinstance(x, s.Call) and x.undo for x in statements_of(own))
 
-    def _reaching(self, ends: Iterable[Ref]) -> set[Ref]:
-        found, graph = set(ends), self._program.graph
-        for component in graph.order:
-            if any(not found.isdisjoint(graph.calls[ref]) for ref in component):
-                found.update(component)
-        return found
-
     def _below(self, starts: Iterable[Ref]) -> set[Ref]:
-        """These and what their code runs, but for what may fail in any call anyway."""
+        """These and what their code runs. A model can fail its agent at will anyway."""
         pending, found = list(starts), set[Ref]()
         while pending:
             own = self._program[pending.pop()]
-            if not (own.ref in found or own.kind == "tool" or _needs_a_model(own)):
+            if not (own.ref in found or _needs_a_model(own)):
                 found.add(own.ref)
                 pending += self._program.graph.calls[own.ref]
         return found
+
+    def _undoing(self, completed: set[Ref]) -> Iterator[Ref]:
+        """The tools whose refusal would leave a call in `completed`."""
+        undone = self._program.graph.reaching(completed)
+        for own in self._program.declarations.values():
+            for each in statements_of(own):
+                if isinstance(each, s.Call) and each.undo and each.target in undone:
+                    yield each.undo.target
+
+    def _given_under_fallback(self, tools: list[p.Tool]) -> set[Ref]:
+        """The records of results whose not fitting their type may lead to a call."""
+        handled = self._under(lambda r: r.family == "handler", of_models=True)
+        exposed = handled | self._business | self._after_acting
+        results = (tool.gives for tool in tools if tool.gives and tool.ref in exposed)
+        held = types_within(self._program, results)
+        return {each.ref for each in held if isinstance(each, RecordType)}
 
     def _after_first_act(self, own: p.Declaration) -> s.Block:
         body = own.body if isinstance(own, p.Skill | p.Strategy) else ()

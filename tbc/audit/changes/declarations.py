@@ -243,6 +243,11 @@ class _Comparison:
                 findings.add(
                     True, "limit", f"no longer has {name}, which was {was}", span
                 )
+            elif is_lower and self._consequences.may_act_uncounted(own.ref):
+                message = (
+                    f"now has {name} {now}, which may keep a call from `completed`"
+                )
+                findings.add(True, "limit", message, span)
             elif was is None:
                 findings.add(False, "limit", f"now has {name} {now}", span)
             else:

@@ -6,7 +6,7 @@ the empty path marks a whole value, even a List's size or an Optional's presence
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import Final, TypeAlias
 
@@ -111,17 +111,21 @@ def paths_to(program: p.Program, within: t.Type, names: Sequence[str]) -> list[P
     ]
 
 
-def holds_hidden(program: p.Program, of: t.Type) -> bool:
-    """Whether a type has a hidden field, at any depth."""
-    pending, seen = [of], set[t.Type]()
+def types_within(program: p.Program, types: Iterable[t.Type]) -> set[t.Type]:
+    """All that they hold at any depth, in records too, without the containers."""
+    pending, seen = [*types], set[t.Type]()
     while pending:
         if (inner := t.innermost(pending.pop())) not in seen:
             seen.add(inner)
-            fields = keys_of(program, inner).values()
-            if any(field.hidden for field in fields):
-                return True
-            pending += [field.type for field in fields] + program.members(inner)
-    return False
+            pending += [field.type for field in keys_of(program, inner).values()]
+            pending += program.members(inner)
+    return seen
+
+
+def holds_hidden(program: p.Program, of: t.Type) -> bool:
+    """Whether a type has a hidden field, at any depth."""
+    held = types_within(program, [of])
+    return any(key.hidden for each in held for key in keys_of(program, each))
 
 
 def is_hidden(path: Path) -> bool:
