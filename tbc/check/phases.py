@@ -25,6 +25,7 @@ from tbc.check.headers import Header
 from tbc.check.index import Occurrence
 from tbc.check.models import refuse_unwritable
 from tbc.check.modules import Modules, Namespace
+from tbc.check.races import warn_of_races
 from tbc.check.report import Report
 from tbc.check.scope import Scope
 from tbc.check.terms import refuse_editable_pins
@@ -100,6 +101,7 @@ def check(parsed: Iterable[nodes.Module], *, index: bool = False) -> Checked:
     refuse_labels_on_schedules(report, program, headers)
     warn_of_oversized_groups(report, program, limits)
     warn_of_negative_amounts(report, program)
+    warn_of_races(report, program)
     modules.warn_of_unused_imports()
     if any(nevers.values()) and modules.are_whole and not report.errors:
         from tbc.check.never import prove  # Most builds have nothing to prove.

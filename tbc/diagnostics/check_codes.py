@@ -80,3 +80,4 @@ class CheckCode(Code):
     OVER_BUDGET = "W106", "A `parallel` allows more items than the budget can pay for."
     BROKEN_CONSTRAINT = "W107", "A literal breaks a constraint, so the run will fail."
     NEGATIVE_AMOUNT = "W108", "A model could lower a total with a negative amount."
+    RACING_CAP = "W109", "The branches of a `parallel` could pass a cap together."

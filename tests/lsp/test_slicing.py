@@ -9,7 +9,7 @@ from tests.check.test_diagnostics import IDS, sources_of
 from tests.check.test_rules import cases
 
 # These come of what other files do with a declaration.
-BY_USERS = {"E107", "E409", "E503", "W103", "W108"}
+BY_USERS = {"E107", "E409", "E503", "W103", "W108", "W109"}
 PROJECTS = [*(case.values[0] for case in cases()), *map(sources_of, IDS)]
 
 
