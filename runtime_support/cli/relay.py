@@ -17,7 +17,7 @@ from .. import events
 from ..durable.encoding import decode, encode
 from ..durable.records import Bulletin, around
 from ..durable.store import Store
-from ..errors import StoreError
+from ..errors import StoreError, UnknownRun
 from ..running.runs import ENTRY_POSITION
 
 _SECONDS_BETWEEN_POSTS = 0.2
@@ -128,8 +128,11 @@ class Relay:
     async def _post(self, run_id: str, batch: list[Written]) -> None:
         text, now = encode(list(_joined(batch))), self._now()
         try:
+            await self._store.summary(run_id)
             bulletin = Bulletin(run_id, batch[-1].number, text, now + _SECONDS_KEPT)
             await self._store.post(bulletin, now)
+        except UnknownRun:
+            pass  # It was erased in the middle of a turn, and nothing of it may stay.
         except StoreError as error:
             _log.warning("some text of run %s is not passed on: %s", run_id, error)
 

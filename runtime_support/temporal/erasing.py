@@ -110,7 +110,9 @@ async def _delete(logs: Logs, runs: Sequence[Found], shared: _Kinds) -> None:
     await _delete_all(server, doomed)
     for workflow_id, _ in last:
         logs.forget(workflow_id)
-    await _delete_all(server, [*(await parts()).difference(doomed)])  # put meanwhile
+    reopened = await several_at_once(starmap(latest, boards.items()))
+    meanwhile = (await parts()).union(filter(None, reopened)).difference(doomed)
+    await _delete_all(server, [*meanwhile])
     await _until_unlisted(server, histories)
 
 

@@ -198,6 +198,23 @@ async def test_reasoning_and_text_are_streamed_once_on_every_replica(office):
     assert seen == [{"reasoning": "Early. Counting.", "text": "Message 1."}] * 2
 
 
+async def test_words_that_come_after_an_erase_are_not_stored(office):
+    erased = asyncio.Event()
+
+    async def model(request):
+        await office.rt.store.erase(labels=ACME)
+        request.on_reasoning("A secret.")
+        erased.set()
+        return "Done."
+
+    office.model = testing.Scripted(model)
+    async with office.serving(stream=True) as client:
+        run_id = (await say(client, "hello")).data["run_id"]
+        await erased.wait()
+    async with office.serving():
+        assert await office.rt.store.bulletins(run_id, 0) == []
+
+
 def test_a_private_agent_is_not_served(tmp_path):
     desk = compile_tb(
         """
