@@ -104,7 +104,7 @@ class WebhookEndpoint(_Endpoint):
 
     async def fire(self, request: Request) -> Response:
         webhook, headers = self._webhook, request.headers
-        scheme, sender = webhook.scheme, webhook.principal
+        scheme = webhook.scheme
         if handshake := scheme.unsigned_handshake(headers, webhook.keys[0]):
             return handshake
         claim = webhook.fresh_claim(headers, self._intake.now())
@@ -112,8 +112,24 @@ class WebhookEndpoint(_Endpoint):
         data = scheme.data(headers, body)
         if handshake := scheme.handshake(data):
             return handshake
-        run_id = self._run_id(sender, webhook.identify(headers, body, data))
-        accepted = await self._accept(
-            IncomingEvent(run_id, sender, self._binding.arguments(data))
-        )
+        accepted = await self._accept_once(webhook.identify(headers, body, data), data)
         return scheme.acknowledgement(headers) or accepted
+
+    async def _accept_once(self, event_id: str, data: dict[str, object]) -> Response:
+        """An event is the same one after the webhook has gained or lost a label.
+
+        With other values for its labels it is another tenant's, with ids of its own.
+        """
+        sender, arguments = self._webhook.principal, self._binding.arguments(data)
+        run_id = self._run_id(sender, event_id)
+        if not (sender.labels and await self._intake.run(run_id)):
+            common = self._run_id(Principal(sender.id), event_id)
+            first = await self._intake.run(common)
+            if first is None or first.labels == sender.labels:
+                run_id = common
+            elif (
+                sender.sees(first.labels)
+                or first.labels.items() < sender.labels.items()
+            ):
+                return reply(Accepted(common, True, None))
+        return await self._accept(IncomingEvent(run_id, sender, arguments))

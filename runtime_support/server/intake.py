@@ -8,7 +8,7 @@ from ..declared.limits import Limits
 from ..declared.reach import reach_of
 from ..durable.records import ENDED, RunSummary
 from ..durable.store import Admission, Store
-from ..errors import CallerNotAllowed, InvalidValue, SetupError
+from ..errors import CallerNotAllowed, InvalidValue, SetupError, UnknownRun
 from ..hosting.runtime import Run, Runtime
 from ..running.preflight import plan_for
 from ..running.runs import launch_of
@@ -63,6 +63,11 @@ class Intake:
             trigger=binding.counted_as(event.sender),
             max_runs_per_day=binding.runs_a_day,
         )
+
+    async def run(self, run_id: str) -> RunSummary | None:
+        with suppress(UnknownRun):
+            return await self._store.summary(run_id)
+        return None
 
     async def unfinished_before(self, event: IncomingEvent) -> RunSummary | None:
         """The run that keeps the event's session from taking another."""

@@ -129,6 +129,18 @@ async def test_a_replayed_signed_body_starts_no_second_run(shop):
     assert shop.calls == [("Charge", "7"), ("Ship", "7")]
 
 
+async def test_a_webhook_that_gains_or_loses_a_label_knows_its_events(shop):
+    other, seen = {"tenant": "other"}, []
+    for labels in [ACME, ACME | {"region": "eu"}, {}, other, other]:
+        hook = Webhook(PAID, SECRET, labels=labels)
+        async with shop.serving(webhooks=[hook]) as client:
+            reply = await deliver(client)
+            seen.append(
+                (reply.status, (await client.run(reply.data["run_id"]))["labels"])
+            )
+    assert seen == [(202, ACME), (200, ACME), (200, ACME), (202, other), (200, other)]
+
+
 async def test_a_signature_fires_its_trigger_and_nothing_else(shop):
     async with shop.serving(webhooks=[Webhook(PAID, SECRET)]) as client:
         for method, path in [("POST", "/orders"), ("GET", "/runs")]:
