@@ -1,13 +1,16 @@
 """Which code may continue a run that other code began."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 import msgspec
 from msgspec.structs import replace
 
+from ..declared.reach import reach_of
 from ..errors import CodeChanged, UnknownRun
+from ..running.budget import TOOL_CALL
 from ..running.setup import Config, Launch
-from . import recovery
+from . import earlier_calls, recovery
 from .code import build_id
 from .records import OPEN, StoredRun
 from .replaying import Rehearsal
@@ -39,7 +42,20 @@ async def fit(
             f"run {run.id} is on a later build than this one: {', '.join(shown)}. "
             "Resume it on that code, or with accept_changes=True (--accept-changes)"
         )
-    await Rehearsal(replace(run, status="running"), config, launch).verify()
+    run = replace(run, status="running")
+    run = run if accept_changes else _with_calls_to_repeat(run)
+    rehearsal = Rehearsal(run, config, launch)
+    await rehearsal.verify()
+    earlier_calls.check_types(run, reach_of(rehearsal.state.launch.entry))
+
+
+def _with_calls_to_repeat(run: StoredRun) -> StoredRun:
+    """A retry voids an unknown call's record, but must make that very call again."""
+    records, credits = dict(run.records), deepcopy(run.credits)
+    for position, call in run.repeating.items():
+        if records.setdefault(position, call) is call:
+            credits[call.lane][TOOL_CALL] += 1
+    return replace(run, records=records, credits=credits)
 
 
 def is_from_a_later_build(run: StoredRun, builds: Sequence[str]) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Iterable, Mapping
 import msgspec
 
 from ..deciding.exchange import CheckedReply, TurnRequest
+from ..declared.reach import Reach
 from ..errors import Diverged, OutcomeUnknown, Paused, RunBudgetSpent, TbError
 from ..requests import HumanRequest, Settlement
 from ..running.clock import Clock
@@ -17,11 +18,12 @@ from ..running.effects import Owed
 from ..running.frames import Frame
 from ..running.judging import Vet
 from ..running.lanes import Halted
-from ..running.ledger import Moment
+from ..running.ledger import Ledger, Moment, StoredLedger
 from ..running.live import LiveEffects
 from ..values import Mismatch
 from . import asked as asked_of
 from .comparing import difference, quote
+from .earlier_calls import with_defaults
 from .encoding import encode
 from .records import ENDED, StoredEffect, StoredRun, around, within
 from .stored_errors import StoredError
@@ -61,8 +63,7 @@ def _mismatch(record: StoredEffect, asked: StoredEffect) -> str | None:
         )
     if how := difference(record.asked, asked.asked):
         return f"in {_CALLED[record.kind]} {record.name}, {how}"
-    unsettled = record.kind == "tool" and not (record.ended or record.read_only)
-    if unsettled and encode(record.asked) != encode(asked.asked):
+    if record.is_unknown and encode(record.asked) != encode(asked.asked):
         return f"{_describe(record)} would be repeated under another idempotency key"
     return None
 
@@ -87,6 +88,10 @@ class Playback(LiveEffects):
             self._failures.setdefault(around(branch), {})[index] = error
         # The first one. A group may report a sibling's outcome in its place.
         self.divergence: Diverged | None = None
+
+    def ledger(self, run_id: str, reach: Reach) -> Ledger:
+        facts, earlier = with_defaults(self.facts, reach), len(self._run.pin.facts)
+        return StoredLedger(run_id, reach, facts, earlier, self.add_fact)
 
     def was_unknown(self, frame: Frame) -> bool:
         earlier = self._retried.get(frame.position)

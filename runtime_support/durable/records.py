@@ -66,6 +66,10 @@ class StoredEffect(msgspec.Struct, frozen=True, omit_defaults=True):
     read_only: bool = False
     began_ms: float | None = None  # of run time, for a call under `max_run_ms`
 
+    @property
+    def is_unknown(self) -> bool:
+        return self.kind == "tool" and not (self.ended or self.read_only)
+
 
 class Chained(msgspec.Struct, frozen=True, omit_defaults=True):
     """The digests of the chains that hold a launch's `history` and `facts`."""
@@ -179,6 +183,8 @@ class StoredRun(RunSummary, kw_only=True, gc=True):
     records: dict[str, StoredEffect] = {}
     # By position: how the tries ended that a retry has replaced, oldest first.
     retried: dict[str, list[StoredError]] = {}
+    # The unknown calls among those, as they were asked, until other code takes the run.
+    repeating: dict[str, StoredEffect] = {}
     failures: dict[str, StoredError] = {}
     owed: dict[str, Owed] = {}  # the undos that have been neither run nor dropped
     facts: list[Fact] = []
@@ -199,6 +205,10 @@ class StoredRun(RunSummary, kw_only=True, gc=True):
         self.facts += commit.facts
         for position, error in commit.retried.items():
             self.retried.setdefault(position, []).append(error)
+            if (record := self.records.get(position)) and record.is_unknown:
+                self.repeating[position] = record
+        if commit.move:
+            self.repeating.clear()
         _merge(self.records, commit.records)
         _merge(self.failures, commit.failures)
         _merge(self.owed, commit.owed)
@@ -211,11 +221,7 @@ class StoredRun(RunSummary, kw_only=True, gc=True):
     @property
     def unknown_calls(self) -> dict[str, StoredEffect]:
         """By position, the tool calls that may have acted and have no outcome."""
-        return {
-            position: record
-            for position, record in self.records.items()
-            if record.kind == "tool" and not (record.ended or record.read_only)
-        }
+        return {p: record for p, record in self.records.items() if record.is_unknown}
 
     def timeout(self) -> RunBudgetSpent | None:
         """The error that `max_run_ms` ends it in, if it has no time left."""

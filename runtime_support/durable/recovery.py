@@ -19,6 +19,7 @@ from ..errors import (
     TbError,
 )
 from ..running.budget import PROVIDER_CALL, REPLY, TOOL_CALL
+from ..running.ledger import Fact
 from ..running.preflight import package_secrets
 from ..running.setup import Config
 from ..values import Mismatch, to_json
@@ -173,4 +174,15 @@ def supplying(run: StoredRun, config: Config, position: str, result: object) -> 
     if secret := package_secrets(config).found_in(value):
         raise InvalidValue(f"the result of {tool.name} holds the secret {secret}")
     ended = replace(record, ended=True, result=tool.result.encode(value), error=None)
-    return Commit(records={position: ended}, abandoned=run.abandoned)
+    commit = Commit(records={position: ended}, abandoned=run.abandoned)
+    # Here and not in a replay, which a cancelled run never has.
+    tries = [
+        index
+        for index, fact in enumerate(run.facts, len(run.pin.facts))
+        if (fact.kind, fact.position) == ("joined", position)
+    ]
+    now = config.clock.now()
+    commit.facts = [
+        Fact("completed", n, at=now, result=ended.result) for n in tries[-1:]
+    ]
+    return commit

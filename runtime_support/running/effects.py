@@ -21,7 +21,7 @@ from ..errors import TbError
 from ..events import Event
 from ..requests import HumanRequest, Settlement
 from .clock import Clock
-from .ledger import Fact, Ledger, Moment, StoredLedger
+from .ledger import Fact, Ledger, Moment
 
 if TYPE_CHECKING:
     from .judging import Vet
@@ -85,8 +85,8 @@ class Effects(ABC, Generic[F]):
         """The time and the ledger's length. Like the next two, it need only be durable
         by the time that another effect begins."""
 
-    def ledger(self, run_id: str, reach: Reach) -> Ledger:
-        return StoredLedger(run_id, reach, self.facts, self.add_fact)
+    @abstractmethod
+    def ledger(self, run_id: str, reach: Reach) -> Ledger: ...
 
     def add_fact(self, fact: Fact) -> None:
         self.facts.append(fact)

@@ -73,6 +73,7 @@ class Ledger:
         self.length = 0
         self.keeps_results = keeps_results
         self._run_id = run_id
+        self._first_own = 0  # an id cannot tell, since a pruned run's may come again
         self._latest_at: dict[str, LoggedCall] = {}  # this run's, by position
         self._joined: dict[str, list[LoggedCall]] = {}
         self._completed: dict[str, list[LoggedCall]] = {}
@@ -139,8 +140,8 @@ class Ledger:
         seen = moment.facts
         found = [c for c in self._joined[name] if c.joined < seen <= c.dropped]
         if but_for in self._latest_at:
-            own = but_for, self._run_id
-            return [c for c in found if (c.position, c.run) != own]
+            own = self._first_own
+            return [c for c in found if c.position != but_for or c.joined < own]
         return found
 
     def completed(self, name: str, moment: Moment) -> list[LoggedCall]:
@@ -156,14 +157,15 @@ class StoredLedger(Ledger):
         run_id: str,
         reach: Reach,
         facts: Sequence[Fact],
+        earlier: int,
         store: Callable[[Fact], None],
     ) -> None:
-        """`facts` begin with those of the session's earlier runs."""
+        """`facts` begin with so many of the session's `earlier` runs."""
         super().__init__(run_id, keeps_results=True)  # later code may read them
-        self._store = store
+        self._store, self._first_own = store, earlier
         self._loaded: dict[int, LoggedCall] = {}  # by index
         self._tries: dict[str, list[LoggedCall]] = {}  # this run's, by position
-        self.length = 0 if reach.reads_calls else _first_of(run_id, facts)
+        self.length = 0 if reach.reads_calls else earlier
         for fact in facts[self.length :]:
             self._load(fact)
 
@@ -183,7 +185,7 @@ class StoredLedger(Ledger):
         self.length += 1
         if earlier:
             call.replace(earlier)
-        if fact.run == self._run_id:
+        if call.joined >= self._first_own:
             self._latest_at[fact.position] = call
             self._tries.setdefault(fact.position, []).append(call)
         elif fact.waiting and not call.in_doubt:
@@ -222,14 +224,3 @@ class StoredLedger(Ledger):
 
     def is_new(self, call: LoggedCall) -> bool:
         return call.joined not in self._loaded
-
-
-def _first_of(run_id: str, facts: Sequence[Fact]) -> int:
-    """The index of the run's first fact."""
-    first = len(facts)
-    for index in reversed(range(first)):
-        if facts[index].kind == "joined":
-            if facts[index].run != run_id:
-                break
-            first = index
-    return first

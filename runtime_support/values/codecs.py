@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
 from enum import Enum
 from functools import cached_property, partial
 from types import NoneType, UnionType
@@ -188,6 +189,12 @@ class Fields(Codec):
                 if name not in ("rt", "return")
             ]
         )
+
+    def without_bounds(self) -> Fields:
+        slots = [copy(slot) for slot in self.slots]
+        for slot in slots:
+            slot.codec = slot.codec.unconstrained
+        return Fields(slots, self.name)
 
     def check(self, value: Any) -> dict[str, object]:
         keywords: Mapping[str, object] = value

@@ -36,7 +36,7 @@ class Shop(Host):
         await self._called("Find", id)
         return self.order(id)
 
-    async def send(self, id, amount):
+    async def send(self, id, amount, memo=""):
         await self._called("Send", f"{id} {amount}")
         return f"sent {amount}"
 

@@ -229,3 +229,74 @@ async def test_code_that_begins_to_read_calls_counts_each_once(tmp_path):
     await go_on("0")
     results = [await go_on("size(completed(Pay))") for _ in range(3)]
     assert (results, paid) == ([None, None, 2], [5, 6])
+
+
+SEND = "takes id as Text, amount as Decimal\n"
+OTHER_CALLS = {
+    "another key": (SEND, f'{SEND[:-1]}, memo as Text default ""\n'),
+    "another place": (
+        "give Send(id, amount)",
+        "Send(id, 1)\n        give Send(id, amount)",
+    ),
+}
+
+
+async def unknown_refund(host):
+    old = Shop(host.back_end)
+    old.before["7 40"] = OSError("the line dropped")
+    with pytest.raises(old.api.OutcomeUnknown):
+        await old.chat("refund 40", id="r")
+    return old
+
+
+@pytest.mark.parametrize("requeued", [False, True])
+@pytest.mark.parametrize("edit", OTHER_CALLS)
+async def test_other_code_retries_an_unknown_call_only_as_it_was(host, edit, requeued):
+    old = await unknown_refund(host)
+    if requeued:
+        await old.run.requeue("r", retry=True)
+    new = old.deploy(OTHER_CALLS[edit])
+    with pytest.raises(new.api.Diverged):
+        await new.resume(new.shop.Assistant, retry=True)
+    assert new.calls == []
+    old.before.clear()
+    assert await old.resume(old.shop.Assistant, retry=True) == '"sent 40"'
+    assert old.keys == old.keys[:1] * 2
+
+
+@pytest.mark.parametrize(
+    ("edit", "accepted"),
+    [(("amount < 90", "amount < 80"), False), (OTHER_CALLS["another place"], True)],
+)
+async def test_other_code_may_retry_the_same_call_or_any_if_told(host, edit, accepted):
+    new = (old := await unknown_refund(host)).deploy(edit)
+    going = new.resume(new.shop.Assistant, retry=True, accept_changes=accepted)
+    assert await going == '"sent 40"'
+    assert (new.keys == old.keys) != accepted
+
+
+@pytest.mark.parametrize(
+    ("more", "held"),
+    [
+        (", memo as Text", True),
+        (', memo as Text default "m"', False),
+        (" max 9", False),
+    ],
+)
+async def test_a_run_is_held_if_its_sessions_calls_no_longer_fit(host, more, held):
+    old = Shop(host.back_end)
+    await old.chat("refund 40")
+    run = (await old.runtime()).for_run(id="r", session="chat")
+    await run.start(old.shop.send_all, ids=[])
+    memo = ', "m")' if "memo" in more else ")"
+    new = old.deploy(
+        (SEND, f"{SEND[:-1]}{more}\n"),
+        ("Send(id, amount)", f"Send(id, amount{memo}"),
+        ("Send(id, 30)", f"Send(id, 3{memo}"),
+    )
+    check_deploy = new.desk.module("runtime.durable.deploys").check_deploy
+    obstacles = await check_deploy(new.back_end.store())
+    assert ["no longer fits" in each.reason for each in obstacles] == [True] * held
+    if not held:
+        await new.resume(new.shop.send_all)
+        assert await new.chat("refund 5") == '"sent 5"'

@@ -137,3 +137,25 @@ async def test_a_turn_writes_and_reads_no_more_than_the_first(sql_shop, carrier)
     await rt.store.prune(before=(await rt.store.summary("t29")).updated)
     stored = await host.back_end.store().run("t29")
     assert list(stored.pin.history.values()) == [history[:-2]]
+
+
+async def test_a_run_with_a_pruned_runs_id_does_not_take_its_place(sql_shop):
+    host = sql_shop
+    for told in ("sent 50", "sent 50", "Over the cap."):
+        assert told in await host.chat("refund 50", id="r")
+        assert await host.run.store.prune(before=float("inf")) == 1
+
+
+@pytest.mark.parametrize("order", ["supply cancel", "cancel supply"])
+async def test_a_cancelled_runs_supplied_call_is_completed(shop, order):
+    once = 'not any([c.result == "paid" for c in completed(Send)])'
+    host = shop.deploy(("sum([c.amount for c in calls(Send)]) + amount <= 100", once))
+    host.before["7 40"] = OSError("the line dropped")
+    with pytest.raises(host.api.OutcomeUnknown) as unknown:
+        await host.chat("refund 40", id="r")
+    for step in order.split():
+        more = [*unknown.value.positions, "paid"] if step == "supply" else []
+        await getattr(host.run, step)("r", *more)
+    assert "Over the cap." in await host.chat("refund 40")
+    assert host.calls == ["Send 7 40"]
+    assert roles(host.requests[-2]) == "uatu"

@@ -240,6 +240,10 @@ class Runner:
             if calls := recovery.unsafe_calls(run.unknown_calls, setup.config):
                 rest = Rest("unknown")
                 log.pending.error = StoredError.of(recovery.outcome_unknown(run, calls))
+            if run.status == "cancelled" and run.session:
+                row = await self.storage.session(run.session)
+                if row and sessions.is_latest(row, run_id):
+                    log.session = await self._with_part_of(setup, row, loaded)
             await log.rest(rest)
 
     async def wind_up(self, setup: Setup, run_id: str) -> bool:
@@ -258,16 +262,21 @@ class Runner:
         if row is None or row.open_run != claim.run_id:
             return
         loaded = await self.loader.run(claim.run_id)
-        run, log = loaded.run, claim.committer(setup, loaded)
+        log = claim.committer(setup, loaded)
+        log.session = await self._with_part_of(setup, row, loaded)
+        await log.mark(None)
+
+    async def _with_part_of(
+        self, setup: Setup, row: SessionRow, cancelled: LoadedRun
+    ) -> sessions.SessionChange:
+        run = cancelled.run
         messages: Sequence[object] = ()
         with suppress(CodeChanged):
             await (rehearsal := Rehearsal(run, setup.config)).play()
             messages = rehearsal.state.messages(rehearsal.state.launch.entry)
         facts = [*run.pin.facts, *run.facts]
-        log.session = sessions.closed(
-            row, self.chains, run, loaded.chained, messages, facts
-        )
-        await log.mark(None)
+        chained = cancelled.chained
+        return sessions.closed(row, self.chains, run, chained, messages, facts)
 
 
 def _new_run(

@@ -71,9 +71,13 @@ def joined(
     return SessionChange(opened), Chained(given, state.facts, continues)
 
 
+def is_latest(row: SessionRow, run_id: str) -> bool:
+    return _state(row).last_run == run_id
+
+
 def rejoined(row: SessionRow | None, run: StoredRun) -> SessionChange:
     """Open the session again, for a retry of a run that had failed."""
-    if row is None or _state(row).last_run != run.id:
+    if row is None or not is_latest(row, run.id):
         raise RunConflict(
             f"run {run.id} cannot be tried again: a later run of session "
             f"{run.session} has begun"
