@@ -1,5 +1,6 @@
 """The routes that list requests and respond to them, within a principal's labels."""
 
+from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -96,7 +97,7 @@ class Decisions:
 
     async def read_request(self, request: Request, principal: Principal) -> Response:
         stored = await self.readable(request.path_params["id"], principal)
-        return reply(await self.with_files(stored))
+        return reply(await self.with_files(stored, principal))
 
     async def approve(self, request: Request, principal: Principal) -> Response:
         body = await read_body(request, _APPROVAL)
@@ -148,11 +149,14 @@ class Decisions:
             raise _no_such_request()
         return stored
 
-    async def with_files(self, stored: StoredRequest) -> StoredRequest:
+    async def with_files(
+        self, stored: StoredRequest, reader: Principal
+    ) -> StoredRequest:
         try:
-            return await self._store.request(stored.request.id)
+            stored = await self._store.request(stored.request.id)
         except DecisionRefused:  # it was erased just now
             raise _no_such_request() from None
+        return replace(stored, request=reader.view_of(stored.request))
 
     async def visible(
         self, request_id: str, principal: Principal, action: Action

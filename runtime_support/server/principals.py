@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import Literal, TypeAlias, get_args
 
 import msgspec
+from msgspec.structs import replace
 from starlette.requests import Request
 
 from ..errors import SetupError
@@ -59,6 +60,13 @@ class Principal(msgspec.Struct, frozen=True):
         """Without leave for the action, only one that is for this very person."""
         is_theirs = request.person is not None and same_person(request.person, self.id)
         return self.sees(request.labels) and (action in self.may or is_theirs)
+
+    def view_of(self, request: HumanRequest) -> HumanRequest:
+        """An end user is not told which of the staff have approved."""
+        if "read" in self.may or "decide" in self.may:
+            return request
+        own = tuple(name for name in request.excluded if same_person(name, self.id))
+        return replace(request, excluded=own)
 
     @property
     def sees_internals(self) -> bool:

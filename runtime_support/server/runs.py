@@ -51,8 +51,8 @@ async def _is_theirs(store: Store, run: RunSummary, principal: Principal) -> boo
     if run.session is None or is_owner(principal, run.session):
         return run.session is not None
     # The host's own code may have begun the session for them.
-    stored = await store.run(run.id, events=False, files=False)
-    return stored.pin.initiator == principal.id
+    pin = (await store.run(run.id, events=False, files=False)).pin
+    return (pin.initiator, pin.labels) == (principal.id, dict(principal.labels))
 
 
 async def runs_for(

@@ -60,7 +60,11 @@ class Run(ShownRun, kw_only=True):
             result=run.result,
             error=RunError.of(run.error, reader) if run.error else None,
             usage=run.usage,
-            requests=[r for r in run.open_requests if reader.sees_request(r, "read")],
+            requests=[
+                reader.view_of(r)
+                for r in run.open_requests
+                if reader.sees_request(r, "read")
+            ],
         )
 
 

@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack
 import pytest
 
 from tests.packages import compile_tb
-from tests.server.claiming import STORES, Office, claims, clerk, testing
-from tests.server.support import ACME, messages
+from tests.server.claiming import STORES, Office, claims, clerk, server, testing
+from tests.server.support import ACME, messages, token
 
 
 def say(client, message, who="cy", session="s1"):
@@ -150,6 +150,34 @@ async def test_a_host_limits_who_chats_how_often_and_in_which_session(office):
         assert (await say(client, "hello", "cy")).status == 202
         unknown = await client.post("/agents/clerk", {}, "cy")
         assert (unknown.status, "Clerk" in unknown.data["error"]) == (404, True)
+
+
+async def test_a_namesake_with_fewer_labels_owns_no_chat(office):
+    namesakes = {
+        token("cy"): server.Principal("cy", [], ACME, ["chat"]),
+        token("staff"): server.Principal("cy", may=["read", "chat"]),
+    }
+    async with office.serving(authenticate=server.Tokens(namesakes)) as client:
+        run_id = (await say(client, "pay")).data["run_id"]
+        assert (await client.get(f"/runs/{run_id}", "cy")).status == 200
+        assert (await client.get(f"/runs/{run_id}", "staff")).status == 404
+        assert (await client.post(f"/runs/{run_id}/cancel", {}, "staff")).status == 404
+
+
+async def test_a_customer_is_not_told_who_approved_before_them(office):
+    async with office.serving() as client:
+        run = office.rt.for_run(session="s2", initiator="cy", labels=ACME)
+        run_id = await run.start(claims.countersign)
+        request = first = await client.request_of(run_id)
+        await client.post(f"{first}/approve", {}, "ana")
+        while request == first:
+            waiting = (await client.get(f"/runs/{run_id}", "cy")).data["requests"]
+            request = f"/requests/{waiting[0]['id']}" if waiting else first
+        page = f"/console/api/request?id={request.rpartition('/')[2]}"
+        for path in (f"/runs/{run_id}", request, page):
+            assert "'ana'" not in str((await client.get(path, "cy")).data)
+        for path in (f"/runs/{run_id}", request, page):
+            assert "'ana'" in str((await client.get(path, "operator")).data)
 
 
 async def test_a_customer_is_not_told_who_decided(office):

@@ -64,7 +64,9 @@ class Inbox:
             return reply({"now": now})
         return reply(
             {
-                **Attachments(await self._decisions.with_files(stored)).page_data(),
+                **Attachments(
+                    await self._decisions.with_files(stored, principal)
+                ).page_data(),
                 "initiator": await self._initiator(asked, principal),
                 "state": state,
                 "barred": _barred(asked, principal),
@@ -77,7 +79,7 @@ class Inbox:
 
     async def read_file(self, request: Request, principal: Principal) -> Response:
         stored = await self._visible(request, principal)
-        stored = await self._decisions.with_files(stored)
+        stored = await self._decisions.with_files(stored, principal)
         return Attachments(stored).response(parameter(request, "key"))
 
     async def decide(self, request: Request, principal: Principal) -> Response:
