@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import AsyncIterator
+from itertools import groupby
 from typing import get_args
 
 from ..durable.records import Status, StoredRun, open_private
@@ -44,15 +45,21 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(options: Namespace) -> int:
     async with open_store(options) as rt:
-        runs = [run async for run in _chosen(store_of(rt), options)]
+        chosen = [run async for run in _chosen(store_of(rt), options)]
+    # A turn that is left out parts a conversation: the next began with what it did.
+    parts = [list(filter(None, part)) for found, part in groupby(chosen, bool) if found]
+    runs = [run for part in parts for run in part]
     entries = sorted({run.entry for run in runs})
     if not runs:
         raise SetupError("no stored run that can be a case fits these options")
     if entries[1:]:
         raise SetupError(f"cases are for one --entry: choose {' or '.join(entries)}")
-    groups = [runs] if options.session else [[run] for run in runs]
+    groups = parts if options.session else [[run] for run in runs]
+    cases = [case_of(*group, exact=options.exact) for group in groups]
+    for case, group in zip(cases[1:], groups[1:], strict=True):
+        case["id"] = group[0].id
     # As ASCII, which no terminal acts on and every editor reads.
-    lines = [json.dumps(case_of(*group, exact=options.exact)) for group in groups]
+    lines = list(map(json.dumps, cases))
     if options.output is None:
         print_text("\n".join(lines))
     else:
@@ -65,8 +72,8 @@ async def run(options: Namespace) -> int:
     return DONE
 
 
-async def _chosen(store: Store, options: Namespace) -> AsyncIterator[StoredRun]:
-    """Oldest first. A conversation has all its turns, however each ended."""
+async def _chosen(store: Store, options: Namespace) -> AsyncIterator[StoredRun | None]:
+    """Oldest first, with None for one that is left out."""
     filters = (
         options.entry,
         options.status,
@@ -91,5 +98,4 @@ async def _chosen(store: Store, options: Namespace) -> AsyncIterator[StoredRun]:
         run = await store.run(summary.id, events=False)
         if why := unfit(run):
             say(f"left out run {run.id}: {why}")
-        else:
-            yield run
+        yield None if why else run

@@ -31,7 +31,7 @@ class _Decision(msgspec.Struct):
     tool: str | None = None
     arguments: dict[str, Any] = {}
     context: Any = UNSET
-    by: str = "evaluation"
+    by: str | None = None
     roles: tuple[str, ...] | None = None
     comment: str | None = None
     edits: dict[str, Any] | None = None
@@ -132,10 +132,11 @@ class RecordedDecision:
             "approved" if changes_nothing else given.decision
         )
         assert request.opened
+        by = given.by or request.person or "evaluation"
         return Settlement(
             decision=decision,
             at=request.opened.isoformat(timespec="milliseconds"),
-            by=None if given.decision == "expired" else given.by,
+            by=None if given.decision == "expired" else by,
             roles=(
                 tuple(filter(None, [request.role]))
                 if given.roles is None

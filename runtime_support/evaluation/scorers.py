@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -10,7 +11,18 @@ from ..cli.entries import find_entry
 from ..declared.declarations import MARK, Arguments, Declaration, declaration_of
 from ..errors import SetupError
 from ..running.callables import as_async
-from ..values import NOTHING, TEXT, Codec, Mismatch, RecordCodec, describe, json_text
+from ..values import (
+    NOTHING,
+    TEXT,
+    Codec,
+    Mismatch,
+    RecordCodec,
+    Slot,
+    describe,
+    json_text,
+    shown_data,
+)
+from ..values.containers import JSON
 from ..values.decimals import DECIMAL
 from ..values.scalars import BOOLEAN, FLOAT, INT
 from .expectations import Outcome
@@ -61,7 +73,7 @@ class Question(NamedTuple):
 class DeclaredScorer:
     def __init__(self, declaration: Declaration, entry: Declaration) -> None:
         self.declaration, self.name = declaration, declaration.name
-        offered = {s.name: s.codec for s in entry.parameters.slots}
+        self._offered = offered = {s.name: s.codec for s in entry.parameters.slots}
         if entry.result is not NOTHING:
             offered["result"] = entry.result
         problems = [
@@ -83,20 +95,31 @@ class DeclaredScorer:
                 raise Mismatch(f"the scorer {self.name} needs a `reference`")
             if reference is not None:
                 with under(".reference"):
-                    slot.codec.decode(reference)
+                    slot.codec.decode(self._data_for(slot, reference))
 
     def arguments(self, question: Question, outcome: Outcome) -> Arguments:
-        entry, parameters = question.entry, self.declaration.parameters
-        offered = {**entry.arguments_json(question.arguments), "result": outcome.data}
-        data = {}
-        for slot in parameters.slots:
-            if slot.name != "reference":
-                value = offered[slot.name]
-                as_text = slot.codec is TEXT and not isinstance(value, str)
-                data[slot.name] = json_text(value) if as_text else value
-            elif question.reference is not None:
-                data[slot.name] = question.reference
-        return parameters.decode(data)
+        parameters = self.declaration.parameters
+        offered = {
+            **question.entry.arguments_json(question.arguments),
+            "result": outcome.data,
+            "reference": question.reference,
+        }
+        return parameters.decode(
+            {
+                slot.name: self._data_for(slot, offered[slot.name])
+                for slot in parameters.slots
+                if slot.name != "reference" or question.reference is not None
+            }
+        )
+
+    def _data_for(self, slot: Slot, data: object) -> object:
+        """In a Text or Json no field is hidden any more, and a model may read it."""
+        wanted = slot.codec.unconstrained
+        source = self._offered.get("result" if slot.name == "reference" else slot.name)
+        if source and wanted in (TEXT, JSON) and self.declaration.kind != "function":
+            with suppress(Mismatch):  # a reference need not be of the result's type
+                data, _ = shown_data(source.decode(data), source)
+        return json_text(data) if wanted is TEXT and not isinstance(data, str) else data
 
 
 def _can_take(wanted: Codec, offered: Codec | None) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 
 from ..declared.reach import reach_of
 from ..durable.code import declaration_named
-from ..durable.records import StoredEffect, StoredRun
+from ..durable.records import StoredEffect, StoredRun, around
 from ..errors import BusinessError, SetupError
 from ..requests import Settlement
 from ..running.ledger import Moment
@@ -65,18 +65,31 @@ def _turn(run: StoredRun, exact: bool) -> dict[str, Any]:
 
     in_order = sorted(run.records, key=lambda p: [int(n) for n in p.split(".")])
     records = [run.records[position] for position in in_order]
-    calls = [r for r in records if r.kind == "tool" and r.ended]
-    made = [{"tool": call.name, "arguments": loose(call.asked)} for call in calls]
-    waiting = [
-        {"tool": request.tool, "arguments": loose(request.context)}
+    calls = {
+        p: r
+        for p, r in zip(in_order, records, strict=True)
+        if r.kind == "tool" and r.ended
+    }
+    # A call counts as it was made, before any approver corrected it.
+    unedited = {
+        around(stored.request.position): stored.request.context
+        for stored in reversed(run.requests)
+        if stored.request.tool
+    }
+    acting = {p: (c.name, c.asked) for p, c in calls.items() if not c.read_only} | {
+        around(request.position): (request.tool, request.context)
         for request in run.open_requests
         if request.tool
-    ]
-    asked = {call.name for call in calls} | {s.request.tool for s in run.requests}
+    }
+    asked = {call.name for call in calls.values()} | {
+        s.request.tool for s in run.requests
+    }
     expect = _given(
         {
-            "calls": [m for m, c in zip(made, calls, strict=True) if not c.read_only]
-            + waiting,
+            "calls": [
+                {"tool": tool, "arguments": loose(unedited.get(position, arguments))}
+                for position, (tool, arguments) in acting.items()
+            ],
             "no_calls": [
                 tool.qualified
                 for tool in reach_of(declaration_named(run.entry)).tools
@@ -97,7 +110,10 @@ def _turn(run: StoredRun, exact: bool) -> dict[str, Any]:
     turn = {
         "inputs_shown": run.pin.inputs_shown,
         "now": moment and datetime.fromtimestamp(moment.time, UTC),
-        "tools": [m | _ending(c) for m, c in zip(made, calls, strict=True)],
+        "tools": [
+            {"tool": call.name, "arguments": loose(call.asked), **_ending(call)}
+            for call in calls.values()
+        ],
         "decisions": list(_decisions(run, records, exact)),
         "reference": run.result,
     }

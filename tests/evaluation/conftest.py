@@ -53,7 +53,7 @@ class Shop:
             provider=provider,
             grants=["network", "external_api", "secret_read"],
             secrets={"BANK_KEY": "k-12345"},
-            agent_secrets={tb.Clerk: ["BANK_KEY"]},
+            agent_secrets={tb.Clerk: ["BANK_KEY"], tb.Checked: ["BANK_KEY"]},
             **options,
         )
 

@@ -201,3 +201,68 @@ async def test_a_list_around_the_cases_is_one_error(shop):
     )
     with pytest.raises(shop.runtime.SetupError, match="no list around them"):
         await shop.evaluate("Echo", file, shop.echo())
+
+
+async def test_a_judge_is_shown_no_hidden_field_as_text(compile_tb, tmp_path):
+    desk = compile_tb("""
+        module m
+        type Order
+            id is Text
+            card is Text hidden
+        function Same
+            takes order as Order
+            gives Order
+            do
+                give order
+        agent Judge
+            takes order as Text, result as Text, reference as Text
+            gives Boolean
+            responsibility "Judge."
+        function Whole
+            takes result as Text, reference as Text
+            gives Boolean
+            do
+                give result == reference and "4111" in result
+        """)
+    m, testing = desk.module("m"), desk.module("runtime.testing")
+    judge, order = testing.Scripted([testing.Give(True)]), {"id": "7", "card": "4111"}
+    report = await desk.module("runtime.evaluation").evaluate(
+        desk.runtime.Runtime(provider=judge),
+        m.same,
+        [{"input": {"order": order}, "reference": order}],
+        scorers=[m.Judge, m.whole],
+        folder=tmp_path,
+    )
+    assert report.pass_rate == 1
+    assert list(judge.requests[0].inputs.values()) == ['{"id":"7"}'] * 3
+
+
+async def test_the_case_of_an_edited_call_expects_what_the_model_chose(shop):
+    store = shop.package.module("runtime.sqlite").SqliteStore(shop.folder / "runs.db")
+    edit = shop.runtime.Approve(by="ann", edits={"amount": "6"})
+    async with shop.app(shop.paying("8"), store=store, human=lambda _: edit) as rt:
+        await shop.tb.Checked(rt.for_run(id="r")).run(**HI)
+        cases = [shop.evaluation.case_of(await store.run("r"))]
+    models = {"same": shop.paying("8"), "other": shop.paying("6")}
+    report = await shop.evaluate("Checked", cases, models=models)
+    assert [each.pass_rate for each in report.models] == [1, 0]
+
+
+async def test_an_edit_is_by_the_person_who_was_asked(compile_tb, tmp_path):
+    desk = compile_tb("""
+        module m
+        skill Pay
+            takes cents as Int
+            gives Int
+            human.approve
+                with person as "cy"
+                editable cents
+            do
+                give cents
+        """)
+    edit = {"decision": "edited", "edits": {"cents": 6}}
+    case = {"input": {"cents": 8}, "decisions": [edit], "expect": {"result": 6}}
+    report = await desk.module("runtime.evaluation").evaluate(
+        desk.runtime.Runtime(), desk.module("m").pay, [case], folder=tmp_path
+    )
+    assert report.pass_rate == 1

@@ -48,6 +48,24 @@ async def test_from_stored_runs_to_a_verdict(shop):
     assert not (desk.folder / ".tbc" / "runs.sqlite").exists()
 
 
+async def test_a_cancelled_turn_parts_its_session(shop):
+    desk = Desk(shop.folder).install(shop.package)
+    store = shop.package.module("runtime.sqlite").SqliteStore(desk.folder / "runs.db")
+    async with shop.app(shop.echo(), store=store) as rt:
+        for run_id in "abcde":
+            run = rt.for_run(id=run_id, session="chat")
+            if run_id == "c":
+                await rt.cancel(await run.start(shop.tb.careful, message="m"))
+            else:
+                await shop.tb.careful(run, message="m")
+    desk("cases", "--store=runs.db", "--session=chat", "-o", "cases.jsonl")
+    cases = map(json.loads, (desk.folder / "cases.jsonl").read_text().splitlines())
+    assert [(case["id"], len(case["turns"])) for case in cases] == [
+        ("chat", 2),
+        ("d", 2),
+    ]
+
+
 CONTEXT_APP = """
 from datetime import UTC, datetime
 from decimal import Decimal
