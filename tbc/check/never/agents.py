@@ -177,6 +177,12 @@ class AgentFlows(Statements):
                 return self.part(self.value(pin.value), Read.SAME, step)
         fields = keys_of(self.graph.program, of)
         if not (pins or (by_model and any(key.hidden for key in fields))):
+            if by_model:
+                again = Step(
+                    self.heading, f"the model of {self.name} may write it again"
+                )
+                visible = self.part(given, Read.VISIBLE)
+                visible.feed(self.written, Read.WHOLE, again)
             return given
         assert fields, "only a record's field can be pinned"
         record = self.node()

@@ -68,6 +68,10 @@ def _tool(flows: Statements, tool: p.Tool) -> None:
         result = flows.part(outcome, Read.SAME, gave)
         flows.creates(result, tool.gives, heading, f"{name} gives")
         result.feed(flows.interface.result)
+        if tool.read_only:  # Any other tool's outcome is then unknown.
+            quoted = Step(heading, f"if {name} gives a bad value, its failure says so")
+            shown = flows.part(flows.part(result, Read.VISIBLE), Read.WHOLE)
+            shown.feed(flows.failure, Store((Key("handler"),)), quoted)
 
 
 def _skill(flows: Statements, skill: p.Skill) -> None:

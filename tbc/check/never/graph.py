@@ -154,6 +154,7 @@ class Graph:
         self.outcomes: dict[t.Ref, Node] = {}
         self.run_inputs: list[tuple[Node, Step]] = []
         self.judged = defaultdict[tuple[t.Ref, str], list[Node]](list)
+        self._approvers: Node | None = None
         self._logs: dict[t.CallEntry, Node] = {}
         self._interfaces: dict[t.Ref, Interface] = {}
         self._memories: dict[t.Ref, Node] = {}
@@ -189,6 +190,11 @@ class Graph:
         if ref not in self._memories:
             self._memories[ref] = Node(ref, is_shared=True)
         return self._memories[ref]
+
+    def approvers(self, asker: t.Ref) -> Node:
+        """Who has approved so far, whom a request with `distinct_from` may name."""
+        self._approvers = self._approvers or Node(asker, is_shared=True)
+        return self._approvers
 
     def past_calls(self, entry: t.CallEntry) -> Node:
         if entry not in self._logs:

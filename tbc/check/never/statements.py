@@ -142,7 +142,8 @@ class Statements(Expressions):
             case s.Human():
                 span = opening(node, f"human.{node.kind}")
                 whom = self._whom(node.gate.role, node.gate.person)
-                _, said = self._person(span, node.context, whom)
+                asked, said = self._person(span, node.context, whom)
+                self._keep_apart(node.gate, whom, asked, span)
                 self._approval(node.into, said, whom, span)
                 self.block((*(node.on_rejected or ()), *(node.on_expired or ())))
             case _:
@@ -227,6 +228,12 @@ class Statements(Expressions):
         said.feed(self.failure, _AS_AUTHORITY, refused)
         return asked, said
 
+    def _keep_apart(self, gate: s.Gate, whom: Node, asked: Node, span: Span) -> None:
+        approvers = self.graph.approvers(self.owner)
+        whom.feed(approvers, step=Step(span, "the run keeps who approved"))
+        if gate.distinct_from and gate.distinct_from != "initiator":
+            approvers.feed(asked, step=Step(span, "the request names who is ruled out"))
+
     def _approval(self, local: e.Local, said: Node, whom: Node, span: Span) -> None:
         step = Step(span, "the person's comment may repeat it")
         self.locals[local] = approval = self.graph.decided(self.owner, PERSON)
@@ -274,6 +281,9 @@ class Statements(Expressions):
             self.value(term.when)
         whom = self._whom(term.gate.role, term.gate.person)
         asked, said = self._person(span, term.context, whom)
+        self._keep_apart(term.gate, whom, asked, span)
+        if term.context:
+            self._name_keys(self.value(term.context), term.context.type, span)
         for argument in arguments.values():
             argument.feed(asked, Read.WHOLE, Step(span, "the approver is shown it"))
         types = {each.name: each.type for each in callee.parameters}
