@@ -45,6 +45,17 @@ def test_a_budget_can_leave_a_skill_that_has_acted_out_of_completed(log, effect)
     assert (change.effect, change.what) == (effect, "limit")
 
 
+@pytest.mark.parametrize("budget", ["max_steps", "max_tool_calls"])
+def test_a_show_after_an_act_may_spend_the_last_step(budget):
+    once = SHARED.replace("\n", f"\nlimits run\n    {budget} as 2\n", 1) + (
+        'skill Once\n    uses Pay\n    check size(completed(Once)) == 0 else "No."\n'
+        "    do\n        Pay(1)\n"
+    )
+    shown = once + '        show\n            with message as "Paid."\n'
+    changes = compare(checked(once), checked(shown))
+    assert [each.effect for each in changes] == ["widened"] * (budget == "max_steps")
+
+
 def test_a_term_over_several_lines_is_quoted_on_one():
     sources = checked(
         f'{SHARED}    check any([\n        true,\n        false,\n    ]) else "No."\n'

@@ -144,9 +144,11 @@ class Code:
     ) -> None:
         """Report each line of the gate that changed. The spans hold those lines.
 
-        A stricter gate is likelier to expire, which widens if `expiry_acts`.
+        A stricter gate is likelier to expire, which widens if `expiry_acts`, and to
+        refuse its responses, which is an `authority` failure.
         """
         is_risky = now.timeout_ms is not None and (expiry_acts or self.exposure.stop)
+        is_risky = is_risky or self.exposure.authority
         whom = {"role": (was.role, now.role), "person": (was.person, now.person)}
         for word, holds in self._gate_changes(was, now):
             old, new = whom.get(word, (None, None))
@@ -193,9 +195,11 @@ class Code:
                 is_fine = self._ends_the_run or may_give
             elif isinstance(each, s.Stop):
                 is_fine = not self.exposure.stop
+            elif isinstance(each, s.Show | s.For):  # Each may spend the last step.
+                counts_steps = self.findings.consequences.counts_steps
+                is_fine = not (self.exposure.stop and counts_steps)
             else:
-                quiet = s.Bind | s.Show | s.If | s.Match | s.MatchUnion | s.For
-                is_fine = isinstance(each, quiet)
+                is_fine = isinstance(each, s.Bind | s.If | s.Match | s.MatchUnion)
             if not (is_fine and self.may_compute(evaluated_by(each))):
                 return False
         return True

@@ -17,6 +17,7 @@ from tbc.check.types import RecordType, Ref
 from tbc.check.walk import (
     calls_in,
     evaluated_by,
+    expressions_in,
     expressions_of,
     statements_in,
     statements_of,
@@ -59,11 +60,18 @@ class Consequences:
         }
         self.reach_logged = program.graph.reaching(entry.ref for entry in read)
         completed = {entry.ref for entry in read if entry.completed}
-        self._counted = self._below(completed)
+        self._counted = self._below(completed) | self._acting_before_what_counts()
         tails = {ref: self._after_first_act(program[ref]) for ref in self._counted}
         self._cut_short = program.graph.reaching(ref for ref in tails if tails[ref])
         self._after_acting = self._below(
-            [*called_in(*chain(*tails.values())), *self._undoing(completed)]
+            [
+                *called_in(*chain(*tails.values())),
+                *self._undoing(completed),
+                *self._halting(),
+            ]
+        )
+        self.counts_steps = any(
+            "max_steps" in m.limits for m in program.modules.values()
         )
         self._called: set[Ref] = set()  # by anything but a trigger
         self._called_by_code: set[Ref] = set()  # and not chosen by a model
@@ -102,7 +110,7 @@ class Consequences:
         )
 
     def is_counted(self, ref: Ref) -> bool:
-        """Whether it may run as, or within, a call that `completed` counts."""
+        """Whether ending it early could keep what it has done from a cap."""
         return ref in self._counted
 
     def may_act_uncounted(self, ref: Ref) -> bool:
@@ -138,6 +146,29 @@ class Consequences:
                 found.add(own.ref)
                 pending += self._program.graph.calls[own.ref]
         return found
+
+    def _acting_before_what_counts(self) -> set[Ref]:
+        """Those that act, and then make a call by which another is capped."""
+        program = self._program
+        counts = program.graph.reaching(
+            each.entry.ref
+            for own in program.declarations.values()
+            for callee, values in _expressions_by_callee(own)
+            for each in within(values)
+            if isinstance(each, e.PastCalls) and each.entry.ref != callee
+        )
+        return {
+            ref
+            for ref in counts
+            if not counts.isdisjoint(called_in(*self._after_first_act(program[ref])))
+        }
+
+    def _halting(self) -> Iterator[Ref]:
+        """Branches whose failure could halt a sibling that has acted."""
+        for own in self._program.declarations.values():
+            for each in statements_of(own):
+                if isinstance(each, s.Parallel) and each.target in self._cut_short:
+                    yield each.target
 
     def _undoing(self, completed: set[Ref]) -> Iterator[Ref]:
         """The tools whose refusal would leave a call in `completed`."""
@@ -202,6 +233,19 @@ def called_in(*block: s.Statement) -> Iterator[Ref]:
     for value in within(_evaluated_in(block)):
         if isinstance(value, e.FunctionCall):
             yield value.target
+
+
+def _expressions_by_callee(
+    own: p.Declaration,
+) -> Iterator[tuple[Ref | None, Iterable[e.Expression]]]:
+    """Those of each set of terms, with their callee. Then those of its code."""
+    if isinstance(own, p.Tool | p.Skill):
+        yield own.ref, expressions_in(own.terms)
+    if isinstance(own, p.Agent):
+        yield from ((use.target, expressions_in(use.terms)) for use in own.uses)
+        yield None, _evaluated_in(own.checks)
+    if isinstance(own, p.Skill | p.Strategy):
+        yield None, _evaluated_in(own.body)
 
 
 def _evaluated_in(block: s.Block) -> Iterator[e.Expression]:

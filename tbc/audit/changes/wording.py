@@ -18,6 +18,7 @@ from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
 from tbc.check import types as t
+from tbc.check.never.paths import types_within
 from tbc.check.walk import expressions_of, operands, statements_of, terms_of
 
 
@@ -146,6 +147,10 @@ class Wording:
                 self._held[_Place.LOGIC] += [callee.ref, *callee.parameters]
             case e.FieldAccess(field="message") if node.value.type == t.FAILURE:
                 self._held[holder].append(_Place.FAILURE_MESSAGE)
+            case e.Binary() if t.FAILURE in types_within(
+                self._program, [node.left.type]
+            ):
+                self._held[_Place.LOGIC].append(_Place.FAILURE_MESSAGE)
         return [(x, places.get(id(x), _Place.LOGIC)) for x in operands(node)]
 
 
