@@ -43,6 +43,7 @@ def test_the_counted_search_agrees_with_re():
     chance = random.Random(0)
     sources = [random_pattern(chance, 3) for _ in range(200)]
     sources += [r"(\w+) ?\1", r"(a|b)*\1", r"(a)?(?(1)b| )+", r"(?i)(A).\1", "a++a?b"]
+    sources += ["((?(1)b|a?))*"]
     for source in sources:
         assert disagreements(source, partial(search, Parsed(source))) == [], source
 

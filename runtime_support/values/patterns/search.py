@@ -26,6 +26,7 @@ class _Rest(NamedTuple):
     place: int = 0
     passes: int = 0  # of the repeat at `place`
     group: tuple[int, int] | None = None  # the one that `nodes` are, and its start
+    began: int = -1  # where the repeat's last optional pass did, if groups are read
 
 
 Groups = frozenset[tuple[int, tuple[int, int]]]  # the span of each, by number
@@ -69,7 +70,7 @@ class _Search:
         return next(self.ends(rest, at, groups), None) if at >= 0 else None
 
     def _next(self, rest: _Rest, at: int, groups: Groups) -> Iterator[State]:
-        nodes, flags, then, place, _, group = rest
+        nodes, flags, then, place, _, group, _ = rest
         if place == len(nodes):
             if group:
                 spans = dict(groups) | {group[0]: (group[1], at)}
@@ -142,7 +143,12 @@ class _Search:
         else:
             # With no upper bound, passes beyond the least are all one state.
             passes = rest.passes + (rest.passes < least or most != parser.MAXREPEAT)
-            again = _Rest(body, rest.flags, rest._replace(passes=passes))
-            options = [again] * (rest.passes < most) + [after] * (rest.passes >= least)
+            may_end = rest.passes >= least
+            began = at if may_end and self._pattern.reads_groups else -1
+            again = _Rest(body, rest.flags, rest._replace(passes=passes, began=began))
+            may_repeat = (
+                rest.passes < most and rest.began != at
+            )  # not after an empty one
+            options = [again] * may_repeat + [after] * may_end
             for option in reversed(options) if lazy else options:
                 yield option, at, groups
