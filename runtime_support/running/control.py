@@ -43,7 +43,8 @@ class Loop:
 
 def caught(rt: Caller, error: RunFailed) -> Failure:
     """Open an `on failure` block. What no fallback may follow goes on up instead."""
-    if isinstance(error, RunBudgetSpent | OutcomeUnknown):
+    meter = work.current_meter()  # a new one would let a loop work without end
+    if isinstance(error, RunBudgetSpent | OutcomeUnknown) or (meter and meter.left < 0):
         raise error
     running(rt).trace(events.Caught, family=error.family, message=error.message)
     return Failure(family=error.family, message=error.message)
