@@ -127,9 +127,6 @@ class WebhookEndpoint(_Endpoint):
             first = await self._intake.run(common)
             if first is None or first.labels == sender.labels:
                 run_id = common
-            elif (
-                sender.sees(first.labels)
-                or first.labels.items() < sender.labels.items()
-            ):
+            elif all(first.labels.get(k, v) == v for k, v in sender.labels.items()):
                 return reply(Accepted(common, True, None))
         return await self._accept(IncomingEvent(run_id, sender, arguments))

@@ -131,14 +131,14 @@ async def test_a_replayed_signed_body_starts_no_second_run(shop):
 
 async def test_a_webhook_that_gains_or_loses_a_label_knows_its_events(shop):
     other, seen = {"tenant": "other"}, []
-    for labels in [ACME, ACME | {"region": "eu"}, {}, other, other]:
+    for labels in [ACME, ACME | {"region": "eu"}, {"region": "eu"}, {}, other, other]:
         hook = Webhook(PAID, SECRET, labels=labels)
         async with shop.serving(webhooks=[hook]) as client:
             reply = await deliver(client)
             seen.append(
                 (reply.status, (await client.run(reply.data["run_id"]))["labels"])
             )
-    assert seen == [(202, ACME), (200, ACME), (200, ACME), (202, other), (200, other)]
+    assert seen == [(202, ACME), *[(200, ACME)] * 3, (202, other), (200, other)]
 
 
 async def test_a_signature_fires_its_trigger_and_nothing_else(shop):
