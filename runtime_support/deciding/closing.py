@@ -7,6 +7,15 @@ from ..provider import KeptMessage
 NO_RESULT = "No result: the run ended during this call, which may have acted."
 NO_EFFECT = "No result: the run ended during this call, which changed nothing."
 NOT_STARTED = "Not run: the run ended before this call started."
+# For a turn that was cancelled on code which cannot replay it.
+LOST_TURN: Sequence[KeptMessage] = (
+    {"role": "user", "text": "(This message is no longer available.)"},
+    {
+        "role": "assistant",
+        "text": "(This turn was cancelled, after calls that may have acted.)",
+        "calls": [],
+    },
+)
 
 
 def closed(messages: Sequence[KeptMessage]) -> list[KeptMessage]:

@@ -50,6 +50,7 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
     reads_initiator: bool = False
     reads_labels: Sequence[str] = ()
     reads_calls: Sequence[str] = ()
+    reads_results: Sequence[str] = ()  # those of them that it reads as `completed`
 
     def __repr__(self) -> str:
         return self.title
@@ -93,14 +94,6 @@ class _Declared(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=True):
     def gates(self) -> Sequence[Gate]:
         """All that are written in it."""
         return conditions(self.terms, *self.terms_under_uses.values()).gates
-
-    @property
-    def may_read_completed(self) -> bool:
-        """Terms say whether they do. A body or an answer's check reads nothing else."""
-        if conditions(self.terms, *self.terms_under_uses.values()).reads_completed:
-            return True
-        has_code = isinstance(self, Routine) or getattr(self, "answer_check", None)
-        return bool(has_code and self.reads_calls)
 
     @cached_property
     def parameters(self) -> Fields:

@@ -46,7 +46,7 @@ class Reach:
             self.reads_label |= dict.fromkeys(d.reads_labels, d)
         read = {name for d in self.declarations for name in d.reads_calls}
         self.calls_read = {d for d in self.declarations if d.qualified in read}
-        self.reads_results = any(d.may_read_completed for d in self.declarations)
+        self.reads_results = any(d.reads_results for d in self.declarations)
         # A session keeps every call, since later code may put a cap on any.
         self.calls_kept = {
             d for d in self.declarations if isinstance(d, ToolDeclaration | Routine)

@@ -42,8 +42,7 @@ async def fit(
             f"run {run.id} is on a later build than this one: {', '.join(shown)}. "
             "Resume it on that code, or with accept_changes=True (--accept-changes)"
         )
-    run = replace(run, status="running")
-    run = run if accept_changes else _with_calls_to_repeat(run)
+    run = replace(_with_calls_to_repeat(run), status="running")
     rehearsal = Rehearsal(run, config, launch)
     await rehearsal.verify()
     earlier_calls.check_types(run, reach_of(rehearsal.state.launch.entry))
@@ -51,11 +50,10 @@ async def fit(
 
 def _with_calls_to_repeat(run: StoredRun) -> StoredRun:
     """A retry voids an unknown call's record, but must make that very call again."""
-    records, credits = dict(run.records), deepcopy(run.credits)
-    for position, call in run.repeating.items():
-        if records.setdefault(position, call) is call:
-            credits[call.lane][TOOL_CALL] += 1
-    return replace(run, records=records, credits=credits)
+    calls, credits = run.calls_to_repeat, deepcopy(run.credits)
+    for call in calls.values():
+        credits[call.lane][TOOL_CALL] += 1
+    return replace(run, records=run.records | calls, credits=credits)
 
 
 def is_from_a_later_build(run: StoredRun, builds: Sequence[str]) -> bool:

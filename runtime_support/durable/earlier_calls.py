@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,37 +15,46 @@ from .code import declaration_named
 from .records import StoredRun
 
 
-def with_defaults(facts: Sequence[Fact], reach: Reach) -> Sequence[Fact]:
-    """A call that was made before a parameter was added has that one's default."""
-    if not (defaults := _defaults(reach)):
+class _Parameters(NamedTuple):
+    names: frozenset[str]
+    defaults: dict[str, Json]
+
+    def fitted(self, fact: Fact) -> Fact:
+        """One that has both gained and lost may be renamed, and is left to fail."""
+        given = fact.arguments
+        if given.keys() > self.names:
+            return replace(fact, arguments={name: given[name] for name in self.names})
+        if given.keys() < self.names:
+            return replace(fact, arguments=self.defaults | given)
+        return fact
+
+
+def as_read_today(facts: Sequence[Fact], reach: Reach) -> Sequence[Fact]:
+    """With the default of a parameter that is new, and without one that is gone."""
+    if not (read := _parameters_read(reach)):
         return facts
-    return [
-        (
-            replace(fact, arguments=defaults[fact.name] | fact.arguments)
-            if fact.name in defaults
-            else fact
-        )
-        for fact in facts
-    ]
+    return [read[f.name].fitted(f) if f.name in read else f for f in facts]
 
 
 @cache
-def _defaults(reach: Reach) -> dict[str, dict[str, Json]]:
-    found: dict[str, dict[str, Json]] = {}
+def _parameters_read(reach: Reach) -> dict[str, _Parameters]:
+    found = {}
     for name in {name for each in reach.declarations for name in each.reads_calls}:
-        for slot in declaration_named(name).parameters.slots:
-            if slot.has_default:
-                found.setdefault(name, {})[slot.name] = slot.codec.encode(slot.default)
+        slots = declaration_named(name).parameters.by_name
+        defaults = {
+            n: s.codec.encode(s.default) for n, s in slots.items() if s.has_default
+        }
+        found[name] = _Parameters(frozenset(slots), defaults)
     return found
 
 
 def check_types(run: StoredRun, reach: Reach) -> None:
     """Raise `CodeChanged`. A replay finds out only if the run has read them already."""
-    if not (facts := run.pin.facts):
+    if not (facts := as_read_today(run.pin.facts, reach)):
         return
     ledger = StoredLedger(run.id, reach, facts, len(facts), lambda _: None)
     reads = {
-        (name, reader.may_read_completed)
+        (name, name in reader.reads_results)
         for reader in reach.declarations
         for name in reader.reads_calls
     }

@@ -23,7 +23,7 @@ from ..running.live import LiveEffects
 from ..values import Mismatch
 from . import asked as asked_of
 from .comparing import difference, quote
-from .earlier_calls import with_defaults
+from .earlier_calls import as_read_today
 from .encoding import encode
 from .records import ENDED, StoredEffect, StoredRun, around, within
 from .stored_errors import StoredError
@@ -76,6 +76,8 @@ class Playback(LiveEffects):
         self.unplayed = dict(run.records)
         self._run = run
         self._retried = run.retried
+        if run.repeating:
+            self.repeating_lanes = {call.lane for call in run.calls_to_repeat.values()}
         self._undone: set[str] = set()  # owed again, but begun in an earlier attempt
         self._had_ended = run.status in ENDED
         self._unplayed_in: dict[str, int] = {}
@@ -90,7 +92,7 @@ class Playback(LiveEffects):
         self.divergence: Diverged | None = None
 
     def ledger(self, run_id: str, reach: Reach) -> Ledger:
-        facts, earlier = with_defaults(self.facts, reach), len(self._run.pin.facts)
+        facts, earlier = as_read_today(self.facts, reach), len(self._run.pin.facts)
         return StoredLedger(run_id, reach, facts, earlier, self.add_fact)
 
     def was_unknown(self, frame: Frame) -> bool:

@@ -89,6 +89,7 @@ class Commit(msgspec.Struct, omit_defaults=True):
     build: str | None = None  # the latest that has driven the run
     records: dict[str, StoredEffect | None] = {}  # by position
     retried: dict[str, StoredError] = {}  # why each of those was voided
+    waived: bool = False  # an operator lets the code not repeat its unknown calls
     failures: dict[str, StoredError | None] = {}  # by the position of the branch
     owed: dict[str, Owed | None] = {}
     facts: list[Fact] = []
@@ -183,7 +184,7 @@ class StoredRun(RunSummary, kw_only=True, gc=True):
     records: dict[str, StoredEffect] = {}
     # By position: how the tries ended that a retry has replaced, oldest first.
     retried: dict[str, list[StoredError]] = {}
-    # The unknown calls among those, as they were asked, until other code takes the run.
+    # The unknown calls among those, as they were asked, until they have an outcome.
     repeating: dict[str, StoredEffect] = {}
     failures: dict[str, StoredError] = {}
     owed: dict[str, Owed] = {}  # the undos that have been neither run nor dropped
@@ -207,9 +208,11 @@ class StoredRun(RunSummary, kw_only=True, gc=True):
             self.retried.setdefault(position, []).append(error)
             if (record := self.records.get(position)) and record.is_unknown:
                 self.repeating[position] = record
-        if commit.move:
-            self.repeating.clear()
         _merge(self.records, commit.records)
+        for position in list(self.repeating):
+            record = self.records.get(position)
+            if commit.waived or (record and record.ended):
+                del self.repeating[position]
         _merge(self.failures, commit.failures)
         _merge(self.owed, commit.owed)
 
@@ -222,6 +225,11 @@ class StoredRun(RunSummary, kw_only=True, gc=True):
     def unknown_calls(self) -> dict[str, StoredEffect]:
         """By position, the tool calls that may have acted and have no outcome."""
         return {p: record for p, record in self.records.items() if record.is_unknown}
+
+    @property
+    def calls_to_repeat(self) -> dict[str, StoredEffect]:
+        """The unknown calls that a retry has voided, and has not yet begun again."""
+        return {p: call for p, call in self.repeating.items() if p not in self.records}
 
     def timeout(self) -> RunBudgetSpent | None:
         """The error that `max_run_ms` ends it in, if it has no time left."""

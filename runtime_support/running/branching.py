@@ -131,7 +131,9 @@ class _FanOut(Generic[R]):
             if group.halted and not replays:
                 group.free_slot()
                 continue
-            group.branches[index] = lane = Lane(budget, key, group)
+            group.branches[index] = lane = Lane(
+                budget, key, group, spared=key in self.effects.repeating_lanes
+            )
             lane.failed_before = index in self.recorded
             tasks.create_task(self._run_branch(index, lane))
         group.idle()

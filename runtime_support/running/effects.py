@@ -10,7 +10,7 @@ finds no record for an effect, a `moment` apart, raises `Halted` if `frame.lane.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
@@ -41,6 +41,8 @@ class Effects(ABC, Generic[F]):
     keeps_events = False
     # How many events the run had before this attempt.
     earlier_events = 0
+    # The lanes in which a retry has yet to repeat an unknown call.
+    repeating_lanes: Collection[str] = ()
 
     def __init__(self, clock: Clock) -> None:
         self.clock = clock

@@ -43,6 +43,7 @@ class Lane:
     """It takes a unit without asking anyone while `spent` is below `free`."""
 
     resting = False
+    spared = False  # from a halt, until it has repeated a call that may have acted
     failed_before = False  # in an earlier attempt
     inner: Group | None = None
     approvers: frozenset[str] = frozenset()
@@ -54,6 +55,7 @@ class Lane:
         key: str = "",
         group: Group | None = None,
         unlimited: bool = False,
+        spared: bool = False,
     ) -> None:
         self.budget = budget
         self.key = key
@@ -66,7 +68,7 @@ class Lane:
         else:  # nothing will replay it, so the run's counts serve as its own
             self.spent, self.free = budget.counts, budget.safe
         if group:
-            self.approvers = group.lane.approvers
+            self.approvers, self.spared = group.lane.approvers, spared
             if group.halted:
                 self.halt()
 
@@ -115,7 +117,7 @@ class Lane:
 
     def halt(self) -> None:
         """Begin no new effect here or below, and stop waiting."""
-        if not self.halted:
+        if not (self.halted or self.spared):
             self.halted = True
             if not self.budget.by_lane:
                 self.free = NO_UNITS
@@ -123,6 +125,11 @@ class Lane:
                 self.inner.halt()
             if self._interrupt:
                 self._interrupt()
+
+    def spare_no_more(self) -> None:
+        self.spared = False
+        if self.group and self.group.halted:
+            self.halt()
 
     async def interruptible(self, waiting: Awaitable[T]) -> T:
         """Wait for something that is safe to abandon when the lane is halted."""

@@ -26,6 +26,7 @@ class Agent(Generic[R_co]):
     reads_initiator: ClassVar[bool] = False
     reads_labels: ClassVar[Sequence[str]] = ()
     reads_calls: ClassVar[Sequence[str]] = ()
+    reads_results: ClassVar[Sequence[str]] = ()
     limits_of_callees: ClassVar[Limits] = NO_LIMITS
     __tb__: ClassVar[AgentDeclaration]  # its `MARK`
 

@@ -30,7 +30,8 @@ AgentClass = TypeVar("AgentClass", bound=type[Agent[object]])
 
 _AGENT_OPTIONS = (
     *("responsibility", "uses", "callable_by", "memory", "answer_check"),
-    *("reads_initiator", "reads_labels", "reads_calls", "limits_of_callees"),
+    *("reads_initiator", "reads_labels", "reads_calls", "reads_results"),
+    "limits_of_callees",
 )
 
 
@@ -42,6 +43,7 @@ class Options(TypedDict, total=False):
     reads_initiator: bool
     reads_labels: Sequence[str]
     reads_calls: Sequence[str]
+    reads_results: Sequence[str]
     limits_of_callees: Limits  # of the other modules whose functions it calls
 
 

@@ -26,7 +26,8 @@ from tbc.emit.terms import TermFunctions
 _YES: Final = py.constant(True)
 _AGENT_ATTRIBUTES: Final = frozenset(
     {"name", "responsibility", "uses", "callable_by", "memory", "terms", "run"}
-    | {"answer_check", "reads_labels", "reads_initiator", "reads_calls"}
+    | {"answer_check", "reads_labels", "reads_initiator"}
+    | {"reads_calls", "reads_results"}
     | {"limits_of_callees"}
 )
 
@@ -196,11 +197,12 @@ class Executables:
         """What it needs of its run, which is checked before the first effect."""
         values = list(walk.within(walk.expressions_of(node)))
         labels = {each.name for each in values if isinstance(each, e.RunLabel)}
-        past = {str(each.entry.ref) for each in values if isinstance(each, e.PastCalls)}
+        past = {each.entry for each in values if isinstance(each, e.PastCalls)}
         options = _displays(
             display,
             reads_labels=py.strings(sorted(labels)),
-            reads_calls=py.strings(sorted(past)),
+            reads_calls=py.strings(sorted({str(each.ref) for each in past})),
+            reads_results=py.strings(sorted(str(x.ref) for x in past if x.completed)),
         )
         gates = [x.gate for x in walk.statements_of(node) if isinstance(x, s.Human)]
         if any(isinstance(each, e.Initiator) for each in values) or any(

@@ -300,3 +300,35 @@ async def test_a_run_is_held_if_its_sessions_calls_no_longer_fit(host, more, hel
     if not held:
         await new.resume(new.shop.send_all)
         assert await new.chat("refund 5") == '"sent 5"'
+
+
+async def test_an_unknown_call_keeps_its_key_through_two_deploys(host):
+    second = (await unknown_refund(host)).deploy(("amount < 90", "amount < 80"))
+    await (await second.runtime()).requeue("r", retry=True)
+    third = second.deploy(OTHER_CALLS["another key"])
+    with pytest.raises(third.api.Diverged, match="another idempotency key"):
+        await third.resume(third.shop.Assistant)
+
+
+async def test_a_rollback_keeps_its_sessions_caps_and_an_unknown_calls_key(host):
+    await (old := Shop(host.back_end)).chat("refund 30")
+    new = old.deploy(OTHER_CALLS["another key"])
+    await new.chat("refund 40")
+    assert "Over the cap." in await old.chat("refund 40")
+    new.before["7 5"] = OSError("the line dropped")
+    with pytest.raises(new.api.OutcomeUnknown):
+        await new.chat("refund 5", id="r")
+    with pytest.raises(old.api.Diverged):
+        await old.resume(old.shop.Assistant, retry=True, accept_changes=True)
+
+
+async def test_a_cancel_on_code_that_does_not_fit_tells_no_lie(host):
+    new = (old := await unknown_refund(host)).deploy(OTHER_CALLS["another place"])
+    rt = await new.runtime()
+    await rt.cancel("r")
+    kept = (await rt.store.session("chat")).messages
+    assert "calls that may have acted" in kept[-1]["text"]
+    await rt.supply("r", *(await rt.store.run("r")).unknown_calls, "sent")
+    assert (await rt.store.session("chat")).messages == kept
+    assert await old.chat("refund 50") == '"sent 50"'
+    assert "Over the cap." in await old.chat("refund 20")

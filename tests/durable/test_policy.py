@@ -236,3 +236,56 @@ async def test_later_code_cannot_go_on_with_work_that_may_be_undone(host):
     with pytest.raises(new.api.Diverged, match="began this undo"):
         await new.resume(new.shop.book)
     assert new.calls == []
+
+
+POST_ALL = """strategy PostAll
+    uses Post, Reverse
+    do
+        bind entry = Post("first")
+            undo Reverse(entry)
+        parallel Post
+            each id in ["a", "b"]
+            with id as id
+            max_concurrency 2
+            max_items 2
+            into entries
+
+strategy Book"""
+
+
+async def both_cut_short(shop, second, **options):
+    host, together = shop.deploy(("strategy Book", POST_ALL)), asyncio.Barrier(2)
+
+    async def failing(error):
+        await together.wait()
+        raise error
+
+    host.options |= options
+    host.before["a"] = lambda: failing(OSError("the line dropped"))
+    host.before["b"] = lambda: failing(second(host))
+    with pytest.raises(host.api.OutcomeUnknown):
+        await host.start(host.shop.post_all)
+    host.before.clear()
+    host.calls.clear()
+    return host
+
+
+async def test_a_retry_repeats_an_unknown_call_beside_a_failed_branch(sql_shop):
+    host = await both_cut_short(sql_shop, lambda h: h.api.BusinessError("Declined."))
+    with pytest.raises(host.api.BusinessError, match="Declined"):
+        await host.resume(host.shop.post_all, retry=True)
+    assert host.calls == ["Post a", "Reverse entry first"]
+    assert (await host.testing.replay(await host.run.store.run("r"))).status == "failed"
+
+
+async def test_a_refused_retry_leaves_every_branch_unknown(sql_shop):
+    limits = sql_shop.deploy(("strategy Book", POST_ALL)).api.Limits(max_tool_calls=3)
+    host = await both_cut_short(sql_shop, lambda _: OSError("gone"), limits=limits)
+    with pytest.raises(host.api.OutcomeUnknown):
+        await host.resume(host.shop.post_all, retry=True)
+    unknown = (await host.run.store.run("r")).unknown_calls
+    assert (len(unknown), host.calls) == (2, [])
+    for position in unknown:
+        await host.run.supply("r", position, "entry")
+    await host.resume(host.shop.post_all)
+    assert host.calls == []

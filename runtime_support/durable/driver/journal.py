@@ -103,6 +103,8 @@ class Journal(Playback):
             await self._commit(frame)
         else:
             await self._begin(frame, position, asked)
+        if frame.lane.spared:
+            frame.lane.spare_no_more()
         may_have_acted = repeats and not asked.read_only
         self.unknown_calls.pop(position, None)
         try:

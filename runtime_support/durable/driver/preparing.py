@@ -1,10 +1,11 @@
 """Gets a claimed run ready for another attempt, or leaves it unknown or held."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
-from ...errors import CodeChanged
+from ...errors import CodeChanged, Diverged
 from ...running.preflight import plan_for
 from ...running.setup import Launch, Setup
 from .. import deploys, recovery
@@ -68,13 +69,23 @@ async def move(
     pending, ending = recovery.retrying(run, again), (run.error, run.outage_since)
     run.apply(pending)
     run.error, run.outage_since = ending  # a worker asks how long that has lasted
-    await deploys.fit(
+    fit = partial(
+        deploys.fit,
         run,
         builds,
         accept_changes=accept_changes,
         config=setup.config,
         launch=launch,
     )
+    try:
+        await fit()
+    except Diverged:
+        # After a rollback the flag says only that, and nothing of an unknown call.
+        may_waive = accept_changes and not deploys.is_from_a_later_build(run, builds)
+        if not (may_waive and run.calls_to_repeat):
+            raise
+        pending.waived, run.repeating = True, {}
+        await fit()
     moved, pin = Move.to(launch), run.pin
     if moved != Move(pin.code, pin.with_model, pin.limits):
         pending.move = moved

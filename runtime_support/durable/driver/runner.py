@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from ...deciding.closing import LOST_TURN
 from ...declared.declarations import Declaration
 from ...errors import CodeChanged, RunConflict, UnknownRun
 from ...running.preflight import check_launch
@@ -270,10 +271,15 @@ class Runner:
         self, setup: Setup, row: SessionRow, cancelled: LoadedRun
     ) -> sessions.SessionChange:
         run = cancelled.run
-        messages: Sequence[object] = ()
-        with suppress(CodeChanged):
+        messages: Sequence[object] | None = None  # the session keeps what it has
+        try:
             await (rehearsal := Rehearsal(run, setup.config)).play()
+            if run.pin.changes():
+                rehearsal.check_all_played("ends")
             messages = rehearsal.state.messages(rehearsal.state.launch.entry)
+        except CodeChanged:
+            if row.open_run and run.records:
+                messages = [*run.pin.history.get(run.entry, ()), *LOST_TURN]
         facts = [*run.pin.facts, *run.facts]
         chained = cancelled.chained
         return sessions.closed(row, self.chains, run, chained, messages, facts)

@@ -90,13 +90,13 @@ def closed(
     chains: Chains,
     run: StoredRun,
     chained: Chained,
-    messages: Sequence[object],
+    messages: Sequence[object] | None,
     facts: Sequence[Fact],
 ) -> SessionChange:
     """Add a run's part. `messages` and `facts` begin with what it began with."""
     state, packer = _state(row), Packer()
     conversations = dict(state.conversations)
-    if chained.continues_session:
+    if chained.continues_session and messages is not None:
         said = messages[len(run.pin.history.get(run.entry, ())) :]
         conversations.pop(run.entry, None)
         if last := chains.extend(
