@@ -310,7 +310,7 @@ class Run(Runtime):
         self._latest = options["watcher"] = Watcher(id or _new_run_id())
         self.setup = Setup(base.setup.config, replace(base.setup.options, **options))
         self.store = base.store
-        self._named = id is not None
+        self.is_named = id is not None
         self._used = False
         # The calls whose stored runs can still go on, by the id of each.
         self._unfinished: dict[str, tuple[Declaration, Arguments]] = {}
@@ -323,7 +323,7 @@ class Run(Runtime):
     def _id_for(self, entry: Declaration, arguments: Arguments) -> str:
         """Without a name, each call is a run of its own. To share an id would share
         idempotency keys, and a payment service would drop the second payment."""
-        latest, self._id_is_new = self._latest, not self._named
+        latest, self._id_is_new = self._latest, not self.is_named
         for id in self._unfinished:
             if self._unfinished[id] == (entry, arguments):
                 del self._unfinished[id]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Awaitable, Callable, Iterable
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from mcp import types
 from mcp.server import Server, ServerRequestContext
@@ -20,7 +21,7 @@ from ..errors import (
     TbError,
 )
 from ..hosting import checks
-from ..hosting.runtime import Runtime
+from ..hosting.runtime import Run, Runtime
 from ..running.callables import as_async
 from ..running.preflight import plan_for
 from ..sources import PACKAGE
@@ -70,6 +71,7 @@ def mcp_server(
             )
         try:
             arguments = decode_reply(strategy.parameters, call.arguments or {})
+            _refuse_rounded(call.arguments, strategy.arguments_json(arguments))
         except Mismatch as mismatch:
             return _refusal(f"Nothing ran. {mismatch.invalid().message}")
         try:
@@ -81,12 +83,16 @@ def mcp_server(
         except (Exception, SystemExit):
             _log.exception("for_call failed")
             return _refusal("Nothing ran. The server's log says why.")
-        run = given.for_run()
+        is_own = isinstance(given, Run) and given is not rt and given.is_named
+        run = cast(Run, given) if is_own else given.for_run()
         contain_exits()
         try:
             return result_of(strategy, await run.call(strategy, arguments))
         except TbError as error:
-            return _refusal(_explain(error, run.id))
+            result = _refusal(_explain(error, run.id))
+            if not _is_final(error):  # for a client that would otherwise fall back
+                result.meta = {"tbc/outcome": "unknown"}
+            return result
 
     return Server(name, on_list_tools=list_tools, on_call_tool=call_tool)
 
@@ -101,6 +107,24 @@ def _refusal(text: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
 
+def _refuse_rounded(given: object, read: object) -> None:
+    """The SDK makes a float of each number, which may lose a long Decimal's digits."""
+    if isinstance(given, dict) and isinstance(read, dict):
+        for key in given.keys() & read.keys():
+            _refuse_rounded(given[key], read[key])
+    elif isinstance(given, list) and isinstance(read, list):
+        for pair in zip(given, read, strict=False):
+            _refuse_rounded(*pair)
+    elif isinstance(given, float) and isinstance(read, str):
+        surely_kept = float(f"{given:.{sys.float_info.dig}g}")
+        if surely_kept != given:
+            raise Mismatch(f"a Decimal as long as {read} must be sent as text")
+
+
+def _is_final(error: TbError) -> bool:
+    return isinstance(error, TOLD_TO_CALLERS) and not isinstance(error, OutcomeUnknown)
+
+
 def _explain(error: TbError, run_id: str) -> str:
     """Other failures can hold the host's internals, so they go only to its log."""
     if isinstance(error, Paused):
@@ -108,10 +132,9 @@ def _explain(error: TbError, run_id: str) -> str:
             f"Run {run_id} is waiting for a person, and is finished outside MCP. "
             "Do not call again: that would start another run."
         )
-    may_have_acted = isinstance(error, OutcomeUnknown)
-    if isinstance(error, TOLD_TO_CALLERS) and not may_have_acted:
+    if _is_final(error):
         return error.message
     _log.error("run %s failed: %s", run_id, error, exc_info=error)
-    if may_have_acted:
+    if isinstance(error, OutcomeUnknown):
         return f"Run {run_id} was cut short, and may have acted. Do not call again."
     return f"Run {run_id} failed ({type(error).__name__}). The server's log says why."

@@ -298,3 +298,29 @@ def test_the_command_says_what_is_missing(desk, tmp_path, strategy, prelude, mes
     done = command(desk, tmp_path, "mcp", strategy, prelude=prelude)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(("amount", "outcome"), [(402, None), (504, "unknown")])
+async def test_a_run_that_may_have_acted_is_marked(serve, amount, outcome):
+    result = await call(serve(), "Send", {"payment": {"amount": amount}})
+    assert (result.is_error, (result.meta or {}).get("tbc/outcome")) == (True, outcome)
+
+
+async def test_a_call_has_the_id_that_the_host_gives_it(serve, paid):
+    server = serve(for_call=lambda rt, _: rt.for_run(id="payment-7"))
+    await call(server, "Send", {"payment": {"amount": 5}})
+    assert [each.run_id for each in paid] == ["payment-7"]
+
+
+async def test_a_decimal_that_a_float_may_have_rounded_is_refused():
+    desk = compile_tb(
+        "module m\nstrategy Echo\n    takes sums as List of Decimal\n"
+        "    gives List of Decimal\n    do\n        give sums",
+        features=["mcp"],
+    )
+    mcp_server = desk.module("runtime.mcp").mcp_server
+    server = mcp_server(desk.runtime.Runtime(), [desk.module("m").echo])
+    exact = await call(server, "Echo", {"sums": [19.99, "99999999999999.99"]})
+    assert exact.structured_content == {"result": ["19.99", "99999999999999.99"]}
+    rounded = await call(server, "Echo", {"sums": [99999999999999.99]})
+    assert "must be sent as text" in rounded.content[0].text
