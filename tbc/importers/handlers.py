@@ -53,9 +53,11 @@ def package_files(
         .replace("from runtime_support import", f"from {package}.runtime import")
         for name in (*_SHARED, *_SUPPORT[api.kind])
     }
+    copied = {"_credential_names.py": "credential_names.py"}
     if api.kind == "mcp":
-        own_files = files(__package__)
-        texts["_connect.py"] = (own_files / "mcp_connect.py").read_text("utf-8")
+        copied["_connect.py"] = "mcp_connect.py"
+    for name, source in copied.items():
+        texts[name] = (files(__package__) / source).read_text("utf-8")
     texts["__init__.py"] = _Client(api, program, module, package).text(own_name)
     return {**texts, "shapes.json": wire.table(api, program, module), "py.typed": ""}
 

@@ -35,7 +35,8 @@ def result(
     statuses = [status for status in responses if status.startswith("2")]
     if not statuses and responses.keys() & {"302", "303", "307", "3XX"}:
         notes.append("it gives the address of its redirect, which is never followed")
-        return Result(TEXT, "location")
+        may_move = method in ("GET", "HEAD") or responses.keys() & {"307", "3XX"}
+        return Result(TEXT, "location" if may_move else "sequel")
     statuses = statuses or [status for status in responses if status == "default"]
     replies = [document.follow(responses[status], Payload) for status in statuses]
     full = [choose(each.content, schemas) for each in replies if each.content]

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 from msgspec import Struct, field
 
 from . import names
+from .credential_names import is_credential_name
 from .document import Document, shaped
 from .model import Credential, Unsupported
 
@@ -19,11 +20,6 @@ _TRANSPORT_HEADER = re.compile(
     r"|(proxy|x-forwarded|x-original|x-rewrite|x-http-method|x-method)(-.*)?"
     r"|x-(http-)?host(-override)?|(x-real|x-client|true-client)-ip",
     re.IGNORECASE,
-)
-# Many descriptions list a credential as an ordinary parameter.
-_CREDENTIAL_NAME = re.compile(
-    r"(.*_)?(api_?key|(access|auth|api|bearer|private|session)_token|secret(_key)?"
-    r"|subscription_key|password|authorization)"
 )
 _SIGNING_IN = re.compile(r"(?i)auth|(access|api|bearer) token")
 _PAGING = re.compile(r"(?i)\b(pag(e|ing|inat)|cursor|continuation)")
@@ -43,12 +39,12 @@ def is_transport_header(name: str) -> bool:
 def is_credential(
     place: str, name: str, about: str = "", *, required: bool = False
 ) -> bool:
-    """`about` is the parameter's description."""
+    """Many descriptions list one as an ordinary parameter, which `about` describes."""
     plain = names.value(name, "name")
     if place == "path":
         return False
     if plain not in ("token", "x_token"):
-        return bool(_CREDENTIAL_NAME.fullmatch(plain))
+        return is_credential_name(plain)
     # A plain `token` may be for paging, but then the first page does without one.
     signs_in = required or _SIGNING_IN.search(about)
     return place in ("header", "cookie") or bool(signs_in and not _PAGING.search(about))

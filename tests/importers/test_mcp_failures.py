@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse, Response
 
 from tests.importers.harness import INT, TEXT, load, record, serving
 
+MONEY = {"type": "number", "format": "decimal"}
 TOOLS = [
     {
         "name": "act",
@@ -22,6 +23,11 @@ TOOLS = [
         },
         "outputSchema": record("pages", pages=INT),
     },
+    {
+        "name": "send",
+        "inputSchema": record("sum", sum=MONEY),
+        "outputSchema": record("sum", sum=MONEY),
+    },
 ]
 DONE = {"content": [{"type": "text", "text": "done"}]}
 
@@ -32,6 +38,7 @@ class Server:
     def reset(self):
         self.numbers, self.sessions, self.calls = itertools.count(1), set(), []
         self.result, self.statuses, self.gone, self.busy = DONE, [], 404, True
+        self.error = None
 
     async def __call__(self, scope, receive, send):
         if scope["type"] == "http":
@@ -52,6 +59,13 @@ class Server:
             return Response(status_code=202)
         elif message["method"] == "tools/list":
             result = {"tools": TOOLS}
+        elif self.error:
+            self.calls.append(session)
+            status, code = self.error
+            error = {"code": code, "message": 'No: {"clientSecret": "s-1"}'}
+            return JSONResponse(
+                {"jsonrpc": "2.0", "id": message["id"], "error": error}, status
+            )
         elif self.statuses:
             return Response(None, self.statuses.pop(0), {"retry-after": "0"})
         else:
@@ -132,3 +146,45 @@ async def test_a_write_that_got_a_servers_error_may_have_acted(api, act, status)
     with pytest.raises(api.runtime.OutcomeUnknown, match=str(status)):
         await act()
     assert not server.calls
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "raised"),
+    [
+        (500, -32602, "OutcomeUnknown"),
+        (500, -32601, "OutcomeUnknown"),
+        (400, -32603, "BusinessError"),
+        (409, -32603, "BusinessError"),
+    ],
+)
+async def test_the_status_says_whether_it_may_have_acted(
+    api, act, status, code, raised
+):
+    server.error = status, code
+    with pytest.raises(
+        getattr(api.runtime, raised), match='"clientSecret": "<hidden>"'
+    ):
+        await act()
+    assert server.calls == ["1"]
+
+
+async def test_a_served_run_that_has_not_ended_may_have_acted(api, act):
+    server.result = DONE | {"isError": True, "_meta": {"tbc/outcome": "unknown"}}
+    with pytest.raises(api.runtime.OutcomeUnknown):
+        await act()
+
+
+async def test_a_decimal_keeps_its_digits_or_is_refused(api):
+    server.reset()
+    long = "1.123456789012345678"
+    text = {"type": "text", "text": f'{{"sum": {long}}}'}
+    server.result = {"content": [text], "structuredContent": {"sum": float(long)}}
+    async with api.Client() as client:
+        rt = api.run(client)
+        assert (await api.call(rt, "Send", sum="19.99"))["sum"] == long
+        assert server.arguments == {"sum": 19.99}
+        with pytest.raises(api.runtime.BusinessError, match="too many digits"):
+            await api.call(rt, "Send", sum=long)
+        server.result["content"] = []
+        with pytest.raises(api.runtime.HandlerError, match="should be Decimal"):
+            await api.call(rt, "Send", sum="1")

@@ -16,6 +16,7 @@ from tests.importers.harness import (
     import_openapi,
     json_of,
     load_openapi,
+    record,
     serving,
 )
 
@@ -49,6 +50,8 @@ async def mirror(scope, receive, send):
     seen = [unquote(part) for part in parts] + [request.headers.get("cookie", "")]
     seen = [part.lower() for part in seen]  # A result may not hold a secret as it is.
     answers = {"/same": Response(body), "/nothing": Response(status_code=204)}
+    answers["/refuse"] = Response(body, 402)
+    answers |= {f"/to/{n}": Response(None, n, {"location": "/b"}) for n in (303, 308)}
     await answers.get(scope["path"], JSONResponse(seen))(scope, receive, send)
 
 
@@ -415,3 +418,54 @@ async def test_a_write_that_a_proxy_refused_is_not_in_doubt(tmp_path, url):
         with pytest.raises(api.runtime.HandlerError, match="407") as raised:
             await api.call(api.run(client), "It")
     assert "pass-5512" not in str(raised.value)
+
+
+async def test_no_free_key_passes_for_a_field(tmp_path, url):
+    scope = record("account", account=TEXT) | {"additionalProperties": TEXT}
+    parameters = [parameter("scope", schema=scope), parameter("more", schema=MAP)]
+    form = {"content": {"application/x-www-form-urlencoded": {"schema": MAP}}}
+    api = load_openapi(tmp_path, one(parameters=parameters, requestBody=form))
+    rt, mine = api.run(api.Client(url)), {"account": "mine"}
+    await api.call(rt, "It", scope=mine | {"extra": {"a": ""}}, more={"b": ""})
+    for arguments in [
+        {"scope": mine, "more": {"account": "other"}},
+        {"scope": mine | {"extra": {"Account[]": "other"}}},
+        {"body": {"_method": "DELETE"}},
+    ]:
+        with pytest.raises(api.runtime.BusinessError, match="may not have the key"):
+            await api.call(rt, "It", **arguments)
+
+
+async def test_a_write_that_has_moved_has_not_acted(tmp_path, url):
+    status = [parameter("status", "path", required=True)]
+    data = one("/to/{status}", parameters=status, responses={"303": {}})
+    api = load_openapi(tmp_path, data)
+    rt = api.run(api.Client(url))
+    assert await api.call(rt, "It", status="303") == "/b"
+    with pytest.raises(api.runtime.Unavailable, match="308"):
+        await api.call(rt, "It", status="308")
+
+
+async def test_a_credential_is_hidden_in_a_refusal_and_in_what_is_unlisted(
+    tmp_path, url
+):
+    kinds = [record("kind", kind={"const": k}, refresh_token=TEXT) for k in "ab"]
+    sent = {
+        "requestBody": json_of(MAP),
+        "responses": {"200": json_of({"oneOf": kinds})},
+    }
+    data = one("/{to}", parameters=[parameter("to", "path", required=True)], **sent)
+    api = load_openapi(tmp_path, data)
+    rt, body = api.run(api.Client(url)), {"kind": "c", "refresh_token": "r-1"}
+    unlisted = (await api.call(rt, "It", to="same", body=body))["unlisted"]
+    assert unlisted == {"kind": "c", "refresh_token": "<hidden>"}
+    with pytest.raises(api.runtime.BusinessError, match='"refresh_token":"<hidden>"'):
+        await api.call(rt, "It", to="refuse", body=body)
+
+
+async def test_a_decimal_is_among_its_listed_values(tmp_path, url):
+    rate = {"type": "number", "format": "decimal", "enum": [0.1, 0.25]}
+    sent = {"requestBody": json_of(record("rate", rate=rate))}
+    api = load_openapi(tmp_path, one("/same", responses={"200": json_of(MAP)}, **sent))
+    result = await api.call(api.run(api.Client(url)), "It", body={"rate": "0.1"})
+    assert result == {"rate": "0.1"}

@@ -17,6 +17,7 @@ from runtime_support import (
     to_json,
 )
 
+from ._credential_names import without_credentials
 from ._reading import Misfit, Reader
 from ._sending import to_wire
 from ._shapes import json_text
@@ -106,7 +107,7 @@ def conceal(texts: Iterable[str]) -> None:
 
 def excerpt(text: str) -> str:
     """The start of a server's text. Half a secret is not found, so they go first."""
-    text = current_call().scrub(text)
+    text = without_credentials(current_call().scrub(text))
     return text if len(text) <= _LONGEST_EXCERPT else f"{text[:_LONGEST_EXCERPT]}..."
 
 

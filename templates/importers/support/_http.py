@@ -37,7 +37,8 @@ from ._request import Operation, Request, build
 T = TypeVar("T")
 
 _SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "QUERY"}
-_REDIRECTS = {301, 302, 303, 307, 308}
+# A write that is described as sending its caller on has not acted if it is moved.
+_REDIRECTS = {"location": {301, 302, 303, 307, 308}, "sequel": {302, 303}}
 _UNSENT = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
@@ -97,7 +98,7 @@ class HttpClient(BaseClient):
                 raise Unavailable(f"{what} failed: {cause}") from None
             raise OutcomeUnknown(f"{what} was cut short: {cause}") from None
 
-        if reply.found_in == "location" and response.status in _REDIRECTS:
+        if response.status in _REDIRECTS.get(reply.found_in, ()):
             return reply.read(response.headers.get("location"))
         if response.status >= 300:
             raise _failure(what, response, body)
@@ -180,7 +181,7 @@ def _result(reply: Reply[T], response: aiohttp.ClientResponse, body: bytes) -> T
     is_empty = not body and reply.type.startswith("Optional ")
     if reply.found_in == "nothing" or is_empty:
         return reply.of(None)
-    if reply.found_in == "location":
+    if reply.found_in in _REDIRECTS:
         raise ServerError("the call succeeded, but not with a redirect")
     if reply.found_in == "file":
         attached = response.content_disposition

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import mimetypes
+import re
 from base64 import b64decode
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
+from decimal import Decimal
 from functools import partial
 from typing import ClassVar, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -58,7 +60,7 @@ class McpClient(BaseClient):
     async def _send(
         self, tool: str, reply: Reply[T], arguments: object = None, type: str = ""
     ) -> T:
-        sent = wire_arguments(arguments, type)
+        sent = {k: _with_floats(v) for k, v in wire_arguments(arguments, type).items()}
         try:
             result = await self._exchange(tool, sent)
         except _SessionExpired:
@@ -68,7 +70,9 @@ class McpClient(BaseClient):
         text, data = "\n".join(texts), result.structured_content
         if result.is_error:
             said = text or json_text(data) * (data is not None)
-            raise BusinessError(excerpt(said) or f"{tool} failed")
+            is_open = (result.meta or {}).get("tbc/outcome") == "unknown"
+            failure = OutcomeUnknown if is_open else BusinessError
+            raise failure(excerpt(said) or f"{tool} failed")
         files = [file for block in result.content if (file := _file(block))]
         written: object = None
         with suppress(ValueError):
@@ -77,10 +81,12 @@ class McpClient(BaseClient):
             # Servers repeat their data as text, and a model need not see both.
             data = None if data == written else data
             return reply.of({"text": text, "files": files, "data": data})
-        if data is None:  # An older server has it only as text.
-            data = text if written is None or reply.type == "Text" else written
-        elif reply.found_in == "boxed" and isinstance(data, dict):
+        if reply.found_in == "boxed" and isinstance(data, dict):
             data = data.get("result")
+        elif data is None:  # An older server has it only as text.
+            data = text if written is None or reply.type == "Text" else written
+        if data is not None and data == written:
+            data = json.loads(text, parse_float=Decimal)  # with all its digits
         return reply.read(data, files)
 
     async def _exchange(
@@ -111,6 +117,20 @@ class McpClient(BaseClient):
                 raise _failure(tool, error, heard, retire) from None
 
 
+def _with_floats(value: object) -> object:
+    """The SDK would write a Decimal as text, where the server wants a number."""
+    if isinstance(value, list):
+        return list(map(_with_floats, value))
+    if isinstance(value, dict):
+        return {key: _with_floats(item) for key, item in value.items()}
+    if not isinstance(value, Decimal):
+        return value
+    number = int(value) if value == int(value) else float(value)
+    if Decimal(str(number)) != value:
+        raise BusinessError(f"{value} has too many digits to be sent exactly")
+    return number
+
+
 def _failure(
     tool: str,
     error: mcp.MCPError,
@@ -118,25 +138,34 @@ def _failure(
     retire: Callable[[], None],
 ) -> Exception:
     message = f"{tool}: {excerpt(error.message)}"
-    if error.code == types.INVALID_PARAMS:
-        return BusinessError(message)
     if heard and not any(each.is_success for each in heard):
-        status, headers = heard[-1].status_code, heard[-1].headers
-        message += f" (HTTP {status})"
-        # The standard says 404 for a session that is gone, and many servers say 400.
-        if status in (400, 404) and "mcp-session-id" in heard[-1].request.headers:
+        last = heard[-1]
+        status, message = last.status_code, f"{message} (HTTP {last.status_code})"
+        if _session_is_gone(last, error):
             retire()
             return _SessionExpired(message)
-        if refusal := turned_away(status, headers, message):
+        if refusal := turned_away(status, last.headers, message):
             return refusal
-        if heard[-1].is_client_error:
+        if status == 404:
             return Unavailable(message)
+        return (BusinessError if last.is_client_error else OutcomeUnknown)(message)
+    if error.code == types.INVALID_PARAMS:
+        return BusinessError(message)
     if error.code == types.CONNECTION_CLOSED:
         retire()
     unsent = not heard and isinstance(error.__cause__, _UNSENT)
     if unsent or error.code == types.METHOD_NOT_FOUND:
         return Unavailable(message)
     return OutcomeUnknown(message)
+
+
+def _session_is_gone(reply: httpx2.Response, error: mcp.MCPError) -> bool:
+    """The standard says 404 for that, and many servers say 400."""
+    if "mcp-session-id" not in reply.request.headers:
+        return False
+    says_why = "json" in reply.headers.get("content-type", "")
+    is_about_it = not says_why or re.search("(?i)session|initializ", error.message)
+    return reply.status_code == 404 or (reply.status_code == 400 and bool(is_about_it))
 
 
 def _text(block: types.ContentBlock) -> str | None:

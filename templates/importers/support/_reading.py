@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from ._credential_names import HIDDEN, is_credential_name
 from ._shapes import Enum, Record, Union, json_text, kind_for, kind_of, shapes
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?")
@@ -109,7 +111,7 @@ class Reader:
         best = min(fitting, key=lambda member: fitting[member].lost, default=None)
         if union.unlisted and (best is None or _loses_some(data, best, list(fitting))):
             best = union.unlisted
-            fitting[best] = Reading({"unlisted": _plain(data)}, 1)
+            fitting[best] = Reading({"unlisted": _plain(data, hiding=True)}, 1)
         if best is None or union.key is None or best not in union.tags:
             return fitting[best] if best else None
         chosen = fitting[best]
@@ -172,6 +174,12 @@ def _scalar(data: str | int | float | Decimal, type: str) -> object:
         case "Float" if number is not None:
             return float(number)
         case "Decimal" if number is not None:
+            # Only the MCP SDK gives a float, and it may have rounded a long number.
+            if (
+                isinstance(data, float)
+                and len(number.normalize().as_tuple().digits) > sys.float_info.dig
+            ):
+                raise ValueError(text)
             return format(number, "f")
         case "Date" if isinstance(data, str):
             return date.fromisoformat(text).isoformat()
@@ -181,11 +189,19 @@ def _scalar(data: str | int | float | Decimal, type: str) -> object:
     raise ValueError(text)
 
 
-def _plain(data: object) -> object:
+def _plain(data: object, hiding: bool = False) -> object:
+    """`hiding` is for what may be a record whose type has hidden fields."""
     if isinstance(data, list):
-        return list(map(_plain, data))
+        return [_plain(item, hiding) for item in data]
     if isinstance(data, dict):
-        return {key: _plain(item) for key, item in data.items()}
+        return {
+            key: (
+                HIDDEN
+                if hiding and isinstance(item, str) and is_credential_name(key)
+                else _plain(item, hiding)
+            )
+            for key, item in data.items()
+        }
     return float(data) if isinstance(data, Decimal) else data
 
 

@@ -18,10 +18,9 @@ import aiohttp
 from runtime_support import BusinessError, File
 
 from ._client import Credential
-from ._sending import EXACT_BELOW
+from ._sending import EXACT_BELOW, METHOD_OVERRIDE, readings
 from ._shapes import json_text
 
-_METHOD_OVERRIDE = "_method"  # as Rails and Laravel read it
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 # Servers decode a path before they route it, so escaping a slash is not enough.
 _FORBIDDEN = {
@@ -91,7 +90,8 @@ def build(
     request, holes = Request(query=parse_qsl(fixed, keep_blank_values=True)), {}
     taken = {each.name for each in operation.parameters if each.place == "query"}
     taken |= {each.name for each in operation.credentials if each.place == "query"}
-    taken = set(map(str.lower, [*taken, *dict(request.query), _METHOD_OVERRIDE]))
+    taken = set(map(str.lower, [*taken, *dict(request.query), METHOD_OVERRIDE]))
+    spread: set[str] = set()  # the keys that earlier parameters have put in the query
     for parameter in operation.parameters:
         name, place = parameter.name, parameter.place
         value = arguments.get(parameter.field)
@@ -105,10 +105,12 @@ def build(
         elif value is None:
             continue
         elif place == "query":
-            for key, text in _query(parameter, value):
-                if key != name and _readings(key) & (taken - {name.lower()}):
+            pairs = list(_query(parameter, value))
+            for key, _ in pairs:
+                if key != name and readings(key) & (taken | spread) - {name.lower()}:
                     raise BusinessError(f"{parameter.field} may not have the key {key}")
-                request.query.append((key, text))
+            request.query += pairs
+            spread.update(each for key, _ in pairs for each in readings(key))
         elif place == "header":
             request.headers[name.lower()] = _checked(parameter, value)
         else:
@@ -127,12 +129,6 @@ def build(
             f"the path may not be {request.path}: that is another operation"
         )
     return request
-
-
-def _readings(key: str) -> set[str]:
-    """Some servers ignore case and spaces, and some read `key[]` as `key`."""
-    plain = key.strip().lower()
-    return {plain, plain.partition("[")[0]}
 
 
 def _hole(parameter: Parameter, value: object) -> str:

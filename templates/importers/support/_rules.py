@@ -49,14 +49,18 @@ def _parts(
             yield rules.get("properties", {}).get(key, others), item, f"{path}.{key}"
 
 
+def _compared(value: object) -> object:
+    """A number by its digits, and `true` apart from 1."""
+    kind = kind_of(value)
+    return kind, Fraction(str(value)) if kind == "number" else value
+
+
 def _unmet(rules: Mapping[str, Any], value: Any) -> Iterator[str]:
     kind = kind_of(value)
     is_whole = kind == "number" and value == int(value)
     if rules.get("type", kind) not in (kind, "integer" * is_whole):
         yield f"be of the type {rules['type']}"
-    if "enum" in rules and (kind, value) not in [
-        (kind_of(m), m) for m in rules["enum"]
-    ]:
+    if "enum" in rules and _compared(value) not in map(_compared, rules["enum"]):
         yield f"be one of {json_text(rules['enum'])}"
     if unit := _SIZES.get(kind):
         if len(value) < rules.get(f"min{unit}", 0):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64decode
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -12,6 +13,20 @@ from ._rules import broken
 from ._shapes import Enum, Field, Record, Union, kind_for, kind_of, shapes
 
 EXACT_BELOW = 2**53
+METHOD_OVERRIDE = "_method"  # as Rails and Laravel read it
+
+
+def readings(key: str) -> set[str]:
+    """Some servers ignore case and spaces, and some read `key[]` as `key`."""
+    plain = key.strip().lower()
+    return {plain, plain.partition("[")[0]}
+
+
+def _refuse_taken(keys: Iterable[str], declared: Iterable[str], path: str) -> None:
+    taken = {*map(str.lower, declared), METHOD_OVERRIDE}
+    for key in keys:
+        if readings(key) & taken:
+            raise BusinessError(f"{path} may not have the key {key}")
 
 
 def to_wire(data: Any, type: str, path: str, field: Field | None = None) -> object:
@@ -34,6 +49,8 @@ def to_wire(data: Any, type: str, path: str, field: Field | None = None) -> obje
                 for at, each in enumerate(data)
             ]
         case "Map":
+            if path == "arguments.body":
+                _refuse_taken(data, (), path)
             return {k: to_wire(v, item, f"{path}.{k}", field) for k, v in data.items()}
         case "File":
             return File(**data | {"data": b64decode(data["data"])})
@@ -72,8 +89,7 @@ def _object(data: dict[str, Any], record: Record, path: str) -> object:
                 return wire
             if field.role != "rest":
                 sent[field.wire] = wire
-            elif taken := record.declared() & wire.keys():
-                raise BusinessError(f"{at} may not have the key {min(taken)}")
             else:
+                _refuse_taken(wire, record.declared(), at)
                 sent |= wire
     return sent
