@@ -77,7 +77,7 @@ class Playback(LiveEffects):
         self._run = run
         self._retried = run.retried
         if run.repeating:
-            self.repeating_lanes = {call.lane for call in run.calls_to_repeat.values()}
+            self.to_repeat = {p: call.lane for p, call in run.calls_to_repeat.items()}
         self._undone: set[str] = set()  # owed again, but begun in an earlier attempt
         self._had_ended = run.status in ENDED
         self._unplayed_in: dict[str, int] = {}
@@ -100,6 +100,12 @@ class Playback(LiveEffects):
         if not (earlier and earlier[-1].is_a(OutcomeUnknown)):
             return False
         return not call_of(frame).read_only
+
+    def was_let_through(self, frame: Frame) -> bool:
+        return self.was_unknown(frame) and not any(
+            record.kind == "human" and around(position) == frame.position
+            for position, record in self.unplayed.items()
+        )
 
     def tool(self, frame: Frame) -> Awaitable[object]:
         if self.unplayed or self._undone or frame.lane.halted:
@@ -283,6 +289,8 @@ class Playback(LiveEffects):
         raise self.past_the_records()
 
     def new_moment(self, frame: Frame, position: str, asked: StoredEffect) -> Moment:
+        if frame.position in self.unplayed:  # No halt keeps a call from its record.
+            return self.present(frame)
         return LiveEffects.moment(self, frame)
 
     async def new_branch_end(self, branch: str, error: Exception | None) -> None:

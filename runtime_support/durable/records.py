@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from ..declared.limits import Usage
-from ..errors import DecisionRefused, RunBudgetSpent, StoreError
+from ..errors import DecisionRefused, OutcomeUnknown, RunBudgetSpent, StoreError
 from ..events import AnyEvent
 from ..requests import HumanRequest, Settlement
 from ..running.budget import Budget
@@ -89,7 +89,6 @@ class Commit(msgspec.Struct, omit_defaults=True):
     build: str | None = None  # the latest that has driven the run
     records: dict[str, StoredEffect | None] = {}  # by position
     retried: dict[str, StoredError] = {}  # why each of those was voided
-    waived: bool = False  # an operator lets the code not repeat its unknown calls
     failures: dict[str, StoredError | None] = {}  # by the position of the branch
     owed: dict[str, Owed | None] = {}
     facts: list[Fact] = []
@@ -211,7 +210,8 @@ class StoredRun(RunSummary, kw_only=True, gc=True):
         _merge(self.records, commit.records)
         for position in list(self.repeating):
             record = self.records.get(position)
-            if commit.waived or (record and record.ended):
+            is_waived = not self.retried[position][-1].is_a(OutcomeUnknown)
+            if is_waived or (record and record.ended):
                 del self.repeating[position]
         _merge(self.failures, commit.failures)
         _merge(self.owed, commit.owed)
@@ -224,7 +224,8 @@ class StoredRun(RunSummary, kw_only=True, gc=True):
     @property
     def unknown_calls(self) -> dict[str, StoredEffect]:
         """By position, the tool calls that may have acted and have no outcome."""
-        return {p: record for p, record in self.records.items() if record.is_unknown}
+        calls = {p: record for p, record in self.records.items() if record.is_unknown}
+        return calls | self.calls_to_repeat if self.status == "cancelled" else calls
 
     @property
     def calls_to_repeat(self) -> dict[str, StoredEffect]:

@@ -17,6 +17,7 @@ from ..errors import (
     RunFailed,
     Stopped,
     TbError,
+    Unavailable,
 )
 from ..running.budget import PROVIDER_CALL, REPLY, TOOL_CALL
 from ..running.ledger import Fact
@@ -38,6 +39,7 @@ _STATUSES: tuple[tuple[type[TbError], Status], ...] = (
 _CUT_SHORT = StoredError(
     OutcomeUnknown.__name__, "it was cut short, and may have acted"
 )
+_WAIVED = StoredError(Unavailable.__name__, "an operator said that it did not act")
 
 
 def status_after(error: BaseException | None) -> Status:
@@ -150,6 +152,21 @@ def _give_back_time(run: StoredRun, call: StoredEffect, commit: Commit) -> None:
         commit.usage = replace(usage, run_ms=min(usage.run_ms, call.began_ms))
 
 
+def waiving(run: StoredRun) -> Commit:
+    """An operator says that the calls which a retry was to repeat did not act."""
+    calls = run.calls_to_repeat
+    joined = (_joined_at(run, position) for position in calls)
+    facts = [Fact("dropped", index) for index in joined if index is not None]
+    return Commit(retried=dict.fromkeys(calls, _WAIVED), facts=facts)
+
+
+def _joined_at(run: StoredRun, position: str) -> int | None:
+    """The index in the log of the latest try at this call."""
+    facts = enumerate(run.facts, len(run.pin.facts))
+    tries = (n for n, f in facts if (f.kind, f.position) == ("joined", position))
+    return max(tries, default=None)
+
+
 def _as_result(tool: Declaration, result: object) -> object:
     """From a value of the tool's type, or from its JSON form."""
     for read in (tool.result.check, tool.result.decode):
@@ -176,13 +193,7 @@ def supplying(run: StoredRun, config: Config, position: str, result: object) -> 
     ended = replace(record, ended=True, result=tool.result.encode(value), error=None)
     commit = Commit(records={position: ended}, abandoned=run.abandoned)
     # Here and not in a replay, which a cancelled run never has.
-    tries = [
-        index
-        for index, fact in enumerate(run.facts, len(run.pin.facts))
-        if (fact.kind, fact.position) == ("joined", position)
-    ]
-    now = config.clock.now()
-    commit.facts = [
-        Fact("completed", n, at=now, result=ended.result) for n in tries[-1:]
-    ]
+    if (joined := _joined_at(run, position)) is not None:
+        now = config.clock.now()
+        commit.facts = [Fact("completed", joined, at=now, result=ended.result)]
     return commit

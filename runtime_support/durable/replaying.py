@@ -17,6 +17,7 @@ from ..requests import HumanRequest, Settlement
 from ..running.budget import Budget
 from ..running.frames import Frame
 from ..running.judging import Vet
+from ..running.lanes import Halted
 from ..running.runs import ENTRY_POSITION, Attempt
 from ..running.setup import Config, Launch, Setup
 from . import recovery
@@ -82,7 +83,7 @@ class Rehearsal(Playback):
 
     async def play(self) -> None:
         """Go as far as the records and the code agree."""
-        with suppress(TbError):
+        with suppress(TbError, Halted):
             await self.state.drive()
 
     async def verify(self) -> object:
@@ -92,7 +93,7 @@ class Rehearsal(Playback):
             result = await self.state.drive()
             data = self.state.launch.entry.result.encode(result)
             kind, ending = "done", f"gives {quote(data)}"
-        except Paused:
+        except (Paused, Halted):  # a halted branch has come to its last record
             ending = "goes on to something new"
         except TbError as error:
             kind = StoredError.of(error).kind

@@ -65,11 +65,14 @@ class Admission(Passage):
         except Exception as error:
             self.failed(frame, error)
             raise
+        self.succeeded(frame, result)
+        return result
+
+    def succeeded(self, frame: Frame, result: object) -> None:
         call, ledger = self.logged, self.ledger
         if ledger and ledger.keeps_results and call and not call.ending:
             kept = result if call.target else result_json(frame, result)
             ledger.complete(call, frame.run.effects.clock.now(), kept)
-        return result
 
     def failed(self, frame: Frame, error: Exception, begun: bool = True) -> None:
         ledger, call = self.ledger, self.logged

@@ -121,6 +121,7 @@ class _FanOut(Generic[R]):
 
     async def _start_branches(self, tasks: asyncio.TaskGroup) -> None:
         group, budget = self.group, self.frame.run.budget
+        spared = set(self.effects.to_repeat.values())
         for index in range(len(self.branches)):
             key = f"{self.position}.{index}"
             # One that had started before a resume replays as far as it got.
@@ -132,7 +133,7 @@ class _FanOut(Generic[R]):
                 group.free_slot()
                 continue
             group.branches[index] = lane = Lane(
-                budget, key, group, spared=key in self.effects.repeating_lanes
+                budget, key, group, spared=key in spared
             )
             lane.failed_before = index in self.recorded
             tasks.create_task(self._run_branch(index, lane))

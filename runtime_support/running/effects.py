@@ -10,7 +10,8 @@ finds no record for an effect, a `moment` apart, raises `Halted` if `frame.lane.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
@@ -41,8 +42,8 @@ class Effects(ABC, Generic[F]):
     keeps_events = False
     # How many events the run had before this attempt.
     earlier_events = 0
-    # The lanes in which a retry has yet to repeat an unknown call.
-    repeating_lanes: Collection[str] = ()
+    # The lane of each unknown call that a retry has yet to repeat, by position.
+    to_repeat: Mapping[str, str] = MappingProxyType({})
 
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
@@ -99,6 +100,10 @@ class Effects(ABC, Generic[F]):
     def overtime(self, undos: Sequence[str]) -> TbError | None:
         """How a stored run's time ran out, if it then began one of these undos."""
         return None
+
+    def was_let_through(self, frame: F) -> bool:
+        """Whether it repeats an unknown call, which no further gate had held."""
+        return False
 
     def went_past(self, frame: F) -> bool:
         """Whether a stored run did no more within this call, and went on after it."""

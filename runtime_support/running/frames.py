@@ -74,6 +74,9 @@ class Passage(msgspec.Struct, kw_only=True, eq=False):
     edited: Sequence[str] = ()  # the paths that approvers corrected
     moment: Moment | None = None  # the one that all terms read until the next wait
 
+    def succeeded(self, frame: Frame, result: object) -> None:
+        """Join `completed`, unless it has."""
+
     def failed(self, frame: Frame, error: Exception, begun: bool = True) -> None:
         """Leave `calls`, if this error shows that the call certainly did nothing."""
 

@@ -48,8 +48,11 @@ class GatedAdmission(Admission):
     def _gate_from(self, frame: Frame, first: int) -> int | None:
         for index, gate in enumerate(self.terms.gates[first:], first):
             always = gate.when is None or index in self.held_by
-            if always or self._value(frame, gate.when, frame.arguments):
+            if always:
                 return index
+            if self._value(frame, gate.when, frame.arguments):
+                # A rejection would say that a call which may have acted did not.
+                return None if frame.run.effects.was_let_through(frame) else index
         return None
 
     async def pass_gates(self, frame: Frame) -> None:

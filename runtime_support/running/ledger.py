@@ -206,7 +206,7 @@ class StoredLedger(Ledger):
         """
         tries = self._tries.setdefault(position, [])
         for earlier in tries:
-            if earlier.joined >= moment.facts:
+            if earlier.joined >= moment.facts or earlier.ending:  # as when supplied
                 return earlier
         replaced = self._latest_at.get(position)
         as_json: Arguments = {**target.arguments_json(arguments)}

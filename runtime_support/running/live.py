@@ -52,6 +52,9 @@ class LiveEffects(Effects[Frame]):
         # A body may go on reading: it has yet to owe the undo of its last call.
         if frame.lane.halted and frame.passage and not frame.passage.through:
             raise Halted
+        return self.present(frame)
+
+    def present(self, frame: Frame) -> Moment:
         ledger = frame.run.ledger
         return Moment(self.clock.now(), ledger.length if ledger else len(self.facts))
 

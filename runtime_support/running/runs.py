@@ -8,7 +8,7 @@ from typing import Self
 from ..declared.declarations import Arguments, Declaration
 from ..declared.limits import NO_LIMITS
 from ..declared.reach import reach_of
-from ..errors import BudgetOutcomeUnknown, RunBudgetSpent
+from ..errors import BudgetOutcomeUnknown, RunBudgetSpent, TbError
 from ..values import work
 from .calls import start
 from .frames import Frame, RunState
@@ -94,9 +94,15 @@ class Attempt(RunState):
         except TimeoutError:
             if not (budget.alarm and budget.alarm.expired()):
                 raise
-        budget.use_up_time()
-        error = frame.exceeded(self._out_of_time(), "max_run_ms")
-        await undo_after(error, self, ENTRY_POSITION)
+            budget.use_up_time()
+            error: TbError = frame.exceeded(self._out_of_time(), "max_run_ms")
+        except TbError as raised:
+            if not (budget.alarm and budget.alarm.expired()):
+                raise
+            error = raised  # A handler kept the alarm's cancellation to itself.
+        budget.alarm = None
+        if not self.effects.to_repeat:  # Such a call is still unknown.
+            await undo_after(error, self, ENTRY_POSITION)
         raise error
 
     def _out_of_time(self) -> RunBudgetSpent:

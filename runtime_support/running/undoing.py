@@ -9,7 +9,7 @@ from types import TracebackType
 from typing import Concatenate, ParamSpec, Self
 
 from ..declared.declarations import declaration_of
-from ..errors import OutcomeUnknown, RunFailed, TbError, UndoFailed
+from ..errors import OutcomeUnknown, Paused, RunFailed, TbError, UndoFailed
 from ..values import work
 from .calls import start
 from .effects import Owed
@@ -72,8 +72,11 @@ async def undo_after(error: BaseException, run: RunState, outer: str) -> None:
     due = [position for position in run.owed if position.startswith(f"{outer}.")]
     if not (due and isinstance(error, TbError) and ends_for_good(error)):
         return
+    if (alarm := run.budget.alarm) and alarm.expired():
+        return  # Its cancellation would cut an undo short. The run's end sees to them.
     error.positions = ()  # a retry would go on from work that is no longer there
     failures: dict[str, TbError] = {}
+    paused = None
     with run.budget.unalarmed():
         for position in sorted(due, key=_ordinals, reverse=True):
             undo = run.owed.pop(position)
@@ -81,6 +84,10 @@ async def undo_after(error: BaseException, run: RunState, outer: str) -> None:
                 await _run(undo, position)
             except (RunFailed, OutcomeUnknown) as failure:
                 failures[f"{undo.tool.name} at {position}"] = failure
+            except Paused as past_the_records:  # a replay's, and the rest may have some
+                paused = past_the_records
+    if paused:
+        raise paused
     if failures:
         raise _not_undone(error, failures) from error
 

@@ -302,6 +302,24 @@ async def test_a_run_is_held_if_its_sessions_calls_no_longer_fit(host, more, hel
         assert await new.chat("refund 5") == '"sent 5"'
 
 
+async def test_a_waived_call_no_longer_counts(host):
+    shown = 'show\n            with message as "Now."\n        '
+    edit = ("give Send(id, amount)", f"{shown}give Send(id, amount + 30)")
+    new = (await unknown_refund(host)).deploy(edit)
+    going = new.resume(new.shop.Assistant, retry=True, accept_changes=True)
+    assert await going == '"sent 70"'
+    assert await new.chat("refund 0") == '"sent 30"'
+
+
+async def test_a_cancel_before_the_repeat_leaves_the_call_unknown(host):
+    rt = (await unknown_refund(host)).run
+    await rt.requeue("r", retry=True)
+    await rt.cancel("r")
+    assert await rt.store.prune(before=float("inf")) == 0
+    await rt.supply("r", *(await rt.store.run("r")).unknown_calls, "sent")
+    assert await rt.store.prune(before=float("inf")) == 1
+
+
 async def test_an_unknown_call_keeps_its_key_through_two_deploys(host):
     second = (await unknown_refund(host)).deploy(("amount < 90", "amount < 80"))
     await (await second.runtime()).requeue("r", retry=True)

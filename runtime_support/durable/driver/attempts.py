@@ -139,8 +139,8 @@ class StoredAttempt:
         return result
 
     def _still_unknown(self, error: BaseException) -> TbError | None:
-        """A run does not end before it has repeated a call that a kill cut short."""
-        calls = self._journal.unknown_calls
+        """A run does not end before it has repeated each call that may have acted."""
+        calls = self._journal.unsettled_calls
         if not (calls and ends_for_good(error)):
             return None
         unknown = recovery.outcome_unknown(self.log.run, calls)

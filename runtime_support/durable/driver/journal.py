@@ -103,7 +103,8 @@ class Journal(Playback):
             await self._commit(frame)
         else:
             await self._begin(frame, position, asked)
-        if frame.lane.spared:
+        if position in self.to_repeat:
+            self._repeated(position)
             frame.lane.spare_no_more()
         may_have_acted = repeats and not asked.read_only
         self.unknown_calls.pop(position, None)
@@ -116,8 +117,13 @@ class Journal(Playback):
                 await self._commit_for_sinks(frame)
             raise
         if self._has_sinks:
+            if frame.passage:  # in the same commit, which may be this attempt's last
+                frame.passage.succeeded(frame, result)
             await self._commit_for_sinks(frame)
         return result
+
+    def _repeated(self, position: str) -> None:
+        self.to_repeat = {p: key for p, key in self.to_repeat.items() if p != position}
 
     def _broke_off(
         self,
@@ -159,13 +165,21 @@ class Journal(Playback):
         self._leave_unknown(frame.position, call, unknown)
         return unknown
 
+    @property
+    def unsettled_calls(self) -> dict[str, StoredEffect]:
+        return self.unknown_calls | {p: self._run.repeating[p] for p in self.to_repeat}
+
     def leave_all_unknown(self, why: TbError) -> None:
-        for position, call in list(self.unknown_calls.items()):
+        for key in self.to_repeat.values():  # or a supplied result could not replay
+            credit = self._log.pending.credits[key] = [*self._run.credits[key]]
+            credit[TOOL_CALL] += 1
+        for position, call in self.unsettled_calls.items():
             self._leave_unknown(position, call, why)
 
     def _leave_unknown(self, position: str, call: StoredEffect, why: TbError) -> None:
         """Only an operator can settle this call now."""
         call = replace(call, error=StoredError.of(why))
+        self._repeated(position)
         self._log.pending.records[position] = self.unknown_calls[position] = call
 
     async def _commit_for_sinks(self, frame: Frame) -> None:
@@ -317,7 +331,11 @@ class Journal(Playback):
         if isinstance(error, TbError) and ends_for_good(error) and not log.cancelled:
             self._failed_groups.add(around(branch))
             log.pending.failures[branch] = StoredError.of(error)
-        if log.pending.records or log.pending.failures:
+        # A commit would start the clock, and a replay has nothing new to keep.
+        is_replay = (
+            log.budget and log.budget.replaying and not log.pending.failures.get(branch)
+        )
+        if (log.pending.records or log.pending.failures) and not is_replay:
             await log.commit(branch)
 
     async def withdraw(self, group: str) -> None:

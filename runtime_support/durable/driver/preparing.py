@@ -84,7 +84,10 @@ async def move(
         may_waive = accept_changes and not deploys.is_from_a_later_build(run, builds)
         if not (may_waive and run.calls_to_repeat):
             raise
-        pending.waived, run.repeating = True, {}
+        run.apply(waiver := recovery.waiving(run))
+        run.error, run.outage_since = ending
+        pending.retried |= waiver.retried
+        pending.facts += waiver.facts
         await fit()
     moved, pin = Move.to(launch), run.pin
     if moved != Move(pin.code, pin.with_model, pin.limits):
