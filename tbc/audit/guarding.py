@@ -108,7 +108,7 @@ class Guarding:
             computed_role="" if is_named else self._quote(role),
             person=self._quote(gate.person),
             approvers=gate.approvers,
-            distinct_from=excluded_by(gate),
+            distinct_from=gate.excluded,
             timeout_ms=gate.timeout_ms or 0,
             each_call=each_call,
         )
@@ -138,10 +138,6 @@ class Guarding:
                 stale = [caller for caller in callers[ref] if caller not in waiting]
                 pending += stale
                 waiting.update(stale)
-
-
-def excluded_by(gate: s.Gate) -> tuple[str, ...]:
-    return tuple(gate.distinct_from.split("_and_")) if gate.distinct_from else ()
 
 
 class _Body:

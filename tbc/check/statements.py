@@ -152,6 +152,11 @@ class Gate(Located, frozen=True):
     person: Expression | None = None
     approvers: int = 1
 
+    @property
+    def excluded(self) -> tuple[str, ...]:
+        """Those whom `distinct_from` rules out: `initiator`, `previous` or both."""
+        return tuple(self.distinct_from.split("_and_")) if self.distinct_from else ()
+
 
 class Human(Located, frozen=True):
     """`human.approve` or `human.review`. An absent block is None."""

@@ -26,9 +26,8 @@ from tbc.emit.terms import TermFunctions
 _YES: Final = py.constant(True)
 _AGENT_ATTRIBUTES: Final = frozenset(
     {"name", "responsibility", "uses", "callable_by", "memory", "terms", "run"}
-    | {"answer_check", "reads_labels", "reads_initiator"}
-    | {"reads_calls", "reads_results"}
-    | {"limits_of_callees"}
+    | {"answer_check", "reads_labels", "reads_initiator", "reads_calls"}
+    | {"reads_results", "limits_of_callees"}
 )
 
 
@@ -206,7 +205,7 @@ class Executables:
         )
         gates = [x.gate for x in walk.statements_of(node) if isinstance(x, s.Human)]
         if any(isinstance(each, e.Initiator) for each in values) or any(
-            "initiator" in (gate.distinct_from or "") for gate in gates
+            "initiator" in gate.excluded for gate in gates
         ):
             options["reads_initiator"] = _YES
         return options

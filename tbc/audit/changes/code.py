@@ -16,7 +16,6 @@ from tbc.audit.changes.consequences import Exposure, called_in
 from tbc.audit.changes.findings import Findings
 from tbc.audit.changes.folding import folded, surely_reads
 from tbc.audit.changes.logic import Logic, calls_a_function, can_fail
-from tbc.audit.guarding import excluded_by
 from tbc.check import expressions as e
 from tbc.check import program as p
 from tbc.check import statements as s
@@ -171,7 +170,7 @@ class Code:
         if was.approvers != now.approvers:
             yield "approvers", now.approvers > was.approvers
         if was.distinct_from != now.distinct_from:
-            yield "distinct_from", set(excluded_by(now)) > set(excluded_by(was))
+            yield "distinct_from", set(now.excluded) > set(was.excluded)
         if was.timeout_ms != now.timeout_ms:
             ms = now.timeout_ms
             yield "timeout_ms", ms is not None and ms <= (was.timeout_ms or ms)

@@ -231,7 +231,7 @@ class Statements(Expressions):
     def _keep_apart(self, gate: s.Gate, whom: Node, asked: Node, span: Span) -> None:
         approvers = self.graph.approvers(self.owner)
         whom.feed(approvers, step=Step(span, "the run keeps who approved"))
-        if gate.distinct_from and gate.distinct_from != "initiator":
+        if "previous" in gate.excluded:
             approvers.feed(asked, step=Step(span, "the request names who is ruled out"))
 
     def _approval(self, local: e.Local, said: Node, whom: Node, span: Span) -> None:
