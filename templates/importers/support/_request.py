@@ -91,7 +91,6 @@ def build(
     taken = {each.name for each in operation.parameters if each.place == "query"}
     taken |= {each.name for each in operation.credentials if each.place == "query"}
     taken = set(map(str.lower, [*taken, *dict(request.query), METHOD_OVERRIDE]))
-    spread: set[str] = set()  # the keys that earlier parameters have put in the query
     for parameter in operation.parameters:
         name, place = parameter.name, parameter.place
         value = arguments.get(parameter.field)
@@ -106,11 +105,13 @@ def build(
             continue
         elif place == "query":
             pairs = list(_query(parameter, value))
+            others = taken - {name.lower()}
             for key, _ in pairs:
-                if key != name and readings(key) & (taken | spread) - {name.lower()}:
+                if key != name and readings(key) & others:
                     raise BusinessError(f"{parameter.field} may not have the key {key}")
             request.query += pairs
-            spread.update(each for key, _ in pairs for each in readings(key))
+            # A later parameter may not repeat what this one has put in the query.
+            taken.update(each for key, _ in pairs for each in readings(key))
         elif place == "header":
             request.headers[name.lower()] = _checked(parameter, value)
         else:
