@@ -44,7 +44,7 @@ class Reach:
             if d.reads_calls:
                 self.reads_calls = d
             self.reads_label |= dict.fromkeys(d.reads_labels, d)
-        read = {name for d in self.declarations for name in d.reads_calls}
+        read = self.names_read = {n for d in self.declarations for n in d.reads_calls}
         self.calls_read = {d for d in self.declarations if d.qualified in read}
         self.reads_results = any(d.reads_results for d in self.declarations)
         # A session keeps every call, since later code may put a cap on any.

@@ -39,7 +39,7 @@ def as_read_today(facts: Sequence[Fact], reach: Reach) -> Sequence[Fact]:
 @cache
 def _parameters_read(reach: Reach) -> dict[str, _Parameters]:
     found = {}
-    for name in {name for each in reach.declarations for name in each.reads_calls}:
+    for name in reach.names_read:
         slots = declaration_named(name).parameters.by_name
         defaults = {
             n: s.codec.encode(s.default) for n, s in slots.items() if s.has_default

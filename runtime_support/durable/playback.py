@@ -18,7 +18,7 @@ from ..running.effects import Owed
 from ..running.frames import Frame
 from ..running.judging import Vet
 from ..running.lanes import Halted
-from ..running.ledger import Ledger, Moment, StoredLedger
+from ..running.ledger import Fact, Ledger, Moment, StoredLedger
 from ..running.live import LiveEffects
 from ..values import Mismatch
 from . import asked as asked_of
@@ -94,6 +94,9 @@ class Playback(LiveEffects):
     def ledger(self, run_id: str, reach: Reach) -> Ledger:
         facts, earlier = as_read_today(self.facts, reach), len(self._run.pin.facts)
         return StoredLedger(run_id, reach, facts, earlier, self.add_fact)
+
+    def add_fact(self, fact: Fact) -> None:
+        self.facts.append(fact)
 
     def was_unknown(self, frame: Frame) -> bool:
         earlier = self._retried.get(frame.position)

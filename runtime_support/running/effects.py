@@ -91,9 +91,6 @@ class Effects(ABC, Generic[F]):
     @abstractmethod
     def ledger(self, run_id: str, reach: Reach) -> Ledger: ...
 
-    def add_fact(self, fact: Fact) -> None:
-        self.facts.append(fact)
-
     def owe(self, position: str, owed: Owed | None) -> None:
         """An undo is owed, or no longer is. A replay says so again."""
 

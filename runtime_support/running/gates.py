@@ -47,8 +47,7 @@ class GatedAdmission(Admission):
 
     def _gate_from(self, frame: Frame, first: int) -> int | None:
         for index, gate in enumerate(self.terms.gates[first:], first):
-            always = gate.when is None or index in self.held_by
-            if always:
+            if gate.when is None or index in self.held_by:
                 return index
             if self._value(frame, gate.when, frame.arguments):
                 # A rejection would say that a call which may have acted did not.

@@ -91,15 +91,14 @@ class Attempt(RunState):
             async with asyncio.timeout(None) as budget.alarm:
                 budget.start_clock()
                 return await self.enter(frame)
-        except TimeoutError:
+        except (TimeoutError, TbError) as raised:
             if not (budget.alarm and budget.alarm.expired()):
                 raise
-            budget.use_up_time()
-            error: TbError = frame.exceeded(self._out_of_time(), "max_run_ms")
-        except TbError as raised:
-            if not (budget.alarm and budget.alarm.expired()):
-                raise
-            error = raised  # A handler kept the alarm's cancellation to itself.
+            if isinstance(raised, TimeoutError):
+                budget.use_up_time()
+                error: TbError = frame.exceeded(self._out_of_time(), "max_run_ms")
+            else:  # A handler kept the alarm's cancellation to itself.
+                error = raised
         budget.alarm = None
         if not self.effects.to_repeat:  # Such a call is still unknown.
             await undo_after(error, self, ENTRY_POSITION)

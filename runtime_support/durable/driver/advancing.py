@@ -64,8 +64,7 @@ class Advancer:
         async with claim:
             try:
                 run = await self._runner.loader.row(run_id)
-                due = run.wake is not None and run.wake <= self._now()
-                if not (due or run.status == "held"):
+                if not (run.is_due(self._now()) or run.status == "held"):
                     return None
                 await self._drive(claim, run, stop)
             except UnknownRun:  # erased just now

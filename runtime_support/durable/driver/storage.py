@@ -26,10 +26,13 @@ class RunRow(RunSummary, kw_only=True):
     wake: float | None = None  # when a worker should drive it
     commits: int = 0  # its journal has at least this many rows
 
+    def is_due(self, now: float) -> bool:
+        return self.wake is not None and self.wake <= now
+
     def is_idle_at(self, commits: int, now: float) -> bool:
         """It is paused after no more commits than these, with no cause to go on."""
-        is_due = self.wake is not None and self.wake <= now
-        return self.status == "paused" and self.commits <= commits and not is_due
+        has_stood_still = self.status == "paused" and self.commits <= commits
+        return has_stood_still and not self.is_due(now)
 
 
 class JournalRow(NamedTuple):

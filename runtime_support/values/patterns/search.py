@@ -146,9 +146,8 @@ class _Search:
             may_end = rest.passes >= least
             began = at if may_end and self._pattern.reads_groups else -1
             again = _Rest(body, rest.flags, rest._replace(passes=passes, began=began))
-            may_repeat = (
-                rest.passes < most and rest.began != at
-            )  # not after an empty one
+            was_empty = rest.began == at
+            may_repeat = rest.passes < most and not was_empty
             options = [again] * may_repeat + [after] * may_end
             for option in reversed(options) if lazy else options:
                 yield option, at, groups
